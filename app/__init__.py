@@ -1,0 +1,1 @@
+"""Likewise: a self-hosted recommendation service."""

@@ -1,0 +1,1 @@
+"""HTTP: routes, schemas, errors and middleware. No mathematics and no SQL."""

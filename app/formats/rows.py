@@ -1,0 +1,99 @@
+"""Typed rows, as readers hand them to the store."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.values import RATING, Attributes, AttributeType
+
+Kind = Literal["ratings", "events", "items", "users"]
+# Told the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text: row k holds `names[codes[k]]`, or nothing where the code is `ABSENT`.
+
+    Every name is used by some row, since the store creates a user or an item for each.
+    """
+
+    codes: NDArray[np.int32]
+    names: list[str]
+
+    @classmethod
+    def of(cls, texts: Iterable[str | None]) -> Self:
+        known: dict[str, int] = {}
+        codes = [ABSENT if text is None else known.setdefault(text, len(known)) for text in texts]
+        return cls(np.array(codes, np.int32), list(known))
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+@dataclass(frozen=True)
+class InteractionRows:
+    """Ratings and events in order of arrival. A row with no user has an order: it is part of an anonymous basket."""
+
+    user: Coded
+    item: Coded
+    type: Coded
+    order: Coded
+    value: NDArray[np.float64]
+    time: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def is_rating(self) -> NDArray[np.bool_]:
+        return np.array([name == RATING for name in self.type.names], bool)[self.type.codes]
+
+    def merged(self) -> "InteractionRows":
+        """One row for each key. Of ratings the latest wins, then the last; events add their values."""
+        if not len(self):
+            return self
+        is_rating = self.is_rating()
+        order = np.where(is_rating, ABSENT, self.order.codes)
+        stamp = np.where(is_rating | (order != ABSENT), 0, self.time)
+        key = (stamp, order, self.type.codes, self.item.codes, self.user.codes)
+        by_key = np.lexsort((self.time, *key))
+        starts = np.zeros(len(self), bool)
+        starts[0] = True
+        for column in key:
+            ordered = column[by_key]
+            starts[1:] |= ordered[1:] != ordered[:-1]
+        if starts.all():
+            return self
+        last = by_key[np.roll(starts, -1)]
+        totals = np.add.reduceat(self.value[by_key], np.flatnonzero(starts))
+        in_arrival_order = np.argsort(last)
+        kept = last[in_arrival_order]
+        value = np.where(is_rating[kept], self.value[kept], totals[in_arrival_order])
+        user, item, type_, order_ids = (column.take(kept) for column in (self.user, self.item, self.type, self.order))
+        return InteractionRows(user, item, type_, order_ids, value, self.time[kept])
+
+
+@dataclass(frozen=True)
+class RecordRows:
+    """Items or users, each once. A value of None clears that attribute."""
+
+    attributes: dict[str, Attributes]
+    types: dict[str, AttributeType]
+
+    def __len__(self) -> int:
+        return len(self.attributes)
+
+
+@dataclass
+class Report:
+    """What became of a file. Rows that were read, and neither stored nor rejected, were merged into others."""
+
+    read: int = 0
+    rejected: int = 0
+    # The first of the rejected rows, each as "line 3: the reason".
+    rejections: list[str] = field(default_factory=list)
+    understood: dict[str, Any] = field(default_factory=dict)

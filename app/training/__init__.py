@@ -1,0 +1,1 @@
+"""Jobs, when to retrain, and the trainer process."""

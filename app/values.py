@@ -1,0 +1,91 @@
+"""Ids, times, numbers and attribute types, as every layer understands them."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+RATING = "rating"
+MAX_ID_LENGTH = 256
+# Squares and sums of values up to this size stay finite in single precision.
+MAX_VALUE = 1e12
+
+# A time is a count of microseconds since 1970, in UTC.
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+UNDATED = -(2**63)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
+LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
+
+AttributeType = Literal["category", "tags", "number", "flag", "text", "time", "vector", "link", "id"]
+Attributes = dict[str, Any]
+Side = Literal["users", "items"]
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Strict(BaseModel):
+    """The base of everything that users send: an unknown field is an error."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def as_id(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError("an id is text or a whole number")
+    text = str(value)
+    if not 1 <= len(text) <= MAX_ID_LENGTH:
+        raise ValueError(f"an id has 1 to {MAX_ID_LENGTH} characters")
+    if text in (".", "..") or _UNSTORABLE.search(text):
+        raise ValueError("an id cannot be '.' or '..', or hold NUL or a lone surrogate")
+    return text
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def unix_unit(size: float) -> float:
+    """Microseconds in one unit of a Unix time of this size: seconds up to the year 5138, then ms, µs and ns."""
+    return SECOND if size < 1e11 else 1000 if size < 1e14 else 1 if size < 1e17 else 0.001
+
+
+def as_time(value: object) -> int:
+    """Reads ISO 8601 (UTC unless it has a zone) or a Unix time."""
+    if isinstance(value, str) and re.fullmatch(r"-?\d{9,19}(\.\d+)?", value):
+        value = float(value) if "." in value else int(value)
+    try:
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value)
+            micros = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            unit = unix_unit(abs(value))
+            micros = round(value * unit) if unit >= 1 else int(value // 1000)
+        else:
+            raise ValueError
+        if not EARLIEST <= micros <= LATEST:
+            raise ValueError
+    except (ValueError, OverflowError):
+        raise ValueError("a time is ISO 8601, such as 2024-05-01T12:00:00Z, or a Unix time") from None
+    return micros
+
+
+def iso(micros: int | None) -> str | None:
+    if micros is None or micros == UNDATED:
+        return None
+    return (_EPOCH + timedelta(microseconds=micros)).isoformat().replace("+00:00", "Z")
+
+
+Id = Annotated[str, BeforeValidator(as_id), Field(json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})]
+Time = Annotated[
+    int,
+    BeforeValidator(as_time),
+    WithJsonSchema({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]}),
+]
+# Strict, so that `true` and "4" are not numbers.
+Number = Annotated[float, Field(strict=True, ge=-MAX_VALUE, le=MAX_VALUE)]
