@@ -1,0 +1,94 @@
+"""The usual names of columns. To teach Likewise another export, add its names here."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Role = Literal["id", "user", "item", "value", "time", "type", "order"]
+# Groups of names, the surest first. Two columns from one group are ambiguous.
+Ranked = tuple[frozenset[str], ...]
+
+
+def _ranked(*groups: str) -> Ranked:
+    return tuple(frozenset(group.split()) for group in groups)
+
+
+def _ids(nouns: str) -> str:
+    return " ".join(f"{noun}{end} id{noun}" for noun in nouns.split() for end in ("id", "no", "nr", "number", "code"))
+
+
+_USERS = "customer visitor reviewer member client account reader listener viewer shopper buyer person rater student"
+_ITEMS = "product movie film book artist song track article anime game video show recipe course business content stock"
+
+USER = _ranked(_ids("user"), "user uid", _ids(_USERS), f"{_USERS} username customeremail", "email", _ids("session"))
+ITEM = _ranked(
+    _ids("item"),
+    "item iid",
+    _ids(_ITEMS),
+    "sku asin lineitemsku variantsku",
+    "isbn parentasin",
+    _ITEMS.removesuffix(" stock"),
+)
+RATING_VALUE = _ranked(
+    "myrating yourrating userrating",
+    "rating ratings ratingvalue bookrating movierating productrating itemrating starrating reviewrating",
+    "stars overall score myscore reviewscore",
+    "value eventvalue preference vote grade rate like liked",
+)
+EVENT_VALUE = _ranked(
+    "value eventvalue",
+    "quantity qty lineitemquantity quantityordered units",
+    "count plays playcount listens listencount weight views clicks",
+)
+TIME = _ranked(
+    "timestamp datetime unixtime unixtimestamp unixreviewtime eventtime eventtimestamp ts epoch",
+    "date ratedat daterated ratingdate eventdate invoicedate orderdate purchasedate transactiondate reviewdate",
+    "time reviewtime ordertime occurredat purchasedat playedat watchedat when",
+    "createdat created datecreated dateadded",
+    "updatedat",
+)
+TYPE = _ranked("eventtype feedbacktype interactiontype", "event eventname action behavior behaviortype", "type")
+ORDER = _ranked(_ids("order"), _ids("invoice transaction basket receipt"), "order invoice transaction basket receipt")
+TITLE = _ranked(
+    "title",
+    " ".join(f"{noun}title {noun}name" for noun in f"item {_ITEMS}".split()) + " primarytitle",
+    "name",
+    "originaltitle",
+)
+ITEM_ID = (*ITEM[:2], frozenset({"id"}), *ITEM[2:])
+USER_ID = (*USER[:2], frozenset({"id"}), *USER[2:])
+
+# Of an attribute's name, the last word says the most: `plot_summary` is text and `zip_code` an id.
+_TEXT_WORDS = frozenset({"title", "description", "plot", "overview", "summary", "synopsis", "tagline", "abstract"})
+_TEXT_NAMES = frozenset({"text", "body", "bio", "about", "review", "notes"}).union(*TITLE)
+_ID_WORDS = frozenset({"id", "uuid", "guid", "isbn", "sku", "asin", "ean", "upc", "gtin", "zip", "email", "phone"})
+_ID_NAMES = re.compile(r"(imdb|tmdb|item|user|movie|product)id|(zip|post|postal|bar|stock)code|(isbn|ean|gtin)\d+")
+_TAG_WORDS = frozenset({"tags", "genres", "keywords", "categories", "labels", "topics"})
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """`userID`, `User Id *` and RecBole's `user_id:token` all give ("user", "id"). A unit in brackets is dropped."""
+    name = re.sub(r":(token|float)(_seq)?$|(?<=\S)\s*[(\[].*[)\]]\W*$", "", unicodedata.normalize("NFKC", name))
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def key(name: str) -> str:
+    return "".join(words(name))
+
+
+def _last_word(name: str) -> str:
+    return "".join(words(name)[-1:])
+
+
+def names_text(name: str) -> bool:
+    return key(name) in _TEXT_NAMES or _last_word(name) in _TEXT_WORDS
+
+
+def names_id(name: str) -> bool:
+    return _last_word(name) in _ID_WORDS or bool(_ID_NAMES.fullmatch(key(name)))
+
+
+def names_tags(name: str) -> bool:
+    return _last_word(name) in _TAG_WORDS

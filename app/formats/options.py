@@ -1,0 +1,60 @@
+"""What a user can say about a file, where the file does not say it."""
+
+import io
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from app.values import Id, Strict
+
+Column = Annotated[str, Field(min_length=1)]
+DateOrder = Literal["dmy", "mdy"]
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class ImportOptions(Strict):
+    id_column: Column | None = None
+    """The column of ids in a file of items or users: a name, or a position from 1."""
+    user_column: Column | None = None
+    """The column of users: a name, or a position from 1."""
+    item_column: Column | None = None
+    """The column of items: a name, or a position from 1."""
+    value_column: Column | None = None
+    """The column of ratings or quantities: a name, or a position from 1."""
+    time_column: Column | None = None
+    """The column of times: a name, or a position from 1."""
+    type_column: Column | None = None
+    """The column of event types: a name, or a position from 1."""
+    order_column: Column | None = None
+    """The column of order or invoice ids: a name, or a position from 1."""
+    event_type: Id = "interaction"
+    """The type of events that the file gives none."""
+    date_order: DateOrder | None = None
+    """Whether 03/04/2024 has the day first (dmy) or the month first (mdy)."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where numbers such as 1,250 can be read either way."""
+    delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]{1,9}$')] | None = None
+    """What separates the cells, such as ; or :: or tab or space."""
+    encoding: str | None = None
+    """The text encoding, such as utf-8 or cp1252."""
+    missing: str | None = None
+    """The value that means "not rated" or "not known", such as 99 or -1."""
+    strict: bool = False
+    """Refuse the file if any row is bad."""
+    dry_run: bool = False
+    """Read the file and report on it, but store nothing."""
+
+    @field_validator("delimiter")
+    @classmethod
+    def _spell_out(cls, name: str | None) -> str | None:
+        return name and _DELIMITERS.get(name.lower(), name)
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_text_encoding(cls, name: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), "utf-8" if name is None else name)
+        except (LookupError, ValueError):
+            raise ValueError("not a known text encoding; try utf-8, utf-16 or cp1252") from None
+        return name
