@@ -30,6 +30,8 @@ class ImportOptions(Strict):
     """The column of order or invoice ids: a name, or a position from 1."""
     event_type: Id = "interaction"
     """The type of events that the file gives none."""
+    header: bool | None = None
+    """Whether the first row names the columns, where that is not evident."""
     date_order: DateOrder | None = None
     """Whether 03/04/2024 has the day first (dmy) or the month first (mdy)."""
     decimal: Literal["point", "comma"] | None = None

@@ -1,0 +1,88 @@
+"""Unpacks gzip and zip files, within a limit on their size."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from app.errors import Invalid, TooLarge
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+
+
+@contextmanager
+def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
+    """The plain file and its name. The content says whether it is packed, since names are often wrong."""
+    _check_size(path.stat().st_size)
+    with path.open("rb") as file:
+        start = file.read(4)
+    name = PurePosixPath(filename.replace("\\", "/")).name
+    if not start.startswith((b"\x1f\x8b", *_ZIP_STARTS)):
+        yield path, name
+        return
+    with TemporaryDirectory(prefix="likewise-") as folder:
+        plain = Path(folder, "unpacked")
+        with refusing_damage():
+            if start in _ZIP_STARTS:
+                with ZipFile(path) as archive:
+                    member = _only_member(archive)
+                    extract(archive, member, plain)
+                name = PurePosixPath(member.filename).name
+            else:
+                with gzip.open(path) as stream:
+                    _copy(stream, plain)
+                name = name.removesuffix(".gz")
+        yield plain, name
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
+        raise Invalid(f"The archive is damaged or cut short ({error}). Download or pack it again.") from None
+    except RuntimeError:
+        raise Invalid("The archive has a password or an unusual compression. Unpack it first.") from None
+
+
+def members(archive: ZipFile) -> list[ZipInfo]:
+    """The files of an archive, without the hidden ones that macOS adds."""
+    files = (member for member in archive.infolist() if not member.is_dir())
+    return [member for member in files if not PurePosixPath(member.filename).name.startswith(".")]
+
+
+def extract(archive: ZipFile, member: ZipInfo, target: Path) -> None:
+    _check_size(member.file_size)
+    with archive.open(member) as stream:
+        _copy(stream, target)
+
+
+def _only_member(archive: ZipFile) -> ZipInfo:
+    files = members(archive)
+    names = [member.filename for member in files]
+    if _WORKBOOK_MEMBERS.intersection(names):
+        raise Invalid("The file is a workbook, and only delimited text can be read. Save the sheet as CSV.")
+    if not files:
+        raise Invalid("The zip file is empty.")
+    if len(files) > 1:
+        raise Invalid(f"The zip file holds {len(files)} files ({', '.join(names[:5])}). Import one of them at a time.")
+    return files[0]
+
+
+def _copy(stream: IO[bytes] | BufferedIOBase, target: Path) -> None:
+    with target.open("wb") as file:
+        while block := stream.read(2**20):
+            _check_size(file.tell() + len(block))
+            file.write(block)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise TooLarge(f"Unpacked, the file is over {MAX_UNPACKED_BYTES / 2**30:g} GiB. Split it into smaller files.")

@@ -1,0 +1,50 @@
+"""What the readers of ids, numbers and times have in common."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from app.formats.options import ImportOptions
+from app.values import MAX_ID_LENGTH
+
+# How databases, spreadsheets and people say that a number or a time is not known.
+UNKNOWN = r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|0000-00-00( 00:00:00)?)$"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that is read in batches. Where a cell has two readings, all its cells are consulted."""
+
+    name: str
+    all_cells: Callable[[], Iterable[pl.Series]]
+    options: ImportOptions
+    delimiter: object
+
+
+def as_ids(cells: pl.Expr) -> pl.Expr:
+    """Ids stay text, less the `.0` that spreadsheets and data frames add to whole numbers."""
+    return cells.str.replace(r"^([0-9]+)\.0+$", "$1")
+
+
+def id_faults(column: str, role: str) -> list[tuple[pl.Expr, pl.Expr]]:
+    ids = pl.col(column)
+    return [
+        (ids.str.len_chars() > MAX_ID_LENGTH, pl.lit(f"the {role} is over {MAX_ID_LENGTH} characters long")),
+        (ids.str.contains(r"^\.\.?$|\x00"), pl.lit(f"the {role} cannot be '.' or '..', or hold NUL")),
+        (ids.str.contains(r"^\d[.,]\d+[eE]\+\d\d$"), about(ids, f"the {role}", "was rounded by a spreadsheet")),
+    ]
+
+
+def about(cells: pl.Expr, subject: str, fault: str) -> pl.Expr:
+    """A reason that quotes the cell."""
+    return pl.concat_str(pl.lit(f"{subject} '"), cells.str.head(60), pl.lit(f"' {fault}"))
+
+
+def is_missing(cells: pl.Expr, options: ImportOptions) -> pl.Expr:
+    """Whether a cell holds the `missing` value: 99 also stands for 99.0 and 99,0."""
+    if options.missing is None:
+        return pl.lit(False)
+    missing = pl.lit(options.missing.strip())
+    number, missing_number = (each.str.replace(",", ".").cast(pl.Float64, strict=False) for each in (cells, missing))
+    return ((cells.fill_null("") == missing) | (number == missing_number)).fill_null(False)

@@ -1,0 +1,108 @@
+"""Delimited text as a source of rows."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+import polars as pl
+from clevercsv import Detector
+
+from app.errors import Invalid, TooLarge
+from app.formats import movielens
+from app.formats.options import ImportOptions
+from app.formats.rows import Progress
+from app.formats.splitting import split_cells, split_rows
+
+MAX_ROW_LENGTH = 1_000_000
+BLOCK_LENGTH = 6_000_000
+_SAMPLE_LENGTH = 20_000
+_OTHER_TEXT = {"JSON": r'\s*(\{\s*["}]|\[\s*[\[{"\]])', "HTML or XML": r"(?i)\s*<(\?xml|!doctype|html)"}
+# CleverCSV knows only delimiters of one character, so this one stands in for `::`.
+_COLONS = "¦"
+
+
+class DelimitedText:
+    def __init__(self, path: Path, name: str, options: ImportOptions) -> None:
+        self.path = path
+        self.encoding = options.encoding or _encoding(path)
+        with self._open() as file:
+            sample = _tidied(self._read(file, _SAMPLE_LENGTH))
+        for format, start in _OTHER_TEXT.items():
+            if re.match(start, sample):
+                raise Invalid(f"The file is {format}, and only delimited text can be read. Save it as CSV.")
+        self.delimiter = options.delimiter or movielens.delimiter(name, sample) or _delimiter(sample)
+
+    def understood(self) -> dict[str, object]:
+        return {"format": "delimited text", "encoding": self.encoding, "delimiter": self.delimiter}
+
+    def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
+        """The rows that are not blank, as `line` and `cells`."""
+        size, line, held = self.path.stat().st_size, 1, ""
+        with self._open() as file:
+            while True:
+                block = self._read(file, BLOCK_LENGTH)
+                is_last = len(block) < BLOCK_LENGTH
+                rows = split_rows(held + _tidied(block), self.delimiter, line)
+                length = pl.col("text").str.len_chars()
+                if len(long := rows.filter(length > MAX_ROW_LENGTH)):
+                    raise TooLarge(f"The row at line {long['line'][0]} is over {MAX_ROW_LENGTH:,} characters long.")
+                if not is_last:
+                    # A quoted cell may go on in the next block, so the last rows are split again with that.
+                    settled = rows.select((length + 1).cum_sum(reverse=True).gt(MAX_ROW_LENGTH).sum()).item()
+                    settled = min(settled, len(rows) - 1)
+                    line, held = rows["line"][settled], rows["text"][settled:].str.join("\n").item() + "\n"
+                    rows = rows[:settled]
+                yield split_cells(rows, self.delimiter)
+                progress(file.buffer.tell() / max(size, 1))
+                if is_last:
+                    return
+
+    def _open(self) -> TextIO:
+        return self.path.open(encoding=self.encoding)
+
+    def _read(self, file: TextIO, length: int) -> str:
+        try:
+            return file.read(length) + file.readline(MAX_ROW_LENGTH + 1)
+        except UnicodeError as error:
+            raise Invalid(f"The file is not {self.encoding} text throughout ({error}). Set encoding.") from None
+
+
+def _tidied(text: str) -> str:
+    """Drops byte order marks and the DOS end mark, and joins accents to their letters, which macOS stores apart."""
+    return unicodedata.normalize("NFC", text.replace("\ufeff", "").removesuffix("\x1a"))
+
+
+def _encoding(path: Path) -> str:
+    sample = _telling_bytes(path)
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=not sample.isascii(), compat_names=False
+    )
+    if found["encoding"] is None:
+        raise Invalid(
+            f"The file looks like {found['mime_type']}, and only delimited text can be read. Save it as CSV. "
+            "If it is text with NUL or control characters in it, set encoding."
+        )
+    return found["encoding"]
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The bytes from just before the first that is not ASCII, however late that comes."""
+    with path.open("rb") as file:
+        start = 0
+        while block := file.read(2**20):
+            if not block.isascii() and (first := re.search(rb"[\x80-\xff]", block)):
+                start = max(0, file.tell() - len(block) + first.start() - 256) // 4 * 4
+                break
+        file.seek(start)
+        return file.read(chardet.DEFAULT_MAX_BYTES)
+
+
+def _delimiter(sample: str) -> str:
+    sample = sample[:_SAMPLE_LENGTH].replace("::", _COLONS)
+    marks = [mark for mark in ("\t", ";", ",", "|", _COLONS) if mark in sample]
+    dialect = Detector().detect(sample, delimiters=marks or [" "])
+    found = dialect and dialect.delimiter
+    return (found or next(iter(marks), ",")).replace(_COLONS, "::")

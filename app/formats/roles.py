@@ -1,0 +1,123 @@
+"""Decides which column holds what, from the options and the column names."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from app.errors import Invalid, choices
+from app.formats import names
+from app.formats.names import Ranked, Role
+from app.formats.options import ImportOptions
+from app.formats.table import Table
+from app.values import RATING, Side
+
+Roles = dict[Role, int]
+_SHAPES: dict[Role, str] = {
+    "time": r"\d{8,}(\.\d+)?|\w+[-/. ]\w+,?[-/. ]\d+.*",
+    "value": r"[-+]?[\d.,]+(e[-+]?\d+)?",
+    "type": r"[^\W\d]\D*",
+}
+
+
+def interaction_roles(table: Table, kind: Literal["ratings", "events"], options: ImportOptions) -> Roles:
+    are_ratings = kind == "ratings" or options.event_type == RATING
+    usual: dict[Role, Ranked] = {
+        "user": names.USER,
+        "item": names.ITEM,
+        "value": names.RATING_VALUE if are_ratings else names.EVENT_VALUE,
+        "time": names.TIME,
+        # Beside ratings, a plain `type` is the item's.
+        "type": names.TYPE[:1] if kind == "ratings" else names.TYPE,
+        "order": () if kind == "ratings" else names.ORDER,
+    }
+    roles = _by_name(table, usual, options)
+    if not table.is_named:
+        roles = _by_position(table, roles, are_ratings)
+    if "user" not in roles and "order" not in roles:
+        raise _not_found(table, "user", "users")
+    if "item" not in roles:
+        raise _not_found(table, "item", "items", " A matrix cannot be read: give each rating a row of its own.")
+    if are_ratings and "value" not in roles:
+        raise _not_found(table, "value", "ratings", " A file without ratings can be imported as events.")
+    return roles
+
+
+def id_position(table: Table, side: Side, options: ImportOptions) -> int:
+    if not table.is_named and options.id_column is None and options.header is None:
+        raise Invalid("The file has no header to name its attributes. Add one, or set id_column to a position.")
+    roles = _by_name(table, {"id": names.ITEM_ID if side == "items" else names.USER_ID}, options)
+    if "id" not in roles and table.is_named and table.columns[0]:
+        raise _not_found(table, "id", f"the ids of {side}")
+    return roles.get("id", 0)
+
+
+def _by_name(table: Table, usual: Mapping[Role, Ranked], options: ImportOptions) -> Roles:
+    roles: Roles = {}
+    for role in usual:
+        if given := getattr(options, f"{role}_column"):
+            position = _given_position(table, role, given)
+            if position in roles.values():
+                raise Invalid(f"{role}_column names a column that another option names too.")
+            roles[role] = position
+    for role, ranked in usual.items():
+        free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
+        matches = ([k for k, key in free.items() if key in group] for group in ranked)
+        if role not in roles and (found := next(filter(None, matches), None)):
+            roles[role] = _only(table, role, found)
+    return roles
+
+
+def _given_position(table: Table, role: Role, given: str) -> int:
+    if found := [k for k, name in enumerate(table.columns) if name == given]:
+        return _only(table, role, found)
+    if re.fullmatch(r"[0-9]{1,9}", given):
+        if not 1 <= int(given) <= len(table.columns):
+            raise Invalid(f"{role}_column is {given}, but the columns are numbered 1 to {len(table.columns)}.")
+        return int(given) - 1
+    if found := [k for k, name in enumerate(table.columns) if names.key(name) == names.key(given)]:
+        return _only(table, role, found)
+    raise Invalid(f"{role}_column: the file has no column {given!r}. {choices(given, table.columns)}")
+
+
+def _only(table: Table, role: Role, positions: list[int]) -> int:
+    if len(positions) > 1:
+        rivals = " or ".join(f"{table.columns[k]!r} (column {k + 1})" for k in positions[:5])
+        raise Invalid(f"The {role} may be in {rivals}. Set {role}_column.")
+    return positions[0]
+
+
+def _by_position(table: Table, given: Roles, are_ratings: bool) -> Roles:
+    """Without a header the user comes first, then the item. The other columns are told apart by their cells."""
+    roles = dict(given)
+    free = [k for k in range(len(table.columns)) if k not in given.values()]
+    for role in ("user", "item"):
+        if role not in roles and free:
+            roles[role] = free.pop(0)
+    for position in free:
+        shape = _shape(table.sampled(position))
+        if shape in given or (are_ratings and shape == "type") or not table.sampled(position):
+            continue
+        if shape is None or shape in roles:
+            if shape is None and {"user", "item"} <= given.keys():
+                continue
+            raise Invalid(
+                f"The file has no header, and it is not clear what column {position + 1} holds. "
+                "Add a header, or set user_column, item_column, value_column and time_column to positions."
+            )
+        roles[shape] = position
+    return roles
+
+
+def _shape(cells: list[str]) -> Role | None:
+    for role, pattern in _SHAPES.items():
+        if sum(bool(re.fullmatch(pattern, cell, re.IGNORECASE)) for cell in cells if len(cell) < 64) * 2 > len(cells):
+            return role
+    return None
+
+
+def _not_found(table: Table, role: Role, what: str, advice: str = "") -> Invalid:
+    listed = ", ".join(repr(name[:60]) for name in table.columns[:20])
+    return Invalid(
+        f"No column of {what} was found among {listed}. Set {role}_column to a name or a position, "
+        f"or delimiter if those are not the file's columns.{advice}"
+    )
