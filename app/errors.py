@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Any
 
+from pydantic import ValidationError
+
 
 class Problem(Exception):
     status = 500
@@ -46,3 +48,18 @@ def choices(wrong: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
+
+
+def in_words(error: ValidationError, noun: str, known: Iterable[str] = ()) -> str:
+    """The first few faults of some input, each with its place. The input itself is not repeated."""
+    sentences = []
+    for fault in error.errors(include_input=False, include_url=False)[:5]:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in fault["loc"])
+        place = "".join(steps).removeprefix(".")
+        if fault["type"] == "extra_forbidden":
+            hint = choices(place, known) if len(fault["loc"]) == 1 else "Leave it out."
+            sentences.append(f"Unknown {noun} {place!r}. {hint}")
+        else:
+            message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+            sentences.append(f"{place}: {message}." if place else f"{message}.")
+    return " ".join(sentences)

@@ -89,3 +89,4 @@ Time = Annotated[
 ]
 # Strict, so that `true` and "4" are not numbers.
 Number = Annotated[float, Field(strict=True, ge=-MAX_VALUE, le=MAX_VALUE)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]

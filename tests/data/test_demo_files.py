@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+
 from app.data.simulate import DATA_FOLDER, read_csv, write_demo_files
 
 

@@ -1,0 +1,86 @@
+"""Who may call. This is middleware, so that it holds for every route however the server was started."""
+
+import hmac
+from contextlib import suppress
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import urlsplit
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.problems import problem_response
+from app.errors import Problem
+from app.settings import Settings
+
+HEALTH = ("/health/live", "/health/ready")
+# With a key set, these pages are open too. They hold no data.
+PUBLIC = (*HEALTH, "/", "/docs", "/openapi.json")
+FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
+SET_A_KEY = "Set LIKEWISE_API_KEY on the server, and send it as `Authorization: Bearer KEY`."
+
+
+@lru_cache(maxsize=256)
+def _address(text: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        address = ip_address(text)
+        return getattr(address, "ipv4_mapped", None) or address
+    return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower().rstrip(".").rpartition(".")[2] == "localhost"
+
+
+@lru_cache(maxsize=256)
+def _names_loopback(host_header: str) -> bool:
+    with suppress(ValueError):
+        return is_loopback(urlsplit(f"//{host_header}").hostname or "")
+    return False
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+        self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (problem := self._refusal(scope)):
+            headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
+            await problem_response(problem, headers)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> Problem | None:
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if path in (PUBLIC if self._key else HEALTH):
+            return None
+        headers = dict(scope["headers"])
+        if self._key is None:
+            return self._keyless_refusal(scope, headers)
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() == b"bearer" and hmac.compare_digest(token.strip(), self._key):
+            return None
+        cause = "The key is not valid." if token else "This server needs a key."
+        return Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
+
+    def _keyless_refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> Problem | None:
+        if any(name in headers for name in FORWARDING):
+            return Problem(f"With no key set, requests through a proxy are refused. {SET_A_KEY}", 403)
+        peer = _address(scope["client"][0]) if scope.get("client") else None
+        if peer is None or not (peer.is_loopback or any(peer in net for net in self._settings.trusted_networks)):
+            return Problem(f"With no key set, only this machine may call. {SET_A_KEY}", 403)
+        host = headers.get(b"host", b"").decode("latin-1")
+        if not _names_loopback(host):
+            return Problem(f"With no key set, the Host must be localhost or a loopback address. {SET_A_KEY}", 403)
+        origin = headers.get(b"origin", b"").decode("latin-1")
+        if origin and origin.partition("://")[2] != host:
+            return origin_refusal(origin, self._settings)
+        return None
+
+
+def origin_refusal(origin: str, settings: Settings) -> Problem | None:
+    # With no key, `*` would let any page that the operator visits read and delete the data.
+    if origin in settings.cors_origins or (settings.api_key and "*" in settings.cors_origins):
+        return None
+    return Problem(f"The origin {origin} may not call this server. Add it to LIKEWISE_CORS_ORIGINS.", 403)

@@ -1,0 +1,48 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from typing_extensions import TypedDict
+
+from app.errors import Problem
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class ProblemDocument(TypedDict):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ProblemDocument, "description": "A problem document. Its `detail` names the cause and the remedy."}
+}
+
+
+def problem_response(problem: Problem, headers: Any = None) -> Response:
+    return Response(orjson.dumps(problem.document()), problem.status, headers, MEDIA_TYPE)
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, Problem):
+        return problem_response(error)
+    if isinstance(error, ClientDisconnect):
+        return problem_response(Problem("The request ended before its body did. Nothing was stored.", 400))
+    if isinstance(error, HTTPException):
+        details = {
+            404: "There is no such route. /docs lists them; percent-encode any / in an id.",
+            405: f"This route does not take {request.method}. /docs lists its methods.",
+        }
+        return problem_response(Problem(details.get(error.status_code, error.detail), error.status_code), error.headers)
+    return problem_response(Problem("Likewise met an error of its own. The server's log has the details."))
+
+
+def handle_problems(app: FastAPI) -> None:
+    for kind in (Problem, ClientDisconnect, HTTPException, Exception):
+        app.add_exception_handler(kind, _handle)

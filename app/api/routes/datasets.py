@@ -1,0 +1,32 @@
+from app.api.routing import LiveDataset, TheService, router
+from app.service import datasets
+from app.service.datasets import DatasetReply, SettingsBody
+from app.service.replies import Listing
+from app.values import Name
+
+routes = router("Datasets", "/v1/datasets")
+
+
+@routes.get("")
+def list_datasets(service: TheService) -> Listing[DatasetReply]:
+    """Every dataset, by name."""
+    return {"results": datasets.every(service)}
+
+
+@routes.get("/{dataset}")
+def get_dataset(live: LiveDataset) -> DatasetReply:
+    """A dataset's counts and settings."""
+    return datasets.describe(live)
+
+
+@routes.put("/{dataset}")
+async def put_dataset(service: TheService, dataset: Name, body: SettingsBody) -> DatasetReply:
+    """Creates a dataset, or changes the settings that are given."""
+    await service.write(datasets.configure, dataset, body)
+    return datasets.describe(await service.live(dataset))
+
+
+@routes.delete("/{dataset}", status_code=204)
+async def delete_dataset(service: TheService, dataset: Name) -> None:
+    """Deletes a dataset, with all of its data and models."""
+    await datasets.delete(service, dataset)

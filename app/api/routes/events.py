@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.routing import LiveDataset, TheService, router
+from app.service import events, records
+from app.service.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
+from app.service.records import HistoryOptions, HistoryRow
+from app.service.replies import Listing
+from app.values import Id, Name
+
+routes = router("Ratings and events")
+
+
+@routes.put("/users/{user}/ratings/{item}")
+async def put_rating(service: TheService, dataset: Name, user: Id, item: Id, body: RatingBody) -> RatingReply:
+    """Stores a rating, in place of any that this user gave this item before."""
+    return await service.write(events.rate, dataset, user, item, body)
+
+
+@routes.post("/events")
+async def add_events(service: TheService, dataset: Name, body: Events) -> Stored:
+    """Stores all of these events, or none."""
+    return await service.write(events.add, dataset, body)
+
+
+@routes.delete("/users/{user}/ratings/{item}", status_code=204)
+async def delete_rating(service: TheService, dataset: Name, user: Id, item: Id) -> None:
+    """Takes a rating back."""
+    await service.write(events.unrate, dataset, user, item)
+
+
+@routes.delete("/events")
+async def delete_events(service: TheService, dataset: Name, query: Annotated[EventChoice, Query()]) -> Deleted:
+    """Deletes the events that match all of the parameters."""
+    return await service.write(events.remove, dataset, query)
+
+
+@routes.get("/users/{user}/history")
+def user_history(
+    service: TheService, live: LiveDataset, user: Id, query: Annotated[HistoryOptions, Query()]
+) -> Listing[HistoryRow]:
+    """A user's ratings and events, newest first."""
+    return records.history(service.home, live, user, query)

@@ -1,0 +1,31 @@
+from fastapi import Response
+from fastapi.responses import RedirectResponse
+from typing_extensions import TypedDict
+
+from app.api.routing import TheService, router
+from app.errors import Problem
+
+routes = router("Operations", "")
+
+
+class Health(TypedDict):
+    status: str
+
+
+@routes.get("/health/live")
+async def is_live() -> Health:
+    """The process answers."""
+    return {"status": "live"}
+
+
+@routes.get("/health/ready")
+async def is_ready(service: TheService) -> Health:
+    """200 once start-up training is done, and 503 until then."""
+    if not service.ready.is_set():
+        raise Problem("Start-up training is not done yet. Try again in a moment.", 503)
+    return {"status": "ready"}
+
+
+@routes.get("/", include_in_schema=False)
+async def home() -> Response:
+    return RedirectResponse("docs")

@@ -1,0 +1,39 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.api.routing import LiveDataset, TheService, router
+from app.api.waiting import JOB, Waiting, job_response
+from app.engine.models.registry import Definition
+from app.service import models
+from app.service.models import ModelReply
+from app.service.replies import Listing
+from app.values import Name
+
+routes = router("Models")
+
+
+@routes.get("/models")
+def list_models(live: LiveDataset) -> Listing[ModelReply]:
+    """Every model of a dataset."""
+    return {"results": [models.describe(live, name) for name in live.rows]}
+
+
+@routes.get("/models/{name}")
+def get_model(live: LiveDataset, name: Name) -> ModelReply:
+    """A model's parameters and state, when and on how much it was trained, or why it cannot be."""
+    return models.describe(live, name)
+
+
+@routes.put("/models/{name}", **JOB)
+async def put_model(
+    service: TheService, live: LiveDataset, name: Name, body: Definition, query: Annotated[Waiting, Query()]
+) -> Response:
+    """Defines and trains a model. One of that name serves until the new one is ready."""
+    return await job_response(service, await models.define(service, live, name, body), query.wait)
+
+
+@routes.delete("/models/{name}", status_code=204)
+async def delete_model(service: TheService, live: LiveDataset, name: Name) -> None:
+    """Deletes a model. A built-in one goes back to its defaults."""
+    await models.delete(service, live, name)

@@ -1,0 +1,73 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.routing import LiveDataset, router
+from app.service import neighbors, predictions, profiles, recommendations
+from app.service.neighbors import Comparison, ItemNeighborOptions, NeighborOptions, Neighbors, SimilarityReply
+from app.service.predictions import PredictionRequest, Predictions, UserPredictionOptions
+from app.service.profiles import ProfileOptions, ProfileReply
+from app.service.recommendations import ListOptions, ListRequest, Recommendations
+from app.values import Id
+
+routes = router("Questions")
+
+
+@routes.get("/users/{user}/recommendations")
+def recommend_for_user(live: LiveDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
+    """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
+    return recommendations.for_user(live, user, query)
+
+
+@routes.post("/recommendations")
+def recommend(live: LiveDataset, body: ListRequest) -> Recommendations:
+    """The best items for a user, a guest or a basket. Nothing is stored."""
+    return recommendations.for_request(live, body)
+
+
+@routes.get("/users/{user}/predictions")
+def predict_for_user(live: LiveDataset, user: Id, query: Annotated[UserPredictionOptions, Query()]) -> Predictions:
+    """How a user would rate these items."""
+    return predictions.for_pairs(live, [(user, item) for item in query.item], query)
+
+
+@routes.post("/predictions")
+def predict(live: LiveDataset, body: PredictionRequest) -> Predictions:
+    """Predictions for pairs of a user and an item, in the order asked."""
+    return predictions.for_pairs(live, [(pair.user, pair.item) for pair in body.pairs], body)
+
+
+@routes.get("/items/{item}/neighbors")
+def item_neighbors(live: LiveDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]) -> Neighbors:
+    """The items most like this one."""
+    return neighbors.of_item(live, item, query)
+
+
+@routes.get("/users/{user}/neighbors")
+def user_neighbors(live: LiveDataset, user: Id, query: Annotated[NeighborOptions, Query()]) -> Neighbors:
+    """The users most like this one."""
+    return neighbors.of_user(live, user, query)
+
+
+@routes.get("/items/{a}/similarity/{b}")
+def item_similarity(live: LiveDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
+    """How alike two items are."""
+    return neighbors.between_items(live, a, b, query)
+
+
+@routes.get("/users/{a}/similarity/{b}")
+def user_similarity(live: LiveDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
+    """How alike two users are."""
+    return neighbors.between_users(live, a, b, query)
+
+
+@routes.get("/users/{user}/profile")
+def user_profile(live: LiveDataset, user: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
+    """What a user likes and dislikes, largest absolute weight first."""
+    return profiles.of_user(live, user, query)
+
+
+@routes.get("/items/{item}/profile")
+def item_profile(live: LiveDataset, item: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
+    """An item's features, as a model weighs them."""
+    return profiles.of_item(live, item, query)

@@ -1,0 +1,80 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.routing import LiveDataset, TheService, router
+from app.service import records
+from app.service.records import BrowseOptions, ItemBody, ItemReply, Record, UserBody, UserReply
+from app.service.replies import Listing
+from app.values import Id, Name, Strict
+
+routes = router("Items and users")
+
+
+class ItemDeletion(Strict):
+    purge: bool = False
+    """Also delete the item's attributes, ratings and events."""
+
+
+@routes.get("/items")
+def list_items(live: LiveDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
+    """Browses or searches the catalog."""
+    return records.browse(live, "items", query)
+
+
+@routes.get("/items/{item}")
+async def get_item(live: LiveDataset, item: Id) -> ItemReply:
+    """An item's attributes and availability."""
+    return records.item(live, item)
+
+
+@routes.put("/items/{item}")
+async def put_item(service: TheService, dataset: Name, item: Id, body: ItemBody) -> ItemReply:
+    """Creates an item, or replaces its attributes."""
+    await service.write(records.write, dataset, "items", item, body, replace=True)
+    return records.item(await service.live(dataset), item)
+
+
+@routes.patch("/items/{item}")
+async def patch_item(service: TheService, dataset: Name, item: Id, body: ItemBody) -> ItemReply:
+    """Changes what is given, and leaves the rest."""
+    await service.write(records.write, dataset, "items", item, body, replace=False)
+    return records.item(await service.live(dataset), item)
+
+
+@routes.delete("/items/{item}", status_code=204)
+async def delete_item(service: TheService, dataset: Name, item: Id, query: Annotated[ItemDeletion, Query()]) -> None:
+    """Takes an item out of every list. No event brings it back."""
+    await service.write(records.delete_item, dataset, item, query.purge)
+
+
+@routes.get("/users")
+def list_users(live: LiveDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
+    """Browses or searches the users."""
+    return records.browse(live, "users", query)
+
+
+@routes.get("/users/{user}")
+async def get_user(live: LiveDataset, user: Id) -> UserReply:
+    """A user's attributes and mean rating."""
+    return records.user(live, user)
+
+
+@routes.put("/users/{user}")
+async def put_user(service: TheService, dataset: Name, user: Id, body: UserBody) -> UserReply:
+    """Creates a user, or replaces their attributes."""
+    await service.write(records.write, dataset, "users", user, body, replace=True)
+    return records.user(await service.live(dataset), user)
+
+
+@routes.patch("/users/{user}")
+async def patch_user(service: TheService, dataset: Name, user: Id, body: UserBody) -> UserReply:
+    """Changes the attributes that are given, and leaves the rest."""
+    await service.write(records.write, dataset, "users", user, body, replace=False)
+    return records.user(await service.live(dataset), user)
+
+
+@routes.delete("/users/{user}", status_code=204)
+async def erase_user(service: TheService, dataset: Name, user: Id) -> None:
+    """Erases a user, with their attributes, ratings and events."""
+    await service.write(records.erase_user, dataset, user)

@@ -1,0 +1,70 @@
+"""Keeps one dataset's world in memory, in step with the database."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.artifacts import snapshots
+from app.artifacts.files import Files
+from app.engine.catalog import Catalog, Roster
+from app.engine.interactions import Histories, Interactions
+from app.engine.policy import Policy, Scale
+from app.engine.tallies import Tallies
+from app.engine.world import World
+from app.store import interactions, records
+from app.store.datasets import Dataset
+
+# With fewer ratings than this, each new one may change the inferred scale. With more, only a new snapshot does.
+SCALE_SETTLES_AT = 1000
+# More changed users than this are merged into the snapshot in memory, rather than held one by one.
+MAX_HELD_APART = 20_000
+
+
+class Follower:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._version = 0
+        self._snapshot: str | None = None
+        self._inferred = Scale.inferred(np.zeros(0))
+        self._world = World.of(Catalog(), Roster(), Policy(self._inferred), Interactions.empty())
+
+    def catch_up(self, connection: Connection, dataset: Dataset) -> World:
+        """The world as of `dataset`, which was read in this connection's transaction."""
+        before, since = self._world, self._version
+        if dataset.data_version <= since and dataset.snapshot == self._snapshot:
+            return before
+        types = dataset.attribute_types
+        catalog = before.catalog.updated(records.changed_items(connection, dataset, since), types["items"])
+        changed_users = records.changed_users(connection, dataset, since)
+
+        histories, afresh = before.histories, dataset.snapshot != self._snapshot or not since
+        if afresh:
+            snapshot, since = snapshots.load(self._files, dataset)
+            histories = Histories(snapshot)
+        users, rows = interactions.changed_since(connection, dataset, since)
+        if len(histories.changed) + len(users) > MAX_HELD_APART:
+            histories, afresh = Histories(histories.whole().replacing(users, rows)), True
+        else:
+            histories = histories.updated({user: rows.of_user(k) for k, user in enumerate(users.tolist())})
+
+        replaced = _histories(before, () if afresh else users.tolist())
+        unsettled = before.tallies.ratings < SCALE_SETTLES_AT and len(rows.ratings) + len(replaced.ratings) > 0
+        whole = histories.whole() if afresh or unsettled else None
+        if whole is not None:
+            self._inferred = Scale.inferred(whole.ratings)
+        settings = dataset.settings
+        policy = Policy(settings.scale or self._inferred, tuple(dataset.event_types), settings.event_types)
+        if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
+            tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
+        else:
+            tallies = Tallies.of(histories.whole() if whole is None else whole, policy, len(catalog))
+
+        before.roster.update(changed_users, types["users"])
+        self._world = World(catalog, before.roster, policy, histories, tallies)
+        self._version, self._snapshot = dataset.version, dataset.snapshot
+        return self._world
+
+
+def _histories(world: World, users: Sequence[int]) -> Interactions:
+    return Interactions.stacked([world.history(user) for user in users])

@@ -1,0 +1,33 @@
+"""The `likewise` command."""
+
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from app.cli import importing, questions, serving
+from app.cli.common import errors
+from app.errors import Problem, in_words
+
+cli = typer.Typer(
+    help="A self-hosted recommendation service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.command("serve")(serving.serve)
+cli.command("import")(importing.import_files)
+cli.command("train")(questions.train)
+cli.command("recommend")(questions.recommend)
+
+
+def main() -> None:
+    try:
+        cli()
+    except Problem as problem:
+        errors.print(f"Error: {problem.detail}")
+    except ValidationError as error:
+        errors.print(f"Error: {in_words(error, 'option')}")
+    except OSError as error:
+        errors.print(f"Error: {error}")
+    sys.exit(1)

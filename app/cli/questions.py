@@ -1,0 +1,51 @@
+"""`likewise train` and `likewise recommend`."""
+
+from typing import Annotated, Any
+
+import orjson
+import typer
+
+from app.cli.common import DatasetName, HomeOption, open_service, output, progress_bar, with_options
+from app.service import jobs, recommendations
+from app.service.recommendations import ListOptions
+from app.service.service import Service
+
+
+def run_training(service: Service, dataset: str) -> dict[str, Any]:
+    """A running server's trainer takes the job. With none, this process is the trainer."""
+    job = service.train(dataset).result()
+    service.trainer.start(unasked=False)
+    with progress_bar("Training") as progress:
+        return jobs.result_of(service.wait_for(job, progress))
+
+
+def train(dataset: DatasetName, home: HomeOption = None) -> None:
+    """Bring every model of a dataset up to date."""
+    with open_service(home) as service:
+        result = run_training(service, dataset)
+    for label, names in (("Trained", result["trained"]), ("Already current", result["current"])):
+        if names:
+            output.print(f"{label}: {', '.join(names)}")
+    for name, reason in result["skipped"].items():
+        output.print(f"Skipped {name}: {reason}")
+
+
+@with_options(ListOptions)
+def recommend(
+    dataset: DatasetName,
+    user: Annotated[str, typer.Argument(help="The user's id.")],
+    options: ListOptions,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the API's reply.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Print a user's top items."""
+    with open_service(home) as service:
+        reply = recommendations.for_user(service.datasets.get(dataset), user, options)
+    if as_json:
+        print(orjson.dumps(reply, option=orjson.OPT_INDENT_2).decode())
+        return
+    for result in reply["results"]:
+        details = [result["id"], result.get("title"), f"({result['source']})", result.get("attributes")]
+        output.print(f"{result['score']:10.4f} ", *(detail for detail in details if detail))
+        for reason in result.get("reasons", ()):
+            output.print(f"{reason['contribution']:+20.4f} ", reason["kind"], reason.get("title") or reason["id"] or "")

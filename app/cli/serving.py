@@ -1,0 +1,62 @@
+"""`likewise serve`."""
+
+import os
+import secrets
+from copy import deepcopy
+from typing import Annotated
+
+import typer
+
+from app.cli.common import HomeOption, errors, open_service
+from app.cli.questions import run_training
+from app.service.demo import DEMO, load_demo
+from app.settings import Settings
+
+
+def serve(
+    demo: Annotated[
+        bool, typer.Option("--demo", envvar="LIKEWISE_DEMO", help="Load the bundled films as `demo`.")
+    ] = False,
+    host: Annotated[str, typer.Option(envvar="LIKEWISE_HOST")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="LIKEWISE_PORT", min=0, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(envvar="LIKEWISE_WORKERS", min=1)] = 1,
+    access_log: Annotated[
+        bool, typer.Option("--access-log", envvar="LIKEWISE_ACCESS_LOG", help="Log each request.")
+    ] = False,
+    home: HomeOption = None,
+) -> None:
+    """Migrate the database, train what is out of date, and serve."""
+    # The other commands need no web framework, and start sooner without it.
+    import uvicorn
+
+    from app.api.guard import is_loopback
+
+    with open_service(home) as service:
+        settings = service.home.settings
+        if demo:
+            load_demo(service)
+            # Before listening, so that the very first call gets a real answer.
+            if not service.is_trained(DEMO):
+                run_training(service, DEMO)
+
+    # Workers read their settings from the environment.
+    os.environ["LIKEWISE_HOME"] = str(settings.home)
+    if not (is_loopback(host) or settings.api_key or settings.trusted_networks):
+        os.environ["LIKEWISE_API_KEY"] = _kept_key(settings, host)
+    logging = deepcopy(uvicorn.config.LOGGING_CONFIG)
+    logging["loggers"]["likewise"] = {"handlers": ["default"], "level": "INFO", "propagate": False}
+    uvicorn.run("app.main:app", host=host, port=port, workers=workers, access_log=access_log, log_config=logging)
+
+
+def _kept_key(settings: Settings, host: str) -> str:
+    """The key is kept, so that a restart does not lock its callers out, and is printed only when it is made."""
+    file = settings.home / "api-key"
+    if file.exists() and (key := file.read_text().strip()):
+        errors.print(f"Listening on {host} needs a key. Using the one in {file}")
+        return key
+    key = secrets.token_urlsafe(32)
+    file.touch(mode=0o600)
+    file.write_text(key + "\n")
+    print(f"Listening on {host} needs a key, so one was made and saved in {file}. Send it as:")
+    print(f"Authorization: Bearer {key}", flush=True)
+    return key

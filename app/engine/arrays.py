@@ -1,0 +1,100 @@
+"""Array types, and the few operations on them that every part of the engine needs."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Sparse: TypeAlias = csr_array
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+NO_INDICES: Ints = np.zeros(0, np.int32)
+
+
+def padded(values: NDArray[Any], size: int, fill: float = 0) -> NDArray[Any]:
+    """Extends an array that was made when there were fewer items."""
+    if len(values) >= size:
+        return values[:size]
+    return np.concatenate([values, np.full(size - len(values), fill, values.dtype)])
+
+
+def looked_up(values: Floats, indices: Ints, fill: float) -> Floats:
+    """`values[indices]`, with `fill` for an index that the array does not cover."""
+    covered = (indices >= 0) & (indices < len(values))
+    found = np.full(len(indices), fill, np.float64)
+    found[covered] = values[indices[covered]]
+    return found
+
+
+def ratio(top: Any, bottom: Any, undefined: float = np.nan) -> Floats:
+    result = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), undefined, np.float64)
+    np.divide(top, bottom, out=result, where=bottom != 0)
+    return result
+
+
+def totals(groups: Ints, values: Any, size: int) -> Floats:
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
+def offsets(lengths: Any) -> Ints:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def owners(indptr: Ints) -> Ints:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+
+
+def entries(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The positions of these rows' entries, and for each the place of its row in `rows`."""
+    starts = indptr[rows]
+    lengths = indptr[rows + 1] - starts
+    places = np.repeat(np.arange(len(rows)), lengths)
+    return np.arange(len(places)) + (starts - np.cumsum(lengths) + lengths)[places], places
+
+
+def rank_in_group(groups: Ints) -> Ints:
+    """0, 1, 2, … within each run of a sorted array."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def top(scores: Floats, candidates: Ints, n: int, ties: Floats | None = None) -> Ints:
+    """The n best candidates in order. Equal scores go by the larger of `ties`, then as in `candidates`."""
+    if n <= 0:
+        return NO_INDICES
+    values = scores[candidates]
+    if len(candidates) > n:
+        reaching = values >= np.partition(values, -n)[-n]
+        candidates, values = candidates[reaching], values[reaching]
+    order = np.argsort(-values, kind="stable") if ties is None else np.lexsort((-ties[candidates], -values))
+    return candidates[order[:n]]
+
+
+def sparse(data: Any, indices: Any, indptr: Any, width: int) -> Sparse:
+    # scipy widens both index arrays, by copying, if either is wide.
+    index = np.int32 if len(data) < 2**31 else np.int64
+    return csr_array((data, np.asarray(indices, index), np.asarray(indptr, index)), shape=(len(indptr) - 1, width))
+
+
+def with_values(matrix: Sparse, values: Any) -> Sparse:
+    """The same entries with other values. Unlike scipy's arithmetic, this keeps zeros: 0 is a rating."""
+    return sparse(values, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def row_totals(matrix: Sparse, values: Any) -> Floats:
+    return totals(owners(matrix.indptr), values, matrix.shape[0])
+
+
+def packed(name: str, matrix: Sparse) -> dict[str, NDArray[Any]]:
+    parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr, "shape": np.array(matrix.shape)}
+    return {f"{name}.{part}": array for part, array in parts.items()}
+
+
+def unpacked(name: str, arrays: Arrays) -> Sparse:
+    data, indices, indptr, shape = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr", "shape"))
+    return sparse(data, indices, indptr, int(shape[1]))

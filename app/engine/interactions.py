@@ -1,0 +1,101 @@
+"""Ratings and events as they are stored, grouped by user."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.engine.arrays import Floats, Ints, Mask, entries, offsets, owners
+from app.engine.policy import RATING_TYPE
+
+COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64}
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """User u's rows are `indptr[u]:indptr[u + 1]`, oldest first. Undated rows come before dated ones."""
+
+    indptr: Ints
+    item: Ints
+    type: Ints
+    value: Floats
+    time: Ints
+
+    @classmethod
+    def of(cls, user: Ints, users: int, columns: Mapping[str, Any], arrival: Ints | None = None) -> Self:
+        """From rows in any order. Rows of one time keep their order of arrival."""
+        order = np.lexsort((columns["time"], user) if arrival is None else (arrival, columns["time"], user))
+        ordered = {name: np.asarray(columns[name], dtype)[order] for name, dtype in COLUMNS.items()}
+        return cls(offsets(np.bincount(user, minlength=users)), **ordered)
+
+    @classmethod
+    def empty(cls, users: int = 0) -> Self:
+        return cls(np.zeros(users + 1, np.int64), **{name: np.zeros(0, dtype) for name, dtype in COLUMNS.items()})
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        """The users of each part, one after another."""
+        parts = [cls.empty(), *parts]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
+        return cls(offsets(np.concatenate([np.diff(part.indptr) for part in parts])), **columns)
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @property
+    def users(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def ratings(self) -> Floats:
+        return self.value.compress(self.type == RATING_TYPE)
+
+    def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name)[rows] for name in COLUMNS}
+
+    def of_user(self, user: int) -> "Interactions":
+        if user >= self.users:
+            return NO_HISTORY
+        start, end = self.indptr[user : user + 2]
+        return Interactions(np.array([0, end - start]), **self.columns(slice(start, end)))
+
+    def of_users(self, users: Ints) -> "Interactions":
+        positions, places = entries(self.indptr, users)
+        return Interactions(offsets(np.bincount(places, minlength=len(users))), **self.columns(positions))
+
+    def where(self, kept: Mask) -> "Interactions":
+        lengths = np.bincount(owners(self.indptr)[kept], minlength=self.users)
+        return Interactions(offsets(lengths), **self.columns(kept))
+
+    def replacing(self, users: Ints, histories: "Interactions") -> "Interactions":
+        """With the history of `users[k]` replaced by the k-th of `histories`."""
+        if not len(users):
+            return self
+        source = np.full(max(self.users, int(users.max()) + 1), self.users + histories.users)
+        source[: self.users] = np.arange(self.users)
+        source[users] = self.users + np.arange(len(users))
+        return Interactions.stacked([self, histories, NO_HISTORY]).of_users(source)
+
+
+NO_HISTORY = Interactions.empty(1)
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Everyone's current history: a snapshot, and the users who have changed since."""
+
+    snapshot: Interactions
+    changed: Mapping[int, Interactions] = field(default_factory=dict)
+
+    def of_user(self, user: int) -> Interactions:
+        history = self.changed.get(user)
+        return self.snapshot.of_user(user) if history is None else history
+
+    def updated(self, histories: Mapping[int, Interactions]) -> "Histories":
+        return Histories(self.snapshot, {**self.changed, **histories})
+
+    def whole(self) -> Interactions:
+        users = np.array(list(self.changed), np.int64)
+        return self.snapshot.replacing(users, Interactions.stacked(list(self.changed.values())))

@@ -1,0 +1,102 @@
+"""What every model does. A model is an immutable function from a subject to scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from pydantic import ConfigDict
+
+from app.engine.arrays import Arrays, Floats, Ints, looked_up
+from app.engine.likeness import Likeness
+from app.engine.reasons import Explanation
+from app.engine.subject import Subject
+from app.engine.world import World
+from app.errors import Conflict
+from app.values import Strict
+
+
+class CannotTrain(Conflict):
+    """The data does not allow this model."""
+
+
+class Params(Strict):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    # The plain form of the method, which `"preset": "textbook"` asks for.
+    textbook: ClassVar[dict[str, Any]] = {}
+
+    def check(self, world: World) -> None:
+        """Raises `Invalid` if the parameters name something that this dataset does not have."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The whole outcome of training: plain arrays, and facts that JSON can hold."""
+
+    arrays: Arrays = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class Model(ABC):
+    algorithm: ClassVar[str]
+    Parameters: ClassVar[type[Params]]
+    # A score under this is evidence against the item, which then ranks after items with no evidence at all.
+    against_below = -np.inf
+
+    def __init__(self, params: Any, fitted: Fitted) -> None:
+        self.params, self.fitted = params, fitted
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, params: Any, world: World) -> Fitted:
+        """Raises `CannotTrain` if the data does not allow it."""
+
+    @abstractmethod
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        """Scores by item, NaN where there is no evidence, or None if there is none for any item."""
+
+    @abstractmethod
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        """For items that have a score: terms that add up to it."""
+
+    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+        """The scores and the ratings of these distinct items, NaN where there is no evidence."""
+        return scores_of(self.score(subject, world), items), np.full(len(items), np.nan)
+
+    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        """For items that have a predicted rating: terms that add up to it, before any clipping."""
+        return [[] for _ in items]
+
+
+def scores_of(scores: Floats | None, items: Ints) -> Floats:
+    return looked_up(np.zeros(0) if scores is None else scores, items, np.nan)
+
+
+def require_history(world: World) -> None:
+    if not world.tallies.audience.any():
+        raise CannotTrain("The dataset has no ratings or events yet. Import or send some.")
+
+
+class Profile(NamedTuple):
+    names: Sequence[str]
+    weights: Floats
+
+
+@runtime_checkable
+class ComparesUsers(Protocol):
+    def like_user(self, subject: Subject, world: World) -> Likeness: ...
+
+
+@runtime_checkable
+class ComparesItems(Protocol):
+    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
+        """With `whole`, every item is compared; without, the model may give just the neighbors that it keeps."""
+
+
+@runtime_checkable
+class HasProfiles(Protocol):
+    def user_profile(self, subject: Subject, world: World) -> Profile: ...
+
+    def item_profile(self, item: int, world: World) -> Profile: ...

@@ -1,0 +1,76 @@
+"""Ratings for models whose scores are not on the rating scale."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, owners
+from app.engine.models.base import Fitted, Model, scores_of
+from app.engine.reasons import Explanation, single
+from app.engine.subject import Subject
+from app.engine.world import World
+
+SAMPLED_USERS = 300
+# With few ratings to learn from, the slope stays near this share of the scale. The prior weighs as 20 ratings do.
+PRIOR_SLOPE, PRIOR_WEIGHT = 0.1, 20
+
+
+class Calibrated(Model):
+    """rating = baseline + shift + slope × asinh(z), where z is the score standardised over this user's scores.
+
+    The shift and the slope are fitted by least squares to ratings that are held out of sampled users' histories.
+    """
+
+    @classmethod
+    def with_calibration(cls, params: Any, fitted: Fitted, world: World) -> Fitted:
+        model, random = cls(params, fitted), np.random.default_rng(0)
+        raters = np.unique(owners(world.evidence.indptr)[world.evidence.rated])
+        levels: list[Floats] = [np.zeros(0)]
+        residuals = levels.copy()
+        for user in random.permutation(raters)[:SAMPLED_USERS].tolist():
+            subject = world.subject(user)
+            held = subject.evidence.rated & (random.random(len(subject.evidence)) < 0.2)
+            rest, items = subject.evidence.where(~held), subject.evidence.item[held]
+            if held.any():
+                levels.append(_levels(model.score(replace(subject, evidence=rest), world), items))
+                residuals.append(subject.evidence.rating[held] - world.baseline.estimate(rest, items))
+        x, y = np.concatenate(levels), np.concatenate(residuals)
+        x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+        prior = PRIOR_SLOPE * (world.policy.scale.high - world.policy.scale.low)
+        x_mean, y_mean = (float(values.sum()) / (len(values) + PRIOR_WEIGHT) for values in (x, y))
+        best = ((x - x_mean) @ (y - y_mean) + PRIOR_WEIGHT * prior) / ((x - x_mean) @ (x - x_mean) + PRIOR_WEIGHT)
+        slope = max(float(best), prior / 20)
+        return replace(fitted, facts={**fitted.facts, "shift": y_mean - slope * x_mean, "slope": slope})
+
+    def _base(self, subject: Subject, world: World, items: Ints) -> Floats:
+        return world.baseline.estimate(subject.evidence, items) + float(self.fitted.facts["shift"])
+
+    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+        scores = self.score(subject, world)
+        ratings = self._base(subject, world, items) + self.fitted.facts["slope"] * _levels(scores, items)
+        return scores_of(scores, items), ratings.clip(*world.policy.scale)
+
+    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        scores = self.score(subject, world)
+        assert scores is not None
+        mean, spread = _moments(scores)
+        explanations = []
+        bases = self._base(subject, world, items)
+        for score, base, terms in zip(scores[items], bases, self.explain(subject, world, items), strict=True):
+            z = (score - mean) / spread
+            factor = self.fitted.facts["slope"] / spread * (np.arcsinh(z) / z if z else 1)
+            explanations.append([single("baseline", base - factor * mean), *(part.times(factor) for part in terms)])
+        return explanations
+
+
+def _moments(scores: Floats) -> tuple[float, float]:
+    known = scores[~np.isnan(scores)]
+    if not len(known) or np.ptp(known) < 1e-9:
+        return 0.0, np.inf
+    return float(known.mean(dtype=np.float64)), float(known.std(dtype=np.float64))
+
+
+def _levels(scores: Floats | None, items: Ints) -> Floats:
+    mean, spread = (0.0, np.inf) if scores is None else _moments(scores)
+    return np.arcsinh((scores_of(scores, items) - mean) / spread)

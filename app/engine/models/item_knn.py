@@ -1,0 +1,113 @@
+"""Item-item collaborative filtering: the items in your history vote for the items that are like them."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
+from app.engine.likeness import Likeness
+from app.engine.models.base import CannotTrain, Fitted
+from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
+from app.engine.subject import Subject
+from app.engine.vectors import Vectors
+from app.engine.world import World
+
+MAX_SIMILARITIES = 200_000_000
+
+
+class ItemKnnParams(NeighborhoodParams):
+    k: NeighborCount | None = 100
+    """The number of neighbors, or null for all."""
+    shrinkage: Shrinkage = 20
+    """s multiplies a similarity by overlap / (overlap + s)."""
+    neighborhood: Literal["fixed", "per-user"] = "fixed"
+    """Each item's k best neighbors, or for each prediction the k best that the user rated."""
+    include_self: bool = False
+    """Whether a rated item is its own neighbor."""
+
+    textbook: ClassVar[dict[str, Any]] = {
+        **{"measure": "cosine", "k": None, "min_overlap": 1, "shrinkage": 0},
+        **{"center": "none", "clip": False, "rank_by": "rating"},
+    }
+
+
+class ItemKnn(Neighborhood):
+    algorithm = "item-knn"
+    Parameters = ItemKnnParams
+    params: ItemKnnParams
+    voter_kind = "item"
+
+    def __init__(self, params: ItemKnnParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.nearest = unpacked("nearest", fitted.arrays)
+        self.vectors = Vectors(unpacked("items", fitted.arrays), "items", unpacked("columns", fitted.arrays))
+
+    @classmethod
+    def fit(cls, params: ItemKnnParams, world: World) -> Fitted:
+        cls.require_data(params, world)
+        signal = world.signal(params.on)
+        columns = world.matrix(signal)
+        items = Vectors(columns.T.tocsr(), "items", columns)
+        kept = params.k if params.neighborhood == "fixed" else None
+        products = np.square(np.diff(columns.indptr), dtype=np.float64).sum()
+        if (size := min(products, len(items) * min(kept or len(items), len(items)))) > MAX_SIMILARITIES:
+            raise CannotTrain(
+                f'It would keep up to {size:,.0f} similarities. Use a smaller k and "fixed" neighborhoods.'
+            )
+        nearest, overlaps = params.weighing.nearest(items, kept)
+        means = ratio(world.tallies.rating_sum, world.tallies.rating_count, world.baseline.mean)
+        arrays = packed("nearest", nearest) | packed("items", items.rows) | packed("columns", columns)
+        return Fitted(arrays | {"overlaps": overlaps, "means": means} | world.baseline.packed(), {"signal": signal})
+
+    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
+        if whole or item >= self.items:
+            return self.params.weighing.likeness(self.vectors.row(item), self.vectors)
+        stored = slice(*self.nearest.indptr[item : item + 2])
+        scores, overlap = np.full(self.items, np.nan), np.zeros(self.items)
+        scores[self.nearest.indices[stored]] = self.nearest.data[stored]
+        overlap[self.nearest.indices[stored]] = self.fitted.arrays["overlaps"][stored]
+        return Likeness(self.params.measure, scores, overlap, partial=True)
+
+    def _neighbors(self, items: Ints) -> tuple[Ints, Ints, Floats]:
+        """Each item's place in `items`, a neighbor and its weight: item by item, heaviest first."""
+        positions, places = entries(self.nearest.indptr, items)
+        neighbors, weights = self.nearest.indices[positions], self.nearest.data[positions]
+        if not self.params.include_self:
+            return places, neighbors, weights
+        # Every measure but the dot product gives 1 for an item and itself.
+        own = self.vectors.squares[items] if self.params.measure == "dot" else 1
+        sizes = self.vectors.sizes[items]
+        own = own * ratio(sizes, sizes + self.params.shrinkage, 0)
+        places = np.concatenate([np.arange(len(items)), places])
+        neighbors, weights = np.concatenate([items, neighbors]), np.concatenate([own, weights])
+        order = np.argsort(places, kind="stable")
+        order = order[weights[order] > 0]
+        return places[order], neighbors[order], weights[order]
+
+    def evidence_votes(self, subject: Subject, world: World) -> Votes:
+        history = subject.evidence.within(self.items)
+        places, neighbors, weights = self._neighbors(history.item)
+        votes = Votes(history.item[places], neighbors, weights, history.strength[places])
+        return votes if self.params.neighborhood == "fixed" else self._best_on_each_item(votes)
+
+    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
+        history = subject.evidence.within(self.items)
+        centered = np.full(self.items, np.nan)
+        centered[history.item] = history.rating - self.centers(subject, history.item)
+        if self.params.neighborhood == "fixed" and self.params.k is not None:
+            places, voters, weights = self._neighbors(items)
+            return Votes(voters, items[places], weights, centered[voters]).where(~np.isnan(centered[voters]))
+        # With every similarity kept the matrix is symmetric, and the history's rows are the fewer to read.
+        rated = history.item[history.rated]
+        places, neighbors, weights = self._neighbors(rated)
+        votes = Votes(rated[places], neighbors, weights, centered[rated[places]])
+        return self._best_on_each_item(votes.where(np.isin(neighbors, items)))
+
+    def _best_on_each_item(self, votes: Votes) -> Votes:
+        if self.params.k is None:
+            return votes
+        order = np.lexsort((votes.voter, -votes.weight, votes.item))
+        return votes.where(order[rank_in_group(votes.item[order]) < self.params.k])
+
+    def means(self, subject: Subject, items: Ints) -> Floats:
+        return looked_up(self.fitted.arrays["means"], items, self.baseline.mean)

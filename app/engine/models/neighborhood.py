@@ -1,0 +1,136 @@
+"""What user-user and item-item share: neighbors vote on items, and the votes become a score or a rating."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.engine.arrays import Floats, Ints, Mask, ratio, totals
+from app.engine.baseline import Baseline
+from app.engine.evidence import Signal
+from app.engine.likeness import Weighing
+from app.engine.measures import MeasureName
+from app.engine.models.base import CannotTrain, Fitted, Model, Params, require_history, scores_of
+from app.engine.reasons import Explanation, Kind, Terms, single
+from app.engine.subject import Subject
+from app.engine.world import World
+
+NeighborCount = Annotated[int, Field(ge=1, le=100_000)]
+Shrinkage = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class NeighborhoodParams(Params):
+    measure: MeasureName = "cosine"
+    """How alike two users, or two items, are."""
+    on: Signal = "evidence"
+    """What the measure compares: `ratings` as they are (the default once you name a measure), or `evidence`."""
+    min_overlap: Annotated[int, Field(ge=0, le=1_000_000)] = 1
+    """The fewest co-rated entries that two neighbors may have."""
+    shrinkage: Shrinkage = 0
+    """s multiplies a similarity by overlap / (overlap + s)."""
+    center: Literal["none", "mean", "baseline"] = "baseline"
+    """What is taken from each rating before the weighted mean, and put back after it."""
+    damping: Annotated[float, Field(ge=0, le=1e6)] = 0.2
+    """With `center: baseline`, this is added to Σ w, so that a few weak neighbors move a rating little."""
+    clip: bool = True
+    """Whether predicted ratings are held within the rating scale."""
+    rank_by: Literal["rating", "affinity"] = "affinity"
+    """The score: the predicted rating, or Σ w × evidence."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_measures_compare_ratings(cls, given: Any) -> Any:
+        return {"on": "ratings", **given} if isinstance(given, dict) and "measure" in given else given
+
+    @property
+    def weighing(self) -> Weighing:
+        return Weighing(self.measure, self.min_overlap, self.shrinkage)
+
+
+class Votes(NamedTuple):
+    """Neighbor `voter[k]`, of weight `weight[k]`, says `value[k]` of `item[k]`."""
+
+    voter: Ints
+    item: Ints
+    weight: Floats
+    value: Floats
+
+    def where(self, kept: Mask | Ints) -> "Votes":
+        return Votes(self.voter[kept], self.item[kept], self.weight[kept], self.value[kept])
+
+
+class Neighborhood(Model):
+    params: NeighborhoodParams
+    voter_kind: ClassVar[Kind]
+
+    def __init__(self, params: NeighborhoodParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.baseline = Baseline.unpacked(fitted.arrays)
+        self.items = len(self.baseline.item_bias)
+        self.signal: Signal = fitted.facts["signal"]
+        if params.rank_by == "affinity":
+            self.against_below = 0.0
+
+    @staticmethod
+    def require_data(params: NeighborhoodParams, world: World) -> None:
+        require_history(world)
+        if params.rank_by == "rating" and not world.has_ratings:
+            raise CannotTrain('The dataset has events but no ratings. Use "rank_by": "affinity".')
+
+    @abstractmethod
+    def evidence_votes(self, subject: Subject, world: World) -> Votes:
+        """Votes whose values are strengths of evidence."""
+
+    @abstractmethod
+    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
+        """Votes on these items, whose values are centered ratings."""
+
+    @abstractmethod
+    def means(self, subject: Subject, items: Ints) -> Floats:
+        """What `center: mean` puts back for these items."""
+
+    def centers(self, subject: Subject, items: Ints) -> Floats:
+        if self.params.center == "baseline":
+            return self.baseline.estimate(subject.evidence, items)
+        return self.means(subject, items) if self.params.center == "mean" else np.zeros(len(items))
+
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        if self.params.rank_by == "rating":
+            return self._ratings(subject, world, np.arange(self.items))
+        votes = self.evidence_votes(subject, world)
+        scores = totals(votes.item, votes.weight * votes.value, self.items)
+        return np.where(scores != 0, scores, np.nan)
+
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        if self.params.rank_by == "rating":
+            return self.explain_ratings(subject, world, items)
+        return [[terms] for terms in self._terms(self.evidence_votes(subject, world), items)]
+
+    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+        ratings = np.full(len(items), np.nan)
+        ratings[items < self.items] = self._ratings(subject, world, items[items < self.items])
+        return ratings if self.params.rank_by == "rating" else scores_of(self.score(subject, world), items), ratings
+
+    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        terms = self._terms(self._shares(subject, world, items), items)
+        return [[single("baseline", center), t] for center, t in zip(self.centers(subject, items), terms, strict=True)]
+
+    def _shares(self, subject: Subject, world: World, items: Ints) -> Votes:
+        """The rating votes, with each weight divided by its item's Σ w."""
+        votes = self.rating_votes(subject, world, items)
+        damping = self.params.damping if self.params.center == "baseline" else 0
+        sums = totals(votes.item, votes.weight, self.items) + damping
+        return votes._replace(weight=ratio(votes.weight, sums[votes.item]))
+
+    def _ratings(self, subject: Subject, world: World, items: Ints) -> Floats:
+        votes = self._shares(subject, world, items)
+        ratings = self.centers(subject, items) + totals(votes.item, votes.weight * votes.value, self.items)[items]
+        # Rounded, so that a mean of 5s ties with every other mean of 5s.
+        ratings = np.where(totals(votes.item, None, self.items)[items] > 0, np.round(ratings, 12), np.nan)
+        return ratings.clip(*world.policy.scale) if self.params.clip else ratings
+
+    def _terms(self, votes: Votes, items: Ints) -> list[Terms]:
+        votes = votes.where(np.isin(votes.item, items))
+        on_each = (votes.where(votes.item == item) for item in items)
+        return [Terms(self.voter_kind, on.voter, on.weight * on.value) for on in on_each]

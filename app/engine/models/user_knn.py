@@ -1,0 +1,123 @@
+"""User-user collaborative filtering: people with histories like yours vote."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from app.engine.arrays import (
+    Floats,
+    Ints,
+    Sparse,
+    entries,
+    packed,
+    padded,
+    rank_in_group,
+    top,
+    unpacked,
+)
+from app.engine.likeness import Likeness
+from app.engine.models.base import CannotTrain, Fitted
+from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
+from app.engine.subject import Subject
+from app.engine.vectors import Vectors
+from app.engine.world import World
+
+# Past either of these, each user's neighbors are found on request: Σ (raters of an item)², and users².
+MAX_PRECOMPUTED_PRODUCTS = 5e9
+MAX_PRECOMPUTED_PAIRS = 1e9
+
+
+class UserKnnParams(NeighborhoodParams):
+    k: NeighborCount = 50
+    """The number of neighbors."""
+    shrinkage: Shrinkage = 10
+    """s multiplies a similarity by overlap / (overlap + s)."""
+    neighborhood: Literal["fixed", "per-item"] = "fixed"
+    """The user's k best neighbors, or for each item the k best who rated it."""
+
+    textbook: ClassVar[dict[str, Any]] = {
+        **{"measure": "pearson", "k": 5, "min_overlap": 2, "shrinkage": 0},
+        **{"neighborhood": "fixed", "center": "none", "clip": False, "rank_by": "rating"},
+    }
+
+
+class UserKnn(Neighborhood):
+    algorithm = "user-knn"
+    Parameters = UserKnnParams
+    params: UserKnnParams
+    voter_kind = "neighbor"
+
+    def __init__(self, params: UserKnnParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        arrays = fitted.arrays
+        self.users = Vectors(unpacked("users", arrays), "users", unpacked("columns", arrays))
+        self.strengths = self.users.rows if self.signal == "evidence" else unpacked("strengths", arrays)
+        self.centered = unpacked("centered", arrays)
+        self.nearest = unpacked("nearest", arrays) if "nearest.data" in arrays else None
+
+    @classmethod
+    def fit(cls, params: UserKnnParams, world: World) -> Fitted:
+        cls.require_data(params, world)
+        signal = world.signal(params.on)
+        users = Vectors(world.matrix(signal), "users")
+        if np.count_nonzero(users.sizes) < 2:
+            raise CannotTrain("Comparing users takes at least two with a history. Import or send more.")
+        centered = world.matrix("ratings")
+        if params.center == "mean":
+            centered = users.less_user_means(centered)
+        elif params.center == "baseline":
+            centered = world.baseline.residuals(centered)
+        arrays = packed("users", users.rows) | packed("columns", users.columns) | packed("centered", centered)
+        if signal != "evidence":
+            arrays |= packed("strengths", world.matrix("evidence"))
+        products = np.square(np.diff(users.columns.indptr), dtype=np.float64).sum()
+        affordable = products < MAX_PRECOMPUTED_PRODUCTS and len(users) ** 2 < MAX_PRECOMPUTED_PAIRS
+        if params.neighborhood == "fixed" and affordable and len(users) * min(params.k, len(users)) < 1e8:
+            arrays |= packed("nearest", params.weighing.nearest(users, params.k)[0])
+        return Fitted(arrays | world.baseline.packed(), {"signal": signal})
+
+    def like_user(self, subject: Subject, world: World) -> Likeness:
+        return self.params.weighing.likeness(subject.evidence.matrix(self.signal, self.items), self.users)
+
+    def _neighbors(self, subject: Subject, world: World) -> tuple[Ints, Floats]:
+        """The users of positive weight, heaviest first."""
+        usable = ~padded(world.roster.erased, len(self.users))
+        if self.nearest is not None and subject.user is not None and self._unchanged(subject, subject.user):
+            stored = slice(*self.nearest.indptr[subject.user : subject.user + 2])
+            if usable[self.nearest.indices[stored]].all():
+                return self.nearest.indices[stored], self.nearest.data[stored]
+        likeness = self.like_user(subject, world)
+        usable &= likeness.evident() > 0
+        if subject.user is not None and subject.user < len(usable):
+            usable[subject.user] = False
+        count = self.params.k if self.params.neighborhood == "fixed" else len(usable)
+        best = top(likeness.scores, np.flatnonzero(usable), count, likeness.overlap)
+        return best, likeness.scores[best]
+
+    def _unchanged(self, subject: Subject, user: int) -> bool:
+        if user >= len(self.users):
+            return False
+        now, rows = subject.evidence.matrix(self.signal, self.items), self.users.rows
+        then = slice(*rows.indptr[user : user + 2])
+        return np.array_equal(now.indices, rows.indices[then]) and np.array_equal(now.data, rows.data[then])
+
+    def _votes(self, subject: Subject, world: World, values: Sparse, items: Ints | None = None) -> Votes:
+        neighbors, weights = self._neighbors(subject, world)
+        positions, places = entries(values.indptr, neighbors)
+        votes = Votes(neighbors[places], values.indices[positions], weights[places], values.data[positions])
+        if items is not None and len(items) < self.items:
+            votes = votes.where(np.isin(votes.item, items))
+        if self.params.neighborhood == "fixed":
+            return votes
+        by_item = np.argsort(votes.item, kind="stable")
+        return votes.where(by_item[rank_in_group(votes.item[by_item]) < self.params.k])
+
+    def evidence_votes(self, subject: Subject, world: World) -> Votes:
+        return self._votes(subject, world, self.strengths)
+
+    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
+        return self._votes(subject, world, self.centered, items)
+
+    def means(self, subject: Subject, items: Ints) -> Floats:
+        ratings = subject.evidence.rating[subject.evidence.rated]
+        return np.full(len(items), ratings.mean() if len(ratings) else self.baseline.mean)

@@ -1,0 +1,50 @@
+"""Predictions for given items, with the bias estimate wherever the model has no evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.engine.arrays import Ints, looked_up
+from app.engine.models.base import Model
+from app.engine.reasons import Explanation, single
+from app.engine.subject import Subject
+from app.engine.world import World
+
+UNKNOWN_ITEM = -1
+
+
+class Prediction(NamedTuple):
+    score: float
+    rating: float | None
+    by_model: bool
+    explanation: Explanation
+
+
+def predict(model: Model | None, subject: Subject, world: World, items: Ints, explain: bool) -> list[Prediction]:
+    """An explanation adds up to the rating, or to the score where the dataset has no ratings."""
+    rated = world.has_ratings
+    if rated:
+        fallback = world.baseline.estimate(subject.evidence, items).clip(*world.policy.scale)
+    else:
+        fallback = looked_up(world.popularity, items, 0)
+    results = [
+        Prediction(value, value if rated else None, False, [single("baseline" if rated else "popularity", value)])
+        for value in fallback.tolist()
+    ]
+    known = np.unique(items[items != UNKNOWN_ITEM])
+    if model is None or not len(known):
+        return results
+
+    scores, ratings = model.predict(subject, world, known)
+    answered = ~np.isnan(ratings if rated else scores)
+    known, scores, ratings = known[answered], np.nan_to_num(scores[answered]), ratings[answered]
+    explanations: list[Explanation] = [[]] * len(known)
+    if explain and len(known):
+        explanations = (model.explain_ratings if rated else model.explain)(subject, world, known)
+    by_item = {
+        item: Prediction(score, rating if rated else None, True, explanation)
+        for item, score, rating, explanation in zip(
+            known.tolist(), scores.tolist(), ratings.tolist(), explanations, strict=True
+        )
+    }
+    return [by_item.get(item, result) for item, result in zip(items.tolist(), results, strict=True)]

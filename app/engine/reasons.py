@@ -1,0 +1,49 @@
+"""Why an item has its score: contributions that add up to it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from app.engine.arrays import Floats, top
+
+Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "baseline", "boost", "rest"]
+SHOWN = 10
+
+
+class Terms(NamedTuple):
+    """Contributions of one kind. An id is the index of an item or a user, or a name."""
+
+    kind: Kind
+    ids: Any
+    amounts: Floats
+
+    def times(self, factor: float) -> "Terms":
+        return self._replace(amounts=self.amounts * factor)
+
+
+Explanation = list[Terms]
+
+
+class Reason(NamedTuple):
+    kind: Kind
+    id: int | str | None
+    contribution: float
+
+
+def single(kind: Kind, amount: float, name: str | None = None) -> Terms:
+    return Terms(kind, [name], np.array([amount], np.float64))
+
+
+def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
+    """The contributions that matter most, largest first. `rest` holds the others, and whatever clipping took off."""
+    reasons = []
+    for kind, ids, amounts in explanation:
+        for place in top(np.abs(amounts), np.flatnonzero(amounts), SHOWN):
+            id_ = ids[place]
+            reasons.append(Reason(kind, id_.item() if isinstance(id_, np.generic) else id_, float(amounts[place])))
+    reasons = sorted(reasons, key=lambda reason: -abs(reason.contribution))[:SHOWN]
+    rest = total - sum(reason.contribution for reason in reasons)
+    if abs(rest) > 1e-9 * max(abs(total), 1):
+        reasons.append(Reason("rest", None, rest))
+    return sorted(reasons, key=lambda reason: -reason.contribution)

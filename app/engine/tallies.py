@@ -1,0 +1,53 @@
+"""Sums over all histories. They are kept live by taking out a user's old history and adding the new one."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from app.engine.arrays import Floats, padded, totals
+from app.engine.evidence import Evidence
+from app.engine.interactions import Interactions
+from app.engine.policy import Policy
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """Each array has one entry for each item."""
+
+    rows: Floats
+    # The users with any evidence for or against the item, and the sum of that evidence, at most 1 a user.
+    audience: Floats
+    appeal: Floats
+    rating_count: Floats
+    rating_sum: Floats
+
+    @classmethod
+    def of(cls, rows: Interactions, policy: Policy, items: int) -> Self:
+        evidence = Evidence.of(rows, policy)
+        rated = evidence.rated
+        return cls(
+            totals(rows.item, None, items),
+            totals(evidence.item, None, items),
+            totals(evidence.item, evidence.strength.clip(-1, 1), items),
+            totals(evidence.item[rated], None, items),
+            totals(evidence.item[rated], evidence.rating[rated], items),
+        )
+
+    def updated(self, before: Interactions, after: Interactions, policy: Policy, items: int) -> "Tallies":
+        old, new = Tallies.of(before, policy, items), Tallies.of(after, policy, items)
+        names = (part.name for part in fields(self))
+        return Tallies(*(padded(getattr(self, n), items) - getattr(old, n) + getattr(new, n) for n in names))
+
+    @property
+    def ratings(self) -> int:
+        return int(self.rating_count.sum())
+
+    @property
+    def events(self) -> int:
+        return int(self.rows.sum()) - self.ratings
+
+    @property
+    def popularity(self) -> Floats:
+        # Rounded, so that equal items tie whatever was added and taken out on the way.
+        return np.round(self.appeal, 7) + 0.0

@@ -1,0 +1,133 @@
+"""Sets of vectors, and the sums over pairs of them from which the measures are made."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from app.engine.arrays import Floats, Sparse, entries, owners, ratio, row_totals, sparse, totals, with_values
+
+# A user's or an item's ratings have gaps, which are unknown. Attributes and factors have none: an absent entry is 0.
+Layout = Literal["users", "items", "complete"]
+
+
+class Vectors:
+    """One vector a row."""
+
+    def __init__(self, rows: Sparse, layout: Layout, columns: Sparse | None = None) -> None:
+        self.rows, self.layout = rows, layout
+        if columns is not None:
+            self.columns = columns
+
+    def __len__(self) -> int:
+        return int(self.rows.shape[0])
+
+    @property
+    def width(self) -> int:
+        return int(self.rows.shape[1])
+
+    def row(self, index: int) -> Sparse:
+        """An empty vector for one that is newer than this set."""
+        return self.rows[[index]] if index < len(self) else sparse(np.zeros(0), [], [0, 0], self.width)
+
+    @cached_property
+    def columns(self) -> Sparse:
+        return self.rows.T.tocsr()
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.asarray(np.diff(self.rows.indptr), np.float64)
+
+    @cached_property
+    def sums(self) -> Floats:
+        return row_totals(self.rows, self.rows.data)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return row_totals(self.rows, self.rows.data.astype(np.float64) ** 2)
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        return row_totals(self.rows, np.abs(self.rows.data))
+
+    @cached_property
+    def column_means(self) -> Floats:
+        counts = np.count_nonzero(self.sizes) if self.layout == "complete" else np.diff(self.columns.indptr)
+        return ratio(totals(self.rows.indices, self.rows.data, self.width), counts, 0)
+
+    def less_user_means(self, rows: Sparse) -> Sparse:
+        if self.layout == "items":
+            means = self.column_means[rows.indices]
+        else:
+            means = ratio(row_totals(rows, rows.data), np.diff(rows.indptr), 0)[owners(rows.indptr)]
+        # Rounded, so that a user whose ratings are all 0.1 is left with zeros and not with noise.
+        return with_values(rows, np.round(rows.data - means, 12))
+
+    @cached_property
+    def adjusted(self) -> "Vectors":
+        return Vectors(self.less_user_means(self.rows), self.layout)
+
+
+class Pairs:
+    """Each of a few vectors x against each vector y of a set. Every result has one row for each x."""
+
+    def __init__(self, queries: Sparse, others: Vectors) -> None:
+        self.x, self.y = Vectors(queries, others.layout), others
+        self.complete = others.layout == "complete"
+        self.shape = (len(self.x), len(others))
+
+    @cached_property
+    def _touched(self) -> tuple[Sparse, Sparse]:
+        """Both sides, cut down to the components that some x has."""
+        components = np.unique(self.x.rows.indices)
+        return self.x.rows[:, components], self.y.columns[components]
+
+    def moment(self, x_power: int, y_power: int) -> Floats:
+        """Σ xᵖ·yᵠ over the components that both have."""
+        x, y = self._touched
+        x, y = (with_values(m, m.data.astype(np.float64) ** power) for m, power in ((x, x_power), (y, y_power)))
+        product: Floats = x.toarray() @ y if self.shape[0] == 1 else (x @ y).toarray()
+        return product
+
+    @cached_property
+    def overlap(self) -> Floats:
+        return self.moment(0, 0)
+
+    @cached_property
+    def product(self) -> Floats:
+        return self.moment(1, 1)
+
+    def compared(self) -> tuple[Any, Floats, Floats, Floats, Floats]:
+        """n, Σx, Σy, Σx² and Σy² over the components that count: the co-rated ones, or all where there are no gaps."""
+        if self.complete:
+            x, y = self.x, self.y
+            return x.width, x.sums[:, None], y.sums[None], x.squares[:, None], y.squares[None]
+        return self.overlap, self.moment(1, 0), self.moment(0, 1), self.moment(2, 0), self.moment(0, 2)
+
+    def reduced(self, term: Callable[[Floats, Floats], Any], by: np.ufunc = np.add) -> Floats:
+        """Combines term(x, y) over the components that both have."""
+        rows, columns = self.x.rows, self.y.columns
+        result = np.zeros(self.shape)
+        for query in range(self.shape[0]):
+            own = slice(*rows.indptr[query : query + 2])
+            positions, places = entries(columns.indptr, rows.indices[own])
+            terms = term(rows.data[own][places], columns.data[positions])
+            by.at(result[query], columns.indices[positions], np.asarray(terms, np.float64))
+        return result
+
+    def largest_gap(self) -> Floats:
+        """max |x − y| over all components, with 0 for an absent entry."""
+        rows, columns = self.y.rows, self.y.columns
+        result, row_of = np.zeros(self.shape), owners(rows.indptr)
+        for query, gaps in enumerate(result):
+            x = self.x.rows[[query]].toarray()[0]
+            np.maximum.at(gaps, row_of, np.abs(rows.data - x[rows.indices]))
+            # What remains is the largest entry of x that y lacks. Few vectors have all of x's largest entries.
+            waiting = np.arange(len(gaps))
+            for component in np.argsort(-np.abs(x))[: np.count_nonzero(x)]:
+                has = np.isin(waiting, columns.indices[slice(*columns.indptr[component : component + 2])])
+                gaps[waiting[~has]] = np.maximum(gaps[waiting[~has]], abs(x[component]))
+                if not len(waiting := waiting[has]):
+                    break
+        return result

@@ -1,0 +1,91 @@
+"""A dataset's settings and counts."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, cast
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.errors import NotFound
+from app.service.live import Live
+from app.service.service import Service
+from app.store import datasets, interactions, records
+from app.store.datasets import DatasetSettings
+from app.store.edit import editing
+from app.values import RATING, AttributeType, Id, iso
+
+
+class SettingsBody(DatasetSettings):
+    """A setting that is left out stays as it is."""
+
+    item_attributes: dict[Id, AttributeType] = {}
+    """Types for attributes of items. Stored values are converted."""
+    user_attributes: dict[Id, AttributeType] = {}
+    """Types for attributes of users."""
+
+
+class Counts(TypedDict):
+    users: int
+    items: int
+    ratings: int
+    events: int
+
+
+class ScaleReply(TypedDict):
+    min: float
+    max: float
+
+
+class DatasetReply(TypedDict):
+    name: str
+    counts: Counts
+    rating_scale: ScaleReply | None
+    inferred_rating_scale: ScaleReply | None
+    event_types: dict[str, dict[str, Any]]
+    item_attributes: dict[str, AttributeType]
+    user_attributes: dict[str, AttributeType]
+    created_at: str
+
+
+def configure(connection: Connection, name: str, body: SettingsBody) -> None:
+    with editing(connection, name, create=True) as edit:
+        dataset = edit.dataset
+        given = body.model_fields_set & DatasetSettings.model_fields.keys()
+        dataset.settings = dataset.settings.model_copy(update={field: getattr(body, field) for field in given})
+        if "rating_scale" in given and body.rating_scale:
+            interactions.check_scale(dataset, interactions.rating_extremes(connection, dataset))
+        records.declare(edit, "items", body.item_attributes)
+        records.declare(edit, "users", body.user_attributes)
+        edit.calls_for_retraining()
+
+
+def describe(live: Live) -> DatasetReply:
+    dataset, world = live.dataset, live.world
+    scale, types = world.policy.scale, dict.fromkeys([*dataset.event_types, *dataset.settings.event_types])
+    inferred = world.has_ratings and dataset.settings.rating_scale is None
+    reply: Any = {
+        "name": dataset.name,
+        "counts": world.counts,
+        **dataset.settings.model_dump(),
+        "inferred_rating_scale": {"min": scale.low, "max": scale.high} if inferred else None,
+        "event_types": {name: world.policy.rule(name).model_dump() for name in types if name != RATING},
+        "item_attributes": dataset.attribute_types["items"],
+        "user_attributes": dataset.attribute_types["users"],
+        "created_at": iso(dataset.created_at),
+    }
+    return cast(DatasetReply, reply)
+
+
+async def delete(service: Service, name: str) -> None:
+    dataset = await service.write(datasets.remove, name)
+    service.datasets.forget(name)
+    await asyncio.to_thread(service.home.files.remove, dataset.uid)
+
+
+def every(service: Service) -> list[DatasetReply]:
+    described = []
+    for name in service.names():
+        with suppress(NotFound):
+            described.append(describe(service.datasets.get(name)))
+    return described

@@ -1,0 +1,142 @@
+"""Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.artifacts import snapshots
+from app.artifacts.home import Home
+from app.formats.options import ImportOptions
+from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
+from app.service.service import Service
+from app.store import datasets, interactions, records
+from app.store import jobs as job_rows
+from app.store.datasets import Dataset
+from app.store.edit import Edit, editing
+from app.store.jobs import Job
+from app.training import jobs
+from app.training.jobs import within
+from app.values import Side
+
+# An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
+SNAPSHOT_FROM_ROWS = 5000
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    path: Path
+    filename: str
+
+
+def load(
+    home: Home,
+    name: str,
+    sources: Sequence[Source],
+    options: ImportOptions,
+    progress: Progress,
+    before_commit: Callable[[Connection, list[Result]], None] = lambda *_: None,
+) -> list[Result]:
+    with home.database.reading() as connection:
+        known = datasets.find(connection, name) or Dataset(0, name)
+    shares = [source.path.stat().st_size + 1 for source in sources]
+
+    def part(k: int, start: float, end: float) -> Progress:
+        return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
+
+    files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
+    if options.dry_run:
+        return [_result(source, *file, None) for source, file in zip(sources, files, strict=True)]
+
+    superseded = None
+    with home.database.writing() as connection:
+        with editing(connection, name, create=True) as edit:
+            results = [
+                _result(source, rows, report, _store(edit, source.kind, rows, part(k, 0.3, 0.85)))
+                for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
+            ]
+            dataset = edit.dataset
+            large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
+            files.clear()
+            if large:
+                superseded, dataset.snapshot = dataset.snapshot, snapshots.write(home.files, connection, dataset)
+                dataset.snapshot_version = dataset.version
+            edit.calls_for_retraining()
+        before_commit(connection, results)
+    home.files.remove(superseded)
+    return results
+
+
+def _read(
+    source: Source, known: Dataset, options: ImportOptions, progress: Progress
+) -> tuple[InteractionRows | RecordRows, Report]:
+    # The readers bring in large libraries, which a server that imports nothing need not load.
+    from app.formats.interactions import read_interactions
+    from app.formats.records import read_records
+
+    kind, path, filename = source.kind, source.path, source.filename
+    if kind == "items" or kind == "users":
+        described, report = read_records(path, filename, kind, options, known.attribute_types[kind], progress)
+        # The next file of this import must agree with this one.
+        known.attribute_types[kind].update(described.types)
+        return described, report
+    rows, report = read_interactions(path, filename, kind, options, known.settings.scale, progress)
+    return rows.merged(), report
+
+
+def _store(edit: Edit, kind: Kind, rows: InteractionRows | RecordRows, progress: Progress) -> int:
+    """Returns how many of the rows replaced stored ones."""
+    if isinstance(rows, InteractionRows):
+        before = interactions.count(edit.connection, edit.dataset)
+        interactions.store(edit, rows, progress)
+        return len(rows) - (interactions.count(edit.connection, edit.dataset) - before)
+    side: Side = "items" if kind == "items" else "users"
+    known = getattr(edit.dataset, side)
+    records.declare(edit, side, rows.types)
+    positions = records.set_attributes(edit, side, rows.attributes)
+    if side == "items":
+        records.restore_items(edit, positions)
+    return sum(position < known for position in positions)
+
+
+def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, replaced: int | None) -> Result:
+    return {
+        "kind": source.kind,
+        "filename": source.filename,
+        "read": report.read,
+        "stored": len(rows),
+        "merged": report.read - len(rows) - report.rejected,
+        "rejected": report.rejected,
+        "replaced": replaced,
+        "rejections": report.rejections,
+        "understood": report.understood,
+    }
+
+
+async def upload(
+    service: Service, name: str, kind: Kind, filename: str, options: ImportOptions, body: AsyncIterator[bytes]
+) -> Job:
+    home = service.home
+    job = Job(name, "import", owner=home.locks.process)
+    source = Source(kind, jobs.scratch_file(home, job, "upload"), filename)
+
+    def work(progress: Progress) -> Result:
+        def finish(connection: Connection, results: list[Result]) -> None:
+            job_rows.finish(connection, job, results[0])
+
+        return load(home, name, [source], options, progress, finish)[0]
+
+    try:
+        with source.path.open("wb") as file:
+            async for chunk in body:
+                file.write(chunk)
+        await service.write(job_rows.add, job)
+    except BaseException:
+        source.path.unlink(missing_ok=True)
+        raise
+    service.importer.submit(jobs.run, home, job, work)
+    return job

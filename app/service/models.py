@@ -1,0 +1,68 @@
+"""Defining, describing and deleting models."""
+
+import asyncio
+from typing import Any, Literal
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.engine.models.registry import BUILT_IN, Definition
+from app.service.live import Live
+from app.service.service import Service
+from app.store import jobs, models
+from app.store.edit import editing
+from app.store.jobs import Job
+from app.store.models import ModelRow
+
+
+class ModelReply(TypedDict):
+    name: str
+    algorithm: str
+    params: dict[str, Any]
+    state: Literal["ready", "stale", "untrained", "unavailable"]
+    trained: dict[str, Any] | None
+    reason: str | None
+
+
+def describe(live: Live, name: str) -> ModelReply:
+    row, model = live.row(name), live.models.get(name)
+    params = model.params if model else row.definition.resolve()[1]
+    stale = row.attempted_version < live.dataset.data_version
+    return {
+        "name": name,
+        "algorithm": row.definition.algorithm,
+        "params": params.model_dump(mode="json"),
+        "state": ("stale" if stale else "ready") if model else "unavailable" if row.reason else "untrained",
+        "trained": row.trained,
+        "reason": row.reason,
+    }
+
+
+async def define(service: Service, live: Live, name: str, definition: Definition) -> Job:
+    definition.resolve()[1].check(live.world)
+    job = await service.write(_queue, live.dataset.name, name, definition)
+    service.trainer.wake()
+    return job
+
+
+def _queue(connection: Connection, dataset: str, name: str, definition: Definition) -> Job:
+    with editing(connection, dataset, data=False) as edit:
+        if name not in models.every(connection, edit.dataset):
+            models.save(connection, edit.dataset, ModelRow(name, definition))
+    return jobs.add(connection, Job(dataset, "model", {"name": name, "definition": definition.model_dump()}))
+
+
+async def delete(service: Service, live: Live, name: str) -> None:
+    """A built-in model goes back to its defaults."""
+    live.row(name)
+    files = await service.write(_remove, live.dataset.name, name)
+    await asyncio.to_thread(service.home.files.remove, files)
+
+
+def _remove(connection: Connection, dataset: str, name: str) -> str | None:
+    with editing(connection, dataset, data=False) as edit:
+        row = models.every(connection, edit.dataset).get(name)
+        models.remove(connection, edit.dataset, name)
+        if name in BUILT_IN:
+            edit.calls_for_retraining()
+    return row.files if row else None

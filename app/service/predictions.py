@@ -1,0 +1,71 @@
+"""Predicted ratings and scores for given pairs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from app.engine.models.registry import AUTO
+from app.engine.predict import UNKNOWN_ITEM, predict
+from app.service.live import Live
+from app.service.replies import Details, Namer, ReasonReply, WithFields
+from app.service.subjects import subject_of
+from app.values import Id, Strict
+
+MAX_PAIRS = 20_000
+
+
+class Pair(Strict):
+    user: Id
+    item: Id
+
+
+class PredictionOptions(WithFields):
+    model: str = AUTO
+    explain: bool = False
+    """Give each result its reasons."""
+
+
+class UserPredictionOptions(PredictionOptions):
+    item: Annotated[list[Id], Field(min_length=1, max_length=MAX_PAIRS)]
+    """Repeat it for each item."""
+
+
+class PredictionRequest(PredictionOptions):
+    pairs: Annotated[list[Pair], Field(max_length=MAX_PAIRS)]
+
+
+class PredictionReply(Details):
+    user: str
+    item: str
+    score: float
+    rating: float | None
+    source: str
+    reasons: NotRequired[list[ReasonReply]]
+
+
+class Predictions(TypedDict):
+    model: str
+    results: list[PredictionReply]
+
+
+def for_pairs(live: Live, pairs: Sequence[tuple[str, str]], options: PredictionOptions) -> Predictions:
+    world, model, namer = live.world, live.scorer(options.model), Namer(live.world, options.fields)
+    places = defaultdict(list)
+    for place, (user, _) in enumerate(pairs):
+        places[user].append(place)
+    results: list[Any] = [None] * len(pairs)
+    for user, asked in places.items():
+        items = [world.catalog.index.get(pairs[place][1], UNKNOWN_ITEM) for place in asked]
+        scorer = model if user in world.roster.index else None
+        answers = predict(scorer, subject_of(live, user), world, np.array(items), options.explain)
+        for place, item, (score, rating, by_model, explanation) in zip(asked, items, answers, strict=True):
+            values = {"score": score, "rating": rating, "source": options.model if by_model else "baseline"}
+            named = {"item": pairs[place][1], **values} if item == UNKNOWN_ITEM else namer.item(item, "item", **values)
+            results[place] = {"user": user, **named}
+            if options.explain:
+                results[place]["reasons"] = namer.reasons(explanation, score if rating is None else rating)
+    return {"model": options.model, "results": results}

@@ -1,0 +1,151 @@
+"""Items and users: writing one, reading one, and browsing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Annotated, Any, NotRequired
+
+from pydantic import Field
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.artifacts.home import Home
+from app.engine.catalog import Item, User
+from app.service.live import Live
+from app.service.replies import MAX_N, Count, Listing, titled
+from app.store import datasets, interactions, records
+from app.store.edit import editing
+from app.values import Attributes, Id, Side, Strict, Time, iso
+
+Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
+
+
+class UserBody(Strict):
+    attributes: dict[Id, Any] | None = None
+    """PUT replaces them all. PATCH sets those given, and null clears one."""
+
+
+class ItemBody(UserBody):
+    hidden: bool = False
+    """This and the two times stay as they are when left out."""
+    available_from: Time | None = None
+    expires_at: Time | None = None
+
+
+class BrowseOptions(Strict):
+    q: str = ""
+    """Text to find in ids and titles."""
+    n: Count = 10
+    cursor: Cursor = 0
+
+
+class HistoryOptions(Strict):
+    n: Count = MAX_N
+    cursor: Cursor = 0
+
+
+class Record(TypedDict):
+    id: str
+    title: NotRequired[str]
+    attributes: Attributes
+
+
+class ItemReply(Record):
+    hidden: bool
+    withdrawn: bool
+    available_from: str | None
+    expires_at: str | None
+
+
+class UserReply(Record):
+    mean: float | None
+    ratings: int
+    events: int
+
+
+class HistoryRow(TypedDict):
+    item: str
+    title: NotRequired[str]
+    type: str
+    value: float
+    time: str | None
+    order: NotRequired[str]
+
+
+def write(connection: Connection, name: str, side: Side, key: str, body: UserBody, replace: bool) -> None:
+    """Writing an item brings it back if it was deleted."""
+    with editing(connection, name, create=True) as edit:
+        attributes = records.typed(edit, side, body.attributes or {})
+        positions = records.set_attributes(
+            edit, side, {key: attributes}, replace=replace and body.attributes is not None
+        )
+        if isinstance(body, ItemBody):
+            state = body.model_dump(include=body.model_fields_set - {"attributes"})
+            edit.stamp(side, positions, deleted=False, **state, **({"withdrawn": False} if replace else {}))
+
+
+def delete_item(connection: Connection, name: str, key: str, purge: bool) -> None:
+    with editing(connection, name) as edit:
+        records.delete_item(edit, key, purge)
+
+
+def erase_user(connection: Connection, name: str, key: str) -> None:
+    with editing(connection, name) as edit:
+        records.erase_user(edit, key)
+        # Snapshots and model files still hold the history.
+        edit.calls_for_retraining()
+
+
+def _record(record: Item | User) -> Any:
+    return {
+        "id": record.key,
+        **(titled(record.attributes) if isinstance(record, Item) else {}),
+        "attributes": record.attributes,
+    }
+
+
+def item(live: Live, key: str) -> ItemReply:
+    found = live.item(key)
+    times = {"available_from": iso(found.available_from), "expires_at": iso(found.expires_at)}
+    reply: ItemReply = _record(found) | {"hidden": found.hidden, "withdrawn": found.withdrawn} | times
+    return reply
+
+
+def user(live: Live, key: str) -> UserReply:
+    position = live.user(key)
+    history = live.world.history(position)
+    ratings = history.ratings
+    counts = {"ratings": len(ratings), "events": len(history) - len(ratings)}
+    mean = float(ratings.mean()) if len(ratings) else None
+    reply: UserReply = _record(live.world.roster.users[position]) | {"mean": mean} | counts
+    return reply
+
+
+def browse(live: Live, side: Side, options: BrowseOptions) -> Listing[Record]:
+    wanted = options.q.casefold().split()
+    every: Sequence[Item | User] = live.world.catalog.items if side == "items" else live.world.roster.users
+
+    def matches() -> Iterator[Item | User]:
+        for record in islice(every, options.cursor, None):
+            if record.key is not None and not (isinstance(record, Item) and record.deleted):
+                text = f"{record.key} {record.attributes.get('title', '')}".casefold()
+                if all(word in text for word in wanted):
+                    yield record
+
+    found = list(islice(matches(), options.n + 1))
+    return _page([_record(record) for record in found], options.n, found[-1].position if found else 0)
+
+
+def history(home: Home, live: Live, key: str, options: HistoryOptions) -> Listing[HistoryRow]:
+    with home.database.reading() as connection:
+        rows = interactions.history(connection, live.dataset, live.user(key), options.cursor, options.n + 1)
+        types = datasets.get(connection, live.dataset.name).event_types
+    results = [
+        {"item": row.key, **titled(row.attributes), "type": types[row.type], "value": row.value, "time": iso(row.time)}
+        | ({"order": row.order} if row.order else {})
+        for row in rows
+    ]
+    return _page(results, options.n, options.cursor + options.n)
+
+
+def _page(results: list[Any], n: int, following: int) -> Listing[Any]:
+    return {"results": results[:n], "next_cursor": str(following)} if len(results) > n else {"results": results}

@@ -1,0 +1,100 @@
+"""The parts that replies share, and the step from indices back to users' own ids."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Generic, NotRequired, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+from typing_extensions import TypedDict
+
+from app.engine.arrays import Ints
+from app.engine.reasons import Explanation, Kind, summarised
+from app.engine.world import World
+from app.errors import Invalid, choices
+from app.values import Attributes, Side, Strict
+
+T = TypeVar("T")
+MAX_N = 1000
+Count = Annotated[int, Field(ge=1, le=MAX_N)]
+
+
+def _split(value: object) -> object:
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+        return value
+    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
+
+
+class WithFields(Strict):
+    fields: Annotated[list[str], BeforeValidator(_split)] = []
+    """Attributes to add to each result, separated by commas."""
+
+
+class Listing(TypedDict, Generic[T]):
+    results: list[T]
+    next_cursor: NotRequired[str]
+
+
+class Details(TypedDict):
+    title: NotRequired[str]
+    attributes: NotRequired[Attributes]
+
+
+class Ranked(Details):
+    id: str
+    score: float
+
+
+class ReasonReply(TypedDict):
+    kind: Kind
+    id: str | None
+    title: NotRequired[str]
+    contribution: float
+
+
+def titled(attributes: Attributes) -> dict[str, Any]:
+    return {"title": str(attributes["title"])} if "title" in attributes else {}
+
+
+def require_attributes(names: Iterable[str], known: Iterable[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise Invalid(f"There is no attribute {name!r}. {choices(name, known)}")
+
+
+def known_items(world: World, keys: Iterable[str]) -> Ints:
+    index = world.catalog.index
+    return np.array([index[key] for key in keys if key in index], np.int32)
+
+
+class Namer:
+    def __init__(self, world: World, fields: Sequence[str] = (), side: Side = "items") -> None:
+        require_attributes(fields, (world.catalog if side == "items" else world.roster).types)
+        self._world, self._fields = world, fields
+
+    def _chosen(self, attributes: Attributes) -> dict[str, Any]:
+        return {"attributes": {f: attributes[f] for f in self._fields if f in attributes}} if self._fields else {}
+
+    def item(self, position: int, label: str = "id", **values: Any) -> Any:
+        item = self._world.catalog.items[position]
+        return {label: item.key, **titled(item.attributes), **values, **self._chosen(item.attributes)}
+
+    def user(self, position: int, **values: Any) -> Any:
+        user = self._world.roster.users[position]
+        return {"id": user.key, **values, **self._chosen(user.attributes)}
+
+    def reasons(self, explanation: Explanation, total: float) -> list[ReasonReply]:
+        world, replies = self._world, []
+        # What an anonymous basket contributes is left to `rest`.
+        nameable = [
+            terms._replace(amounts=terms.amounts * world.roster.named[terms.ids]) if terms.kind == "neighbor" else terms
+            for terms in explanation
+        ]
+        for kind, id_, contribution in summarised(nameable, total):
+            reply: Any = {"kind": kind, "id": id_}
+            if isinstance(id_, int) and kind == "item":
+                reply |= {"id": world.catalog.items[id_].key, **titled(world.catalog.items[id_].attributes)}
+            elif isinstance(id_, int):
+                reply["id"] = world.roster.users[id_].key
+            replies.append(reply | {"contribution": contribution})
+        return replies

@@ -1,0 +1,104 @@
+"""One process's hold on an installation: what the API and the command line both start from."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from sqlalchemy import Connection
+
+from app.artifacts.home import Home
+from app.errors import NotFound
+from app.service.live import Live, LiveDatasets
+from app.settings import Settings
+from app.store import datasets, models
+from app.store.jobs import Job
+from app.store.migrate import migrate
+from app.store.writer import Writer
+from app.training import jobs
+from app.training.trainer import POLL_SECONDS, Trainer, request_training
+from app.training.work import is_current
+
+log = logging.getLogger("likewise")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.home = Home(settings)
+        try:
+            migrate(self.home.database, self.home.locks)
+        except BaseException:
+            self.home.close()
+            raise
+        self.trainer = Trainer(self.home)
+        self.datasets = LiveDatasets(self.home, on_damage=self.train)
+        # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
+        self.importer = ThreadPoolExecutor(1, "import")
+        self.ready = threading.Event()
+        self._writer = Writer(self.home.database)
+        self._closing = threading.Event()
+        self._starter: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self.importer.shutdown(cancel_futures=True)
+        self.trainer.stop()
+        if self._starter:
+            self._starter.join()
+        self._writer.close()
+        self.home.close()
+
+    def start(self) -> None:
+        """What a server does besides: it trains in the background, first whatever is out of date."""
+        self.trainer.start(unasked=self.home.settings.auto_train)
+        self._starter = threading.Thread(target=self._get_ready, name="start-up", daemon=True)
+        self._starter.start()
+
+    def submit(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return self._writer.submit(lambda connection: write(connection, *args, **kwargs))
+
+    async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self.submit(write, *args, **kwargs))
+
+    async def live(self, name: str) -> Live:
+        return self.datasets.if_current(name) or await asyncio.to_thread(self.datasets.get, name)
+
+    def names(self) -> list[str]:
+        with self.home.database.reading() as connection:
+            return [dataset.name for dataset in datasets.every(connection)]
+
+    def train(self, name: str) -> Future[Job]:
+        queued = self.submit(request_training, self.home, name)
+        queued.add_done_callback(lambda _: self.trainer.wake())
+        return queued
+
+    def is_trained(self, name: str) -> bool:
+        with self.home.database.reading() as connection:
+            dataset = datasets.get(connection, name)
+            return all(is_current(self.home, dataset, row) for row in models.every(connection, dataset).values())
+
+    def wait_for(self, job: Job, watch: Callable[[float], None] = lambda _: None) -> Job:
+        while (job := jobs.read(self.home, job.dataset, job.id)).status == "running":
+            watch(jobs.progress_of(self.home, job))
+            if self._closing.wait(POLL_SECONDS / 2):
+                break
+        return job
+
+    def _get_ready(self) -> None:
+        for name in self.names():
+            with suppress(NotFound):
+                if not self._closing.is_set() and not self.is_trained(name):
+                    log.info("Training the models of %s", name)
+                    self.wait_for(self.train(name).result())
+                self.datasets.get(name)
+        if not self._closing.is_set():
+            log.info("Ready")
+            self.ready.set()

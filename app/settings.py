@@ -1,0 +1,41 @@
+"""Settings, from flags or `LIKEWISE_*` variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _split(value: object) -> object:
+    """Takes `a,b`, `a b` and `["a", "b"]` alike."""
+    return value.strip("[]").replace(",", " ").replace('"', " ").split() if isinstance(value, str) else value
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True)
+
+    home: Path = Path("likewise-data")
+    database_url: str | None = None
+    api_key: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    trusted_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)] = []
+    auto_train: bool = True
+    max_upload_bytes: Annotated[int, Field(gt=0)] = 2 * 1024**3
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, origins: list[str]) -> list[str]:
+        for origin in origins:
+            if origin != "*" and "://" not in origin:
+                raise ValueError(f"an origin has a scheme, such as http://{origin}")
+        return [origin.rstrip("/").lower() for origin in origins]
+
+    @property
+    def url(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'likewise.db'}"

@@ -1,0 +1,71 @@
+"""Connections and transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from app.errors import Invalid
+
+# A single write waits for an import, and is not refused.
+BUSY_SECONDS = 1800
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url)
+        except ArgumentError:
+            parsed = None
+        if parsed is None or parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+            raise Invalid("LIKEWISE_DATABASE_URL must name a SQLite file, such as sqlite:////srv/likewise.db.")
+        self.engine = create_engine(
+            parsed,
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", _configure)
+        self._probe: Any = None
+        self._probe_lock = threading.Lock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Every query inside sees the same moment."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """When this ends without an error, the changes are on disk."""
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def version(self, dataset: str) -> tuple[str, int] | None:
+        """A dataset's uid and version. Every request asks, so this skips SQLAlchemy and keeps its connection."""
+        with self._probe_lock:
+            self._probe = self._probe or self.engine.raw_connection()
+            query = "SELECT uid, version FROM datasets WHERE name = ?"
+            rows: list[tuple[str, int]] = self._probe.driver_connection.execute(query, (dataset,)).fetchall()
+        return rows[0] if rows else None
+
+    def close(self) -> None:
+        with self._probe_lock:
+            if self._probe is not None:
+                self._probe.close()
+                self._probe = None
+        self.engine.dispose()
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
+        connection.execute(f"PRAGMA {pragma}")

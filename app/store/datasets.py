@@ -1,0 +1,113 @@
+"""A dataset's own row: its settings, its counters and its version."""
+
+import secrets
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from app.engine.policy import EventRule, Scale
+from app.errors import NotFound
+from app.store import tables
+from app.values import RATING, AttributeType, Id, Number, Side, Strict, now
+
+
+class RatingScale(Strict):
+    min: Number
+    max: Number
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min >= self.max:
+            raise ValueError("min must be less than max")
+        return self
+
+
+class DatasetSettings(Strict):
+    rating_scale: RatingScale | None = None
+    """Ratings outside it are refused. With none declared, any rating is taken and the scale is inferred."""
+    event_types: Annotated[dict[Id, EventRule], Field(max_length=1000)] = {}
+    """What each type of event means, where that differs from the default for its name."""
+
+    @property
+    def scale(self) -> Scale | None:
+        return None if self.rating_scale is None else Scale(self.rating_scale.min, self.rating_scale.max)
+
+
+@dataclass
+class Dataset:
+    """See `tables.datasets`."""
+
+    id: int
+    name: str
+    uid: str = field(default_factory=lambda: secrets.token_hex(8))
+    settings: DatasetSettings = field(default_factory=DatasetSettings)
+    attribute_types: dict[Side, dict[str, AttributeType]] = field(default_factory=lambda: {"items": {}, "users": {}})
+    event_types: list[str] = field(default_factory=lambda: [RATING])
+    created_at: int = field(default_factory=now)
+    version: int = 0
+    data_version: int = 0
+    users: int = 0
+    items: int = 0
+    arrivals: int = 0
+    last_arrival_time: int = 0
+    row_edits: int = 0
+    item_edits: int = 0
+    bulk_version: int = 0
+    bulk_at: int = 0
+    snapshot: str | None = None
+    snapshot_version: int = 0
+    last_training: dict[str, Any] | None = None
+
+    def columns(self) -> dict[str, Any]:
+        columns = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "id"}
+        return columns | {"settings": self.settings.model_dump(exclude_defaults=True)}
+
+
+_BY_NAME = select(tables.datasets).where(tables.datasets.c.name == bindparam("name"))
+_SAVE = update(tables.datasets).where(tables.datasets.c.id == bindparam("own_id"))
+
+
+def _dataset(row: Any) -> Dataset:
+    return Dataset(**{**row._mapping, "settings": DatasetSettings.model_validate(row.settings)})
+
+
+def missing(name: str) -> NotFound:
+    return NotFound(f"There is no dataset {name!r}. Import a file or send a rating to create it.")
+
+
+def find(connection: Connection, name: str) -> Dataset | None:
+    row = connection.execute(_BY_NAME, {"name": name}).first()
+    return None if row is None else _dataset(row)
+
+
+def get(connection: Connection, name: str) -> Dataset:
+    if (dataset := find(connection, name)) is None:
+        raise missing(name)
+    return dataset
+
+
+def every(connection: Connection) -> list[Dataset]:
+    return [_dataset(row) for row in connection.execute(select(tables.datasets).order_by(tables.datasets.c.name))]
+
+
+def create(connection: Connection, name: str) -> Dataset:
+    dataset = Dataset(0, name)
+    dataset.id = connection.execute(
+        insert(tables.datasets).returning(tables.datasets.c.id), dataset.columns()
+    ).scalar_one()
+    return dataset
+
+
+def save(connection: Connection, dataset: Dataset) -> None:
+    connection.execute(_SAVE, {"own_id": dataset.id, **dataset.columns()})
+
+
+def remove(connection: Connection, name: str) -> Dataset:
+    dataset = get(connection, name)
+    for table in (tables.interactions, tables.users, tables.items, tables.models):
+        connection.execute(delete(table).where(table.c.dataset == dataset.id))
+    connection.execute(delete(tables.jobs).where(tables.jobs.c.dataset == name))
+    connection.execute(delete(tables.datasets).where(tables.datasets.c.id == dataset.id))
+    return dataset

@@ -1,0 +1,90 @@
+"""One change to one dataset: it raises the version, and stamps that on whatever it touches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from sqlalchemy import Connection, Table, insert, select, update
+
+from app.engine.arrays import Ints
+from app.errors import Invalid
+from app.store import datasets, tables
+from app.store.datasets import Dataset
+from app.values import Side, now
+
+T = TypeVar("T")
+# Stock SQLite allows 32,766 bound variables in a statement.
+KEYS_AT_ONCE = 10_000
+MAX_EVENT_TYPES = 1000
+TABLES: dict[Side, Table] = {"users": tables.users, "items": tables.items}
+
+
+def batches(values: Sequence[T], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+class Edit:
+    def __init__(self, connection: Connection, dataset: Dataset) -> None:
+        self.connection, self.dataset = connection, dataset
+
+    def find(self, side: Side, keys: Sequence[str], by: str = "key") -> dict[str, int]:
+        table = TABLES[side]
+        found: dict[str, int] = {}
+        for batch in batches(keys):
+            query = select(table.c[by], table.c.position).where(
+                table.c.dataset == self.dataset.id, table.c[by].in_(batch)
+            )
+            found.update((key, position) for key, position in self.connection.execute(query))
+        return found
+
+    def positions(self, side: Side, keys: Sequence[str], by: str = "key") -> Ints:
+        """The positions of these distinct users, baskets or items, which are created as needed."""
+        found = self.find(side, keys, by)
+        if new := [key for key in keys if key not in found]:
+            start = getattr(self.dataset, side)
+            found.update((key, start + k) for k, key in enumerate(new))
+            setattr(self.dataset, side, start + len(new))
+            blank: dict[str, Any] = {"dataset": self.dataset.id, "attributes": {}, "version": self.dataset.version}
+            if side == "items":
+                blank |= {"hidden": False, "withdrawn": False, "deleted": False, "created_at": now()}
+            for batch in batches(new):
+                self.connection.execute(insert(TABLES[side]), [{**blank, by: k, "position": found[k]} for k in batch])
+        return np.array([found[key] for key in keys], np.int32)
+
+    def type_indices(self, names: Sequence[str]) -> Ints:
+        known = self.dataset.event_types
+        if len({*known, *names}) > MAX_EVENT_TYPES:
+            raise Invalid(f"A dataset has at most {MAX_EVENT_TYPES} types of event. Are these ids rather than types?")
+        known += [name for name in names if name not in known]
+        return np.array([known.index(name) for name in names], np.int16)
+
+    def stamp(self, side: Side, positions: Sequence[int], **values: Any) -> None:
+        """Logs a change to these users or items, and sets any of their columns."""
+        table = TABLES[side]
+        for batch in batches(positions):
+            chosen = (table.c.dataset == self.dataset.id, table.c.position.in_(batch))
+            self.connection.execute(update(table).where(*chosen).values(version=self.dataset.version, **values))
+
+    def arrival_times(self, count: int) -> Ints:
+        """Strictly increasing, even if the clock steps back."""
+        start = max(now(), self.dataset.last_arrival_time + 1)
+        self.dataset.last_arrival_time = start + count - 1
+        return np.arange(start, start + count)
+
+    def calls_for_retraining(self) -> None:
+        self.dataset.bulk_version, self.dataset.bulk_at = self.dataset.version, now()
+
+
+@contextmanager
+def editing(connection: Connection, name: str, *, create: bool = False, data: bool = True) -> Iterator[Edit]:
+    """Use it inside a write transaction. `data=False` is for changes that do not make the models stale."""
+    if create:
+        dataset = datasets.find(connection, name) or datasets.create(connection, name)
+    else:
+        dataset = datasets.get(connection, name)
+    dataset.version += 1
+    if data:
+        dataset.data_version = dataset.version
+    yield Edit(connection, dataset)
+    datasets.save(connection, dataset)

@@ -1,0 +1,145 @@
+"""Writing and reading ratings and events. The bulk paths sort first, and go straight to the driver."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, func, select
+
+from app.engine.arrays import Ints
+from app.engine.interactions import COLUMNS, Interactions
+from app.engine.policy import RATING_TYPE
+from app.errors import Invalid
+from app.formats.rows import ABSENT, InteractionRows, Progress
+from app.store.datasets import Dataset
+from app.store.edit import Edit
+from app.store.tables import interactions as table
+from app.store.tables import items, users
+from app.values import EARLIEST
+
+ROWS_AT_ONCE = 50_000
+
+_UPSERT = """
+    INSERT INTO interactions (dataset, "user", item, type, "order", stamp, value, time, arrival)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (dataset, "user", item, type, "order", stamp)
+    DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
+"""
+_OF_CHANGED_USERS = """
+    SELECT "user", item, type, value, time, arrival FROM interactions
+    WHERE dataset = :dataset AND "user" IN (SELECT position FROM users WHERE dataset = :dataset AND version > :since)
+"""
+_ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
+
+
+def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None) -> None:
+    """Each row replaces any stored row with its key. No two of `rows` share a key."""
+    dataset, is_rating = edit.dataset, rows.is_rating()
+    check_scale(dataset, rows.value[is_rating])
+    user = _owners(edit, rows)
+    item = edit.positions("items", rows.item.names)[rows.item.codes]
+    type_ = edit.type_indices(rows.type.names)[rows.type.codes]
+    order = np.where(is_rating, ABSENT, rows.order.codes)
+    stamp = np.where(is_rating | (order != ABSENT), 0, rows.time)
+    order_ids = np.array([*rows.order.names, ""], object)
+
+    by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
+    cursor = edit.connection.connection.cursor()
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        part = by_key[start : start + ROWS_AT_ONCE]
+        key = (user[part], item[part], type_[part], order_ids[order[part]], stamp[part])
+        columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
+        cursor.executemany(_UPSERT, list(zip(repeat(dataset.id), *(column.tolist() for column in columns))))
+        progress((start + len(part)) / len(rows))
+    dataset.arrivals += len(rows)
+    dataset.row_edits += len(rows)
+    edit.stamp("users", np.unique(user).tolist())
+
+
+def _owners(edit: Edit, rows: InteractionRows) -> Ints:
+    anonymous = rows.user.codes == ABSENT
+    user = np.empty(len(rows), np.int32)
+    user[~anonymous] = edit.positions("users", rows.user.names)[rows.user.codes[~anonymous]]
+    if anonymous.any():
+        orders, basket = np.unique(rows.order.codes[anonymous], return_inverse=True)
+        user[anonymous] = edit.positions("users", [rows.order.names[k] for k in orders], by="basket")[basket]
+    return user
+
+
+def check_scale(dataset: Dataset, ratings: Any) -> None:
+    scale = dataset.settings.scale
+    if scale and (outside := [r for r in np.unique(ratings).tolist() if not scale.low <= r <= scale.high]):
+        raise Invalid(
+            f"The rating {outside[0]:g} is outside the dataset's rating_scale, {scale.low:g} to {scale.high:g}."
+        )
+
+
+def rating_extremes(connection: Connection, dataset: Dataset) -> list[float]:
+    ratings = (table.c.dataset == dataset.id, table.c.type == RATING_TYPE)
+    extremes = connection.execute(select(func.min(table.c.value), func.max(table.c.value)).where(*ratings)).one()
+    return [value for value in extremes if value is not None]
+
+
+def remove(edit: Edit, *conditions: ColumnElement[bool]) -> int:
+    chosen = (table.c.dataset == edit.dataset.id, *conditions)
+    edit.stamp("users", edit.connection.scalars(select(table.c.user).distinct().where(*chosen)).all())
+    removed = edit.connection.execute(delete(table).where(*chosen)).rowcount
+    edit.dataset.row_edits += removed
+    return removed
+
+
+def remove_matching(
+    edit: Edit,
+    *,
+    user: str | None = None,
+    item: str | None = None,
+    type: str | None = None,
+    order: str | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    with_ratings: bool = False,
+) -> int:
+    """Ratings are removed only if `type` names them, or `with_ratings` is set."""
+    conditions: list[ColumnElement[bool]] = []
+    if user is not None:
+        conditions.append(table.c.user == edit.find("users", [user]).get(user, ABSENT))
+    if item is not None:
+        conditions.append(table.c.item == edit.find("items", [item]).get(item, ABSENT))
+    if type is not None:
+        known = edit.dataset.event_types
+        conditions.append(table.c.type == (known.index(type) if type in known else ABSENT))
+    elif not with_ratings:
+        conditions.append(table.c.type != RATING_TYPE)
+    if order is not None:
+        conditions.append(table.c.order == order)
+    if since is not None or until is not None:
+        conditions.append(table.c.time >= (EARLIEST if since is None else since))
+    if until is not None:
+        conditions.append(table.c.time < until)
+    return remove(edit, *conditions)
+
+
+def count(connection: Connection, dataset: Dataset) -> int:
+    return connection.execute(select(func.count()).where(table.c.dataset == dataset.id)).scalar_one()
+
+
+def changed_since(connection: Connection, dataset: Dataset, since: int) -> tuple[Ints, Interactions]:
+    """The users who have changed after this version, and their whole histories."""
+    query = select(users.c.position).where(users.c.dataset == dataset.id, users.c.version > since)
+    changed = np.sort(np.array(connection.scalars(query).all(), np.int32))
+    cursor = connection.connection.cursor()
+    cursor.execute(_OF_CHANGED_USERS, {"dataset": dataset.id, "since": since})
+    rows = np.fromiter(cursor, _ROW)  # type: ignore[call-overload]
+    return changed, Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), rows, rows["arrival"])
+
+
+def history(connection: Connection, dataset: Dataset, user: int, skip: int, limit: int) -> Sequence[Any]:
+    """Newest first."""
+    query = (
+        select(items.c.key, items.c.attributes, table.c.type, table.c.order, table.c.value, table.c.time)
+        .join(items, (items.c.dataset == table.c.dataset) & (items.c.position == table.c.item))
+        .where(table.c.dataset == dataset.id, table.c.user == user)
+        .order_by(table.c.time.desc(), table.c.arrival.desc())
+    )
+    return connection.execute(query.offset(skip).limit(limit)).all()

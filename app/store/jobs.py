@@ -1,0 +1,60 @@
+"""The rows of jobs."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from app.errors import Problem
+from app.store.tables import jobs as table
+from app.values import DAY, now
+
+Status = Literal["running", "done", "failed"]
+KEPT_FOR = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Job:
+    """See `tables.jobs`."""
+
+    dataset: str
+    kind: str
+    request: dict[str, Any] = field(default_factory=dict)
+    owner: str | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    status: Status = "running"
+    outcome: dict[str, Any] | None = None
+    created_at: int = field(default_factory=now)
+    finished_at: int | None = None
+
+
+def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Job]:
+    query = select(*(column for column in table.c if column.name != "attachment")).where(*conditions)
+    return [Job(**row._mapping) for row in connection.execute(query.order_by(table.c.created_at))]
+
+
+def find(connection: Connection, id_: str) -> Job | None:
+    return next(iter(_where(connection, table.c.id == id_)), None)
+
+
+def unfinished(connection: Connection) -> list[Job]:
+    return _where(connection, table.c.status == "running")
+
+
+def add(connection: Connection, job: Job) -> Job:
+    connection.execute(
+        delete(table).where(table.c.status.in_(("done", "failed")), table.c.created_at < now() - KEPT_FOR)
+    )
+    connection.execute(insert(table).values(vars(job)))
+    return job
+
+
+def claim(connection: Connection, job: Job, owner: str, request: dict[str, Any]) -> None:
+    connection.execute(update(table).where(table.c.id == job.id).values(owner=owner, request=request))
+
+
+def finish(connection: Connection, job: Job, outcome: dict[str, Any] | Problem) -> None:
+    status, document = ("failed", outcome.document()) if isinstance(outcome, Problem) else ("done", outcome)
+    chosen = update(table).where(table.c.id == job.id, table.c.status == "running")
+    connection.execute(chosen.values(status=status, outcome=document, attachment=None, finished_at=now()))

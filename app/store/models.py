@@ -1,0 +1,44 @@
+"""Which models a dataset has, and which files serve each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select
+
+from app.engine.models.registry import BUILT_IN, Definition
+from app.store.datasets import Dataset
+from app.store.tables import models as table
+
+NEVER = -1
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    """See `tables.models`."""
+
+    name: str
+    definition: Definition
+    files: str | None = None
+    trained: dict[str, Any] | None = None
+    reason: str | None = None
+    attempted_version: int = NEVER
+
+
+def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
+    """A built-in model needs no row until it is first trained."""
+    found = {name: ModelRow(name, definition) for name, definition in BUILT_IN.items()}
+    columns = (column for column in table.c if column.name not in ("dataset", "given"))
+    for row in connection.execute(select(*columns).where(table.c.dataset == dataset.id).order_by(table.c.name)):
+        found[row.name] = ModelRow(**{**row._mapping, "definition": Definition(**row.definition)})
+    return found
+
+
+def save(connection: Connection, dataset: Dataset, row: ModelRow) -> None:
+    values = vars(row) | {"definition": row.definition.model_dump()}
+    chosen = table.update().where(table.c.dataset == dataset.id, table.c.name == row.name)
+    if not connection.execute(chosen.values(values)).rowcount:
+        connection.execute(insert(table).values(dataset=dataset.id, **values))
+
+
+def remove(connection: Connection, dataset: Dataset, name: str) -> None:
+    connection.execute(delete(table).where(table.c.dataset == dataset.id, table.c.name == name))

@@ -1,0 +1,125 @@
+"""Writing and reading items and users, with their typed attributes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from app.engine.catalog import Item, User
+from app.errors import Invalid, NotFound
+from app.formats.attributes import convert, infer_type
+from app.store import interactions, tables
+from app.store.datasets import Dataset
+from app.store.edit import TABLES, Edit, batches
+from app.values import Attributes, AttributeType, Side
+
+MAX_ATTRIBUTES = 2000
+SETTING = {"items": "item_attributes", "users": "user_attributes"}
+
+
+def unknown(side: Side, key: str) -> NotFound:
+    return NotFound(f"There is no {side[:-1]} {key!r} in this dataset.")
+
+
+def typed(edit: Edit, side: Side, attributes: Attributes) -> Attributes:
+    """Attributes as sent, in their stored form. A new attribute takes the type of its first value."""
+    types, stored = edit.dataset.attribute_types[side], {}
+    for name, value in attributes.items():
+        try:
+            if value is not None and name not in types:
+                declare(edit, side, {name: infer_type(name, value)})
+            stored[name] = None if value is None else convert(value, types[name])
+        except ValueError as error:
+            remedy = f" Its type is {types[name]}; {SETTING[side]} in the dataset's settings can change that."
+            raise Invalid(f"attributes.{name}: {error}.{remedy if name in types else ''}") from None
+    return stored
+
+
+def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType]) -> None:
+    """Sets attributes' types. Stored values are converted, and one that cannot be refuses the change."""
+    known, table = edit.dataset.attribute_types[side], TABLES[side]
+    changed = {name: type_ for name, type_ in types.items() if known.get(name, type_) != type_}
+    known.update(types)
+    if len(known) > MAX_ATTRIBUTES:
+        raise Invalid(f"The {side} of a dataset have at most {MAX_ATTRIBUTES} different attributes. Use tags.")
+    if not changed:
+        return
+    query = select(table.c.position, table.c.key, table.c.attributes).where(table.c.dataset == edit.dataset.id)
+    converted = {}
+    for position, key, attributes in edit.connection.execute(query).all():
+        for name in changed.keys() & attributes.keys():
+            try:
+                attributes[name] = convert(attributes[name], changed[name])
+            except ValueError as error:
+                raise Invalid(f"{name!r} cannot become {changed[name]}, because of {key!r}: {error}.") from None
+            converted[position] = attributes
+    _write_attributes(edit, side, converted)
+
+
+def set_attributes(edit: Edit, side: Side, records: Mapping[str, Attributes], *, replace: bool = False) -> list[int]:
+    """Creates users or items as needed, and returns their positions. None clears an attribute."""
+    positions: list[int] = edit.positions(side, list(records)).tolist()
+    table, changed = TABLES[side], {}
+    given = dict(zip(positions, records.values(), strict=True))
+    for batch in batches(positions):
+        chosen = (table.c.dataset == edit.dataset.id, table.c.position.in_(batch))
+        for position, before in edit.connection.execute(select(table.c.position, table.c.attributes).where(*chosen)):
+            merged = given[position] if replace else before | given[position]
+            if (after := {name: value for name, value in merged.items() if value is not None}) != before:
+                changed[position] = after
+    _write_attributes(edit, side, changed)
+    return positions
+
+
+def _write_attributes(edit: Edit, side: Side, attributes: Mapping[int, Attributes]) -> None:
+    table = TABLES[side]
+    statement = update(table).where(table.c.dataset == edit.dataset.id, table.c.position == bindparam("at"))
+    rows = [{"at": at, "attributes": values, "version": edit.dataset.version} for at, values in attributes.items()]
+    for batch in batches(rows):
+        edit.connection.execute(statement, batch)
+    if side == "items":
+        edit.dataset.item_edits += len(rows)
+
+
+def existing(edit: Edit, side: Side, key: str) -> int:
+    if key not in (found := edit.find(side, [key])):
+        raise unknown(side, key)
+    return found[key]
+
+
+def delete_item(edit: Edit, key: str, purge: bool) -> None:
+    """The row stays, so that no later event revives the item."""
+    edit.stamp("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
+    if purge:
+        interactions.remove_matching(edit, item=key, with_ratings=True)
+
+
+def restore_items(edit: Edit, positions: Sequence[int]) -> None:
+    items = tables.items.c
+    gone = select(items.position).where(items.dataset == edit.dataset.id, items.deleted | items.withdrawn)
+    edit.stamp("items", sorted({*edit.connection.scalars(gone)} & {*positions}), deleted=False, withdrawn=False)
+
+
+def erase_user(edit: Edit, key: str) -> None:
+    """All that stays is a position with no key, from which other processes learn of it."""
+    position = existing(edit, "users", key)
+    interactions.remove_matching(edit, user=key, with_ratings=True)
+    edit.stamp("users", [position], key=None, attributes={})
+
+
+def _changed(connection: Connection, side: Side, columns: Sequence[Any], dataset: Dataset, since: int) -> list[Any]:
+    table = TABLES[side]
+    rows = connection.execute(select(*columns).where(table.c.dataset == dataset.id, table.c.version > since)).all()
+    # Sorted here: ORDER BY would make the database walk every position rather than the few versions.
+    return sorted(rows, key=lambda row: row[0])
+
+
+def changed_items(connection: Connection, dataset: Dataset, since: int) -> list[Item]:
+    columns = [tables.items.c[name] for name in Item._fields]
+    return [Item(*row) for row in _changed(connection, "items", columns, dataset, since)]
+
+
+def changed_users(connection: Connection, dataset: Dataset, since: int) -> list[User]:
+    users = tables.users.c
+    columns = (users.position, users.key, users.attributes, users.key.is_(None) & users.basket.is_(None))
+    return [User(*row) for row in _changed(connection, "users", columns, dataset, since)]

@@ -1,0 +1,150 @@
+"""The schema. A change here needs a migration.
+
+Each write raises its dataset's `version` and stamps it on the users and items that it touches. Those stamps are the
+change log: `WHERE version > v` is all that a process at version v has missed, however long ago that was.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _required(name: str, type_: Any) -> Column[Any]:
+    return Column(name, type_, nullable=False)
+
+
+def _key(name: str, type_: Any) -> Column[Any]:
+    return Column(name, type_, primary_key=True, autoincrement=False)
+
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("name", Text),
+    # Files are kept under this, since a deleted name can come back.
+    _required("uid", Text),
+    _required("settings", JSON),
+    _required("attribute_types", JSON),
+    # Names by type index. The first is "rating".
+    _required("event_types", JSON),
+    _required("created_at", BigInteger),
+    _required("version", BigInteger),
+    # The version of the last change to the data or the settings; publishing a model is not one.
+    _required("data_version", BigInteger),
+    # The next positions, which are never reused.
+    _required("users", Integer),
+    _required("items", Integer),
+    _required("arrivals", BigInteger),
+    _required("last_arrival_time", BigInteger),
+    # Running totals and the last import or change of settings, for deciding when to retrain.
+    _required("row_edits", BigInteger),
+    _required("item_edits", BigInteger),
+    _required("bulk_version", BigInteger),
+    _required("bulk_at", BigInteger),
+    Column("snapshot", Text),
+    _required("snapshot_version", BigInteger),
+    Column("last_training", JSON(none_as_null=True)),
+    Index("datasets_by_name", "name", unique=True),
+    sqlite_autoincrement=True,
+)
+
+users = Table(
+    "users",
+    metadata,
+    _key("dataset", Integer),
+    _key("position", Integer),
+    # A person has a key, and an anonymous basket its order's id. An erased user has neither.
+    Column("key", Text),
+    Column("basket", Text),
+    _required("attributes", JSON),
+    _required("version", BigInteger),
+    Index("users_by_key", "dataset", "key", unique=True),
+    Index("users_by_basket", "dataset", "basket", unique=True),
+    Index("users_by_version", "dataset", "version"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _key("dataset", Integer),
+    _key("position", Integer),
+    _required("key", Text),
+    _required("attributes", JSON),
+    _required("hidden", Boolean),
+    _required("withdrawn", Boolean),
+    _required("deleted", Boolean),
+    Column("available_from", BigInteger),
+    Column("expires_at", BigInteger),
+    _required("created_at", BigInteger),
+    _required("version", BigInteger),
+    Index("items_by_key", "dataset", "key", unique=True),
+    Index("items_by_version", "dataset", "version"),
+)
+
+interactions = Table(
+    "interactions",
+    metadata,
+    _key("dataset", Integer),
+    _key("user", Integer),
+    _key("item", Integer),
+    _key("type", SmallInteger),
+    # An event is told from its like by its order or, where that is '', by its time. A rating has '' and 0.
+    # No part of the key is NULL, which would let an undated row in twice.
+    _key("order", Text),
+    _key("stamp", BigInteger),
+    _required("value", Double),
+    _required("time", BigInteger),
+    # Breaks ties in time.
+    _required("arrival", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+models = Table(
+    "models",
+    metadata,
+    _key("dataset", Integer),
+    _key("name", Text),
+    _required("definition", JSON),
+    # Factors computed elsewhere. Unlike model files they cannot be rebuilt, so they are kept here.
+    Column("given", LargeBinary),
+    # The published files, what they were trained on, and why the last attempt made none.
+    Column("files", Text),
+    Column("trained", JSON(none_as_null=True)),
+    Column("reason", Text),
+    _required("attempted_version", BigInteger),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _key("id", Text),
+    # By name: the import that would create a dataset may be refused.
+    _required("dataset", Text),
+    _required("kind", Text),
+    _required("request", JSON),
+    Column("attachment", LargeBinary),
+    _required("status", Text),
+    # The process that runs it, or NULL while it waits for the trainer.
+    Column("owner", Text),
+    # The result, or the problem of a job that failed.
+    Column("outcome", JSON(none_as_null=True)),
+    _required("created_at", BigInteger),
+    Column("finished_at", BigInteger),
+    Index("jobs_by_status", "status", "created_at"),
+)

@@ -1,0 +1,50 @@
+"""The trainer process. It reads its settings and then job ids from standard input, and prints each id when done."""
+
+import logging
+import os
+import sys
+import threading
+from functools import partial
+from queue import SimpleQueue
+
+from threadpoolctl import threadpool_limits
+
+from app.artifacts.home import Home
+from app.settings import Settings
+from app.store import jobs as job_rows
+from app.training import jobs
+from app.training.work import WORK
+
+LOW_PRIORITY = 10
+
+
+def _listen(ids: SimpleQueue[str]) -> None:
+    for line in sys.stdin:
+        ids.put(line.strip())
+    # The parent has gone, or wants this process gone. Nothing is half published, so there is nothing to tidy.
+    os._exit(0)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    if hasattr(os, "nice"):
+        os.nice(LOW_PRIORITY)
+    # Whatever a library prints must not be taken for a reply.
+    replies, sys.stdout = os.fdopen(os.dup(1), "w"), sys.stderr
+    os.dup2(2, 1)
+    home = Home(Settings.model_validate_json(sys.stdin.readline()))
+    home.locks.close()
+    ids: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(ids,), daemon=True).start()
+    while id_ := ids.get():
+        with home.database.reading() as connection:
+            job = job_rows.find(connection, id_)
+        if job is not None:
+            spare = 1 if job.request.get("background") else 0
+            with threadpool_limits(max(1, (os.cpu_count() or 1) - spare)):
+                jobs.run(home, job, partial(WORK[job.kind], home, job))
+        print(id_, file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""The queue of training jobs. Any process may add to it; the one that holds the trainer's lock works through it."""
+
+import logging
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from filelock import Timeout
+from sqlalchemy import Connection
+
+from app.artifacts.home import Home
+from app.errors import Problem
+from app.store import datasets, models
+from app.store import jobs as job_rows
+from app.store.jobs import Job
+from app.training import jobs
+from app.training.schedule import is_due
+from app.values import now
+
+log = logging.getLogger("likewise")
+POLL_SECONDS = 0.1
+REVIEW_SECONDS = 1
+SWEEP_SECONDS = 600
+# An idle trainer process is ended, which gives its memory back.
+IDLE_SECONDS = 60
+# After the process dies, as it does when memory runs out, that dataset is not retrained unasked for this long.
+REST_AFTER_DEATH_SECONDS = 60
+
+
+def request_training(connection: Connection, home: Home, name: str, background: bool = False) -> Job:
+    """Joins a run that will cover the dataset as it is now, or else queues one."""
+    dataset = datasets.get(connection, name)
+    for job in job_rows.unfinished(connection):
+        covers = job.owner is None or job.request.get("covers") == dataset.version
+        if (job.dataset, job.kind) == (name, "train") and covers and not jobs.is_abandoned(home, job):
+            return job
+    return job_rows.add(connection, Job(name, "train", {"background": background}))
+
+
+class Trainer:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock = home.locks.named("trainer")
+        self._child: subprocess.Popen[str] | None = None
+        self._thread: threading.Thread | None = None
+        self._stopping, self._woken = threading.Event(), threading.Event()
+        self._worked_at = self._reviewed_at = self._swept_at = -float("inf")
+        self._unasked = False
+        self._resting_until: dict[str, float] = {}
+
+    def start(self, unasked: bool) -> None:
+        """With `unasked`, it also retrains datasets as they change."""
+        self._unasked = unasked
+        self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+        while self._thread and self._thread.is_alive():
+            if child := self._child:
+                child.kill()
+            self._thread.join(POLL_SECONDS)
+        self._end_child()
+        self._lock.release(force=True)
+
+    def _step(self) -> bool:
+        """Runs the next job, if this process is the trainer and there is one."""
+        if not self._lock.is_locked:
+            try:
+                self._lock.acquire(blocking=False)
+            except Timeout:
+                return False
+        with self._home.database.reading() as connection:
+            unfinished = job_rows.unfinished(connection)
+        for job in unfinished:
+            if job.owner is None:
+                self._work_on(job)
+                return True
+            if jobs.is_abandoned(self._home, job):
+                jobs.finish(self._home, job, jobs.INTERRUPTED)
+        return False
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                if self._step():
+                    continue
+                if self._lock.is_locked and time.monotonic() > self._reviewed_at + REVIEW_SECONDS:
+                    self._review()
+            except Exception:
+                log.exception("The trainer met an error, and will try again")
+                self._stopping.wait(REVIEW_SECONDS)
+            self._woken.wait(POLL_SECONDS)
+            self._woken.clear()
+
+    def _review(self) -> None:
+        home, moment = self._home, time.monotonic()
+        self._reviewed_at = moment
+        if moment > self._worked_at + IDLE_SECONDS:
+            self._end_child()
+        with home.database.reading() as connection:
+            every = datasets.every(connection)
+            if moment > self._swept_at + SWEEP_SECONDS:
+                self._swept_at = moment
+                served = {row.files for dataset in every for row in models.every(connection, dataset).values()}
+                home.files.sweep(served | {dataset.snapshot for dataset in every})
+        for dataset in every if self._unasked else ():
+            if is_due(dataset, now()) and moment > self._resting_until.get(dataset.name, 0):
+                with home.database.writing() as connection:
+                    request_training(connection, home, dataset.name, background=True)
+
+    def _work_on(self, job: Job) -> None:
+        home = self._home
+        with home.database.writing() as connection:
+            dataset = datasets.find(connection, job.dataset)
+            covers = {"covers": dataset.version} if dataset else {}
+            job_rows.claim(connection, job, home.locks.process, job.request | covers)
+        if not self._hand_over(job):
+            self._end_child()
+            self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_DEATH_SECONDS
+            died = Problem("The training process died, perhaps for lack of memory. The last good models go on serving.")
+            jobs.finish(home, job, jobs.INTERRUPTED if self._stopping.is_set() else died)
+        self._worked_at = time.monotonic()
+
+    def _hand_over(self, job: Job) -> bool:
+        with suppress(OSError):
+            lines = [job.id]
+            if self._child is None or self._child.poll() is not None:
+                self._end_child()
+                # -P keeps a folder named `app` in the working directory from being imported. In a session of its own,
+                # the process is ended by this one, and not by a Ctrl-C meant for the server.
+                command = [sys.executable, "-P", "-m", "app.training.child"]
+                pipe = subprocess.PIPE
+                self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
+                lines.insert(0, self._home.settings.model_dump_json(exclude={"api_key"}))
+            assert self._child.stdin and self._child.stdout
+            print(*lines, sep="\n", file=self._child.stdin, flush=True)
+            return bool(self._child.stdout.readline())
+        return False
+
+    def _end_child(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.kill()
+            with suppress(OSError):
+                child.communicate()

@@ -1,0 +1,138 @@
+"""What the trainer process does for each kind of job."""
+
+import logging
+import time
+from dataclasses import asdict, replace
+from typing import Any
+
+from app.artifacts import model_files, snapshots
+from app.artifacts.follower import Follower
+from app.artifacts.home import Home
+from app.engine.models.base import CannotTrain
+from app.engine.models.registry import Definition
+from app.engine.world import World
+from app.errors import Conflict, Problem
+from app.formats.rows import Progress
+from app.store import datasets, models
+from app.store.datasets import Dataset
+from app.store.edit import editing
+from app.store.jobs import Job
+from app.store.models import ModelRow
+from app.training.schedule import LastTraining
+from app.values import iso, now
+
+log = logging.getLogger("likewise")
+
+
+def is_current(home: Home, dataset: Dataset, row: ModelRow) -> bool:
+    return row.attempted_version >= dataset.data_version and (row.files is None or home.files.is_sound(row.files))
+
+
+def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+    """Brings every model up to date. One that fails keeps its last files, and does not stop the others."""
+    started = now()
+    _refresh_snapshot(home, job.dataset)
+    dataset, world, rows = _read(home, job.dataset)
+    stale = [row for row in rows.values() if not is_current(home, dataset, row)]
+    result: dict[str, Any] = {
+        "trained": [],
+        "current": [name for name in rows if rows[name] not in stale],
+        "skipped": {},
+    }
+    failures = []
+    for done, row in enumerate(stale):
+        progress(done / len(stale))
+        try:
+            outcome = _fit(home, dataset, world, row.name, row.definition)
+            result["trained"].append(row.name)
+        except CannotTrain as refusal:
+            outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
+            result["skipped"][row.name] = refusal.detail
+        except Exception as error:
+            log.exception("Training %s of %s failed", row.name, dataset.name)
+            outcome = replace(
+                row, reason=f"Training failed: {error if isinstance(error, Problem) else type(error).__name__}"
+            )
+            failures.append(f"{row.name}: {outcome.reason}")
+        _publish(home, dataset, outcome, only_over=row)
+
+    size = (int(world.tallies.rows.sum()), len(world.catalog))
+    last = LastTraining(dataset.version, *size, dataset.row_edits, dataset.item_edits, started, now(), bool(failures))
+    with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+        _require_same(edit.dataset, dataset)
+        edit.dataset.last_training = asdict(last)
+    if failures:
+        raise Problem(
+            f"{'; '.join(failures)}. The last good models go on serving, and the server's log has the details."
+        )
+    return result
+
+
+def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+    """Trains one model from a new definition. A model of that name is replaced only if this succeeds."""
+    name, definition = job.request["name"], Definition(**job.request["definition"])
+    dataset, world, rows = _read(home, job.dataset)
+    if name not in rows:
+        raise Conflict(f"The model {name!r} was deleted before it was trained.")
+    try:
+        outcome = _fit(home, dataset, world, name, definition)
+    except CannotTrain as refusal:
+        if rows[name].files is None:
+            _publish(
+                home, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
+            )
+        raise
+    _publish(home, dataset, outcome)
+    return {"model": name, "trained": outcome.trained}
+
+
+def _read(home: Home, name: str) -> tuple[Dataset, World, dict[str, ModelRow]]:
+    with home.database.reading() as connection:
+        dataset = datasets.get(connection, name)
+        return dataset, Follower(home.files).catch_up(connection, dataset), models.every(connection, dataset)
+
+
+def _refresh_snapshot(home: Home, name: str) -> None:
+    with home.database.reading() as connection:
+        dataset = datasets.get(connection, name)
+        if snapshots.load(home.files, dataset)[1] >= dataset.data_version:
+            return
+        unused: str | None = snapshots.write(home.files, connection, dataset)
+    with home.database.writing() as connection, editing(connection, name, data=False) as edit:
+        # An import may have published a newer one meanwhile.
+        if edit.dataset.uid == dataset.uid and edit.dataset.snapshot_version <= dataset.version:
+            unused, edit.dataset.snapshot = edit.dataset.snapshot, unused
+            edit.dataset.snapshot_version = dataset.version
+    home.files.remove(unused)
+
+
+def _fit(home: Home, dataset: Dataset, world: World, name: str, definition: Definition) -> ModelRow:
+    model, params = definition.resolve()
+    started = time.perf_counter()
+    files = model_files.write(home.files, dataset.uid, definition, model.fit(params, world))
+    trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
+    return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
+
+
+def _publish(home: Home, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None) -> None:
+    """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
+    unused = None if only_over and only_over.files == row.files else row.files
+    try:
+        with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+            _require_same(edit.dataset, dataset)
+            before = models.every(connection, dataset).get(row.name)
+            replaced = before if before is not None and only_over in (None, before) else None
+            if replaced:
+                models.save(connection, dataset, row)
+        if replaced:
+            unused = None if replaced.files == row.files else replaced.files
+    finally:
+        home.files.remove(unused)
+
+
+def _require_same(found: Dataset, expected: Dataset) -> None:
+    if found.uid != expected.uid:
+        raise Conflict("The dataset was deleted while it was being trained.")
+
+
+WORK = {"train": train, "model": define}
