@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from app.formats import names
-from app.values import AttributeType, as_id, as_time, iso
+from app.values import MAX_VALUE, AttributeType, as_id, as_time, iso
 
 MAX_TEXT_LENGTH = 100_000
 MAX_LABEL_LENGTH = 1_000
@@ -120,7 +120,10 @@ def _vector(value: object) -> list[float]:
     numbers = [value] if _is_number(value) else value
     if not isinstance(numbers, list) or not 1 <= len(numbers) <= MAX_VECTOR_LENGTH:
         raise ValueError(f"expected a list of 1 to {MAX_VECTOR_LENGTH:,} numbers")
-    return [float(_number(number)) for number in numbers]
+    vector = [float(_number(number)) for number in numbers]
+    if max(map(abs, vector)) > MAX_VALUE:
+        raise ValueError(f"expected numbers within ±{MAX_VALUE:g}")
+    return vector
 
 
 def _id(value: object) -> str:

@@ -18,6 +18,8 @@ from app.values import AttributeType, iso
 # A column keeps its type though this share of its cells does not fit. Those rows are rejected.
 _TOLERANCE = 0.1
 _LIST = r"""(?s)^\[\s*([-\d"'{].*)?\]$"""
+# A spreadsheet serial, yyyymmdd or a Unix time.
+_TIME_AS_NUMBER = r"^([1-6]\d{4}|\d{8,19})(\.\d+)?$"
 _PROSE_WORDS = 6
 
 
@@ -70,6 +72,8 @@ def _evident_type(name: str, cells: pl.Series) -> AttributeType:
         return "flag"
     if names.names_tags(name) or (names.key(name) == "genre" and cells.str.contains("[,;]").any()):
         return "tags"
+    if names.names_time(name) and mostly(cells.str.contains(_TIME_AS_NUMBER)):
+        return "time"
     if mostly(numbers):
         # As numbers, these would lose their leading zeros or their last digits.
         return "id" if cells.str.contains(r"^(0\d+|\d{19,})$").any() else "number"

@@ -11,7 +11,7 @@ import polars as pl
 from clevercsv import Detector
 
 from app.errors import Invalid, TooLarge
-from app.formats import movielens
+from app.formats import movielens, names
 from app.formats.options import ImportOptions
 from app.formats.rows import Progress
 from app.formats.splitting import split_cells, split_rows
@@ -101,8 +101,11 @@ def _telling_bytes(path: Path) -> bytes:
 
 
 def _delimiter(sample: str) -> str:
-    sample = sample[:_SAMPLE_LENGTH].replace("::", _COLONS)
+    sample = sample[:_SAMPLE_LENGTH].replace("::", _COLONS).replace("\0", "")
     marks = [mark for mark in ("\t", ";", ",", "|", _COLONS) if mark in sample]
+    heading = names.key(sample.partition("\n")[0])
+    if not marks and any(heading in group for group in names.ITEM_ID + names.USER_ID):
+        return ","  # One column under `Item ID`, whose spaces part nothing.
     dialect = Detector().detect(sample, delimiters=marks or [" "])
     found = dialect and dialect.delimiter
     return (found or next(iter(marks), ",")).replace(_COLONS, "::")

@@ -64,6 +64,7 @@ _TEXT_WORDS = frozenset({"title", "description", "plot", "overview", "summary", 
 _TEXT_NAMES = frozenset({"text", "body", "bio", "about", "review", "notes"}).union(*TITLE)
 _ID_WORDS = frozenset({"id", "uuid", "guid", "isbn", "sku", "asin", "ean", "upc", "gtin", "zip", "email", "phone"})
 _ID_NAMES = re.compile(r"(imdb|tmdb|item|user|movie|product)id|(zip|post|postal|bar|stock)code|(isbn|ean|gtin)\d+")
+_TIME_WORDS = frozenset({"date", "timestamp", "at", "released", "published", "created", "updated", "added"})
 _TAG_WORDS = frozenset({"tags", "genres", "keywords", "categories", "labels", "topics"})
 
 
@@ -88,6 +89,10 @@ def names_text(name: str) -> bool:
 
 def names_id(name: str) -> bool:
     return _last_word(name) in _ID_WORDS or bool(_ID_NAMES.fullmatch(key(name)))
+
+
+def names_time(name: str) -> bool:
+    return _last_word(name) in _TIME_WORDS or words(name)[:1] == ("date",)
 
 
 def names_tags(name: str) -> bool:

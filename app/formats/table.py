@@ -75,11 +75,11 @@ class Table:
     def batches(self, wanted: Mapping[str, int], progress: Progress) -> Iterator[pl.DataFrame]:
         """The wanted columns, trimmed and with null for blank, each row's `line`, and any `fault` in its shape."""
         for batch in self.source.batches(progress):
-            rows = batch.filter(pl.col("line") >= self.first_line)
+            rows = batch.filter(pl.col("line") >= self.first_line + self.has_header)
             if self.has_header:
                 # Files that were joined end to end repeat their header.
-                same = (_cell(k).fill_null("") == name for k, name in enumerate(self.columns[:3]))
-                rows = rows.filter(~pl.all_horizontal(same))
+                same = [_cell(k).eq_missing(name) for k, name in enumerate(self.columns) if name][:3]
+                rows = rows.filter(~pl.all_horizontal(pl.col("line") > self.first_line, *same))
             yield rows.select("line", fault=self._fault(), **{name: _cell(k) for name, k in wanted.items()})
 
     def _fault(self) -> pl.Expr:

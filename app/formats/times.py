@@ -19,8 +19,9 @@ _DATE = rf"""(?ix-u)^
 $"""
 _PLAIN_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\dZ?$"
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?([0-2]\d)([0-5]\d)([0-5]\d)Z?)?$"
-# Spreadsheets count days from 1899-12-30. This range is 1970 to 2100.
-_SERIALS = (25_569, 73_050)
+# Spreadsheets count days from 1899-12-30. This range is 1927 to 2100.
+_SERIALS = (10_000, 73_050)
+_SERIAL_OF_1970 = 25_569
 
 
 def is_date(cells: pl.Series) -> pl.Series:
@@ -49,7 +50,7 @@ class TimeReader:
         if self.number_form == "year":
             return self._from_text(cells + "-01-01")
         if self.number_form == "spreadsheet serial":
-            seconds = ((numbers - _SERIALS[0]) * (DAY // SECOND)).round()
+            seconds = ((numbers - _SERIAL_OF_1970) * (DAY // SECOND)).round()
             return (seconds * SECOND).cast(pl.Int64, strict=False)
         number, size = pl.lit(numbers), pl.lit(numbers.abs())
         scaled = number * pl.when(size < 1e11).then(SECOND).when(size < 1e14).then(1000).when(size < 1e17).then(1)
