@@ -61,9 +61,9 @@ class FeatureSpace:
     def _weights(self) -> Floats:
         weights = np.array([self.params.weights.get(block.name, 1.0) for block in self.vocabulary.blocks])
         if self.params.item_norm == "attribute":
-            # Numbers keep their size, and together weigh as one attribute.
+            # Numbers keep their size, and together weigh half as much as one attribute.
             numbers = np.array([block.is_number for block in self.vocabulary.blocks], bool)
-            weights[numbers] /= np.sqrt(numbers.sum())
+            weights[numbers] /= 2 * np.sqrt(numbers.sum())
         by_feature: Floats = self.vocabulary.by_feature(weights)
         return by_feature
 

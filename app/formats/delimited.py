@@ -1,7 +1,6 @@
 """Delimited text as a source of rows."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -71,8 +70,8 @@ class DelimitedText:
 
 
 def _tidied(text: str) -> str:
-    """Drops byte order marks and the DOS end mark, and joins accents to their letters, which macOS stores apart."""
-    return unicodedata.normalize("NFC", text.replace("\ufeff", "").removesuffix("\x1a"))
+    """Drops byte order marks and the DOS end mark."""
+    return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
 def _encoding(path: Path) -> str:

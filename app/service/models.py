@@ -31,7 +31,7 @@ def describe(live: Live, name: str) -> ModelReply:
     return {
         "name": name,
         "algorithm": row.definition.algorithm,
-        "params": params.model_dump(mode="json"),
+        "params": params.model_dump(mode="json") | (model.chosen if model else {}),
         "state": ("stale" if stale else "ready") if model else "unavailable" if row.reason else "untrained",
         "trained": row.trained,
         "reason": row.reason,

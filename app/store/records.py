@@ -30,8 +30,10 @@ def typed(edit: Edit, side: Side, attributes: Attributes) -> Attributes:
                 declare(edit, side, {name: infer_type(name, value)})
             stored[name] = None if value is None else convert(value, types[name])
         except ValueError as error:
-            remedy = f" Its type is {types[name]}; {SETTING[side]} in the dataset's settings can change that."
-            raise Invalid(f"attributes.{name}: {error}.{remedy if name in types else ''}") from None
+            remedy = (
+                f" Its type is {types[name]}; {SETTING[side]} in the settings can change that." if name in types else ""
+            )
+            raise Invalid(f"attributes.{name}: {error}.{remedy}") from None
     return stored
 
 

@@ -48,6 +48,11 @@ class Model(ABC):
     def __init__(self, params: Any, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The values that training settled on, for parameters that were left to it."""
+        return {}
+
     @classmethod
     @abstractmethod
     def fit(cls, params: Any, world: World) -> Fitted:

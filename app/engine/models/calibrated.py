@@ -1,17 +1,20 @@
 """Ratings for models whose scores are not on the rating scale."""
 
+from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, owners
-from app.engine.models.base import Fitted, Model, scores_of
+from app.engine.models.base import CannotTrain, Fitted, Model, scores_of
+from app.engine.policy import RATING_TYPE
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
 from app.engine.world import World
 
-SAMPLED_USERS = 300
+SAMPLED_USERS, HELD_SHARE = 300, 0.15
 # With few ratings to learn from, the slope stays near this share of the scale. The prior weighs as 20 ratings do.
 PRIOR_SLOPE, PRIOR_WEIGHT = 0.1, 20
 
@@ -22,19 +25,31 @@ class Calibrated(Model):
     The shift and the slope are fitted by least squares to ratings that are held out of sampled users' histories.
     """
 
+    # Whether the fit reads ratings, so that it must be done again without the held-out ones.
+    learns_from_history: ClassVar[bool] = True
+
     @classmethod
-    def with_calibration(cls, params: Any, fitted: Fitted, world: World) -> Fitted:
-        model, random = cls(params, fitted), np.random.default_rng(0)
-        raters = np.unique(owners(world.evidence.indptr)[world.evidence.rated])
+    @abstractmethod
+    def fit_scores(cls, params: Any, world: World) -> Fitted: ...
+
+    @classmethod
+    def fit(cls, params: Any, world: World) -> Fitted:
+        fitted, rows, random = cls.fit_scores(params, world), world.histories.whole(), np.random.default_rng(0)
+        user, is_rating = owners(rows.indptr), rows.type == RATING_TYPE
+        held = is_rating & np.isin(user, random.permutation(np.unique(user[is_rating]))[:SAMPLED_USERS])
+        held[held] = random.random(np.count_nonzero(held)) < HELD_SHARE
         levels: list[Floats] = [np.zeros(0)]
         residuals = levels.copy()
-        for user in random.permutation(raters)[:SAMPLED_USERS].tolist():
-            subject = world.subject(user)
-            held = subject.evidence.rated & (random.random(len(subject.evidence)) < 0.2)
-            rest, items = subject.evidence.where(~held), subject.evidence.item[held]
-            if held.any():
-                levels.append(_levels(model.score(replace(subject, evidence=rest), world), items))
-                residuals.append(subject.evidence.rating[held] - world.baseline.estimate(rest, items))
+        if np.count_nonzero(held) > PRIOR_WEIGHT:
+            model, tested = cls(params, fitted), rows.where(held)
+            reduced = World.of(world.catalog, world.roster, world.policy, rows.where(~held))
+            if cls.learns_from_history:
+                with suppress(CannotTrain):
+                    model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced))
+            for position in np.unique(user[held]).tolist():
+                subject, test = reduced.subject(position), tested.of_user(position)
+                levels.append(_levels(model.score(subject, reduced), test.item))
+                residuals.append(test.value - reduced.baseline.estimate(subject.evidence, test.item))
         x, y = np.concatenate(levels), np.concatenate(residuals)
         x, y = x[~np.isnan(x)], y[~np.isnan(x)]
         prior = PRIOR_SLOPE * (world.policy.scale.high - world.policy.scale.low)

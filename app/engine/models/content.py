@@ -60,6 +60,7 @@ class Content(Calibrated):
     algorithm = "content"
     Parameters = ContentParams
     params: ContentParams
+    learns_from_history = False
 
     def __init__(self, params: ContentParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
@@ -68,14 +69,14 @@ class Content(Calibrated):
         self._latest: tuple[Catalog, Sparse, Vectors] | None = None
 
     @classmethod
-    def fit(cls, params: ContentParams, world: World) -> Fitted:
+    def fit_scores(cls, params: ContentParams, world: World) -> Fitted:
         catalog = world.catalog
         space = FeatureSpace.fit(params, catalog.attributes, catalog.types)
         if not space.df.any():
             raise CannotTrain("No item has an attribute to make features from. Import an items file.")
         arrays, facts = space.saved()
         arrays |= packed("vectors", space.vectors(catalog.attributes, catalog.types)) | {"versions": catalog.versions}
-        return cls.with_calibration(params, Fitted(arrays, facts), world)
+        return Fitted(arrays, facts)
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         """As they enter profiles, and as they are scored. Items that are new or edited since training are encoded."""

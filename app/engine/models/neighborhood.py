@@ -18,6 +18,7 @@ from app.engine.world import World
 
 NeighborCount = Annotated[int, Field(ge=1, le=100_000)]
 Shrinkage = Annotated[float, Field(ge=0, le=1e6)]
+Damping = Shrinkage
 
 
 class NeighborhoodParams(Params):
@@ -31,7 +32,7 @@ class NeighborhoodParams(Params):
     """s multiplies a similarity by overlap / (overlap + s)."""
     center: Literal["none", "mean", "baseline"] = "baseline"
     """What is taken from each rating before the weighted mean, and put back after it."""
-    damping: Annotated[float, Field(ge=0, le=1e6)] = 0.2
+    damping: Damping = 0.2
     """With `center: baseline`, this is added to Σ w, so that a few weak neighbors move a rating little."""
     clip: bool = True
     """Whether predicted ratings are held within the rating scale."""

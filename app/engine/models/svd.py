@@ -6,8 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse, looked_up, padded, ratio
+from app.engine.arrays import Floats, Ints, looked_up, padded, ratio
 from app.engine.baseline import Baseline
+from app.engine.decomposition import best_rank, decompose
 from app.engine.likeness import Likeness
 from app.engine.models.base import CannotTrain, Fitted, Params, Profile, require_history, scores_of
 from app.engine.models.calibrated import Calibrated
@@ -15,38 +16,16 @@ from app.engine.reasons import Explanation, Terms, single
 from app.engine.subject import Subject
 from app.engine.world import World
 
-# A matrix with a side this short is decomposed whole, which is exact and as quick.
-SHORT_SIDE = 300
 ITEM_SHRINKAGE = 10
 
 
 class SvdParams(Params):
-    factors: Annotated[int, Field(ge=1, le=1000)] = 16
-    """The number of factors. There are fewer if the matrix has a lower rank."""
+    factors: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """The number of factors, or the matrix's rank if that is lower. By default it is chosen on held-out entries."""
     center: Literal["none", "baseline", "neutral"] = "neutral"
     """What is decomposed: the ratings, the ratings less their bias estimates, or the evidence of ratings and events."""
 
     textbook: ClassVar[dict[str, Any]] = {"factors": 15, "center": "none"}
-
-
-def decompose(matrix: Sparse, factors: int) -> tuple[Floats, Floats]:
-    """The largest singular values and their item vectors. The entry of largest size in each vector is positive."""
-    # Only training needs it, and it slows every start.
-    from scipy.sparse.linalg import svds
-
-    if min(matrix.shape) > max(SHORT_SIDE, 2 * factors):
-        _, sigma, rows = svds(matrix, factors, rng=0, return_singular_vectors="vh")
-        items = rows.T
-    else:
-        wide = matrix.shape[0] < matrix.shape[1]
-        squares, items = np.linalg.eigh((matrix @ matrix.T if wide else matrix.T @ matrix).toarray())
-        sigma, items = np.sqrt(squares[-factors:].clip(min=0)), items[:, -factors:]
-        if wide:
-            items = ratio(matrix.T @ items, sigma, 0)
-    order = np.argsort(-sigma, kind="stable")[: np.count_nonzero(sigma > 1e-6 * sigma.max())]
-    sigma, items = sigma[order], items[:, order]
-    signs = np.sign(items[np.round(np.abs(items), 9).argmax(axis=0), np.arange(len(order))])
-    return sigma, np.ascontiguousarray(items * signs)
 
 
 class Svd(Calibrated):
@@ -65,7 +44,7 @@ class Svd(Calibrated):
         self.center: str = fitted.facts["center"]
 
     @classmethod
-    def fit(cls, params: SvdParams, world: World) -> Fitted:
+    def fit_scores(cls, params: SvdParams, world: World) -> Fitted:
         require_history(world)
         center = params.center if world.has_ratings else "neutral"
         matrix = world.matrix("evidence" if center == "neutral" else "ratings")
@@ -73,10 +52,14 @@ class Svd(Calibrated):
             matrix = world.baseline.residuals(matrix)
         if np.abs(matrix.data).max() < 1e-12:
             raise CannotTrain("Every entry of the matrix is 0, so it has no factors. Import or send varied ratings.")
-        sigma, items = decompose(matrix, params.factors)
+        sigma, items = decompose(matrix, params.factors or best_rank(matrix, by_error=center == "baseline"))
         described = np.bincount(matrix.indices, minlength=len(items)) > 0
         arrays = {"sigma": sigma, "items": items, "users": matrix @ items / sigma, "described": described}
-        return cls.with_calibration(params, Fitted(arrays | world.baseline.packed(), {"center": center}), world)
+        return Fitted(arrays | world.baseline.packed(), {"center": center})
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {"factors": len(self.sigma)}
 
     def user_factors(self, subject: Subject) -> Floats | None:
         history = subject.evidence.within(len(self.items))

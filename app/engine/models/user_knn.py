@@ -17,7 +17,7 @@ from app.engine.arrays import (
 )
 from app.engine.likeness import Likeness
 from app.engine.models.base import CannotTrain, Fitted
-from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
+from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
 from app.engine.world import World
@@ -32,6 +32,8 @@ class UserKnnParams(NeighborhoodParams):
     """The number of neighbors."""
     shrinkage: Shrinkage = 10
     """s multiplies a similarity by overlap / (overlap + s)."""
+    damping: Damping = 1
+    """With `center: baseline`, this is added to Σ w, so that a few weak neighbors move a rating little."""
     neighborhood: Literal["fixed", "per-item"] = "fixed"
     """The user's k best neighbors, or for each item the k best who rated it."""
 

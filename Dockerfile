@@ -1,0 +1,24 @@
+FROM python:3.13-slim AS build
+RUN pip install --no-cache-dir uv
+ENV UV_PROJECT_ENVIRONMENT=/opt/likewise UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
+WORKDIR /src
+# Dependencies first, so that a change to the code does not install them again.
+COPY pyproject.toml uv.lock ./
+RUN uv sync --frozen --no-dev --no-install-project
+COPY README.md LICENSE ./
+COPY app app
+COPY migrations migrations
+COPY data data
+RUN uv sync --frozen --no-dev --no-editable
+
+FROM python:3.13-slim
+RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data
+COPY --from=build /opt/likewise /opt/likewise
+ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0
+USER likewise
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --start-period=10m \
+    CMD ["python", "-c", "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/health/ready', timeout=5)"]
+ENTRYPOINT ["likewise"]
+CMD ["serve"]

@@ -1,0 +1,45 @@
+import random
+
+import numpy as np
+
+from app.artifacts.follower import Follower
+from app.service import events, records
+from app.service.events import Event, EventChoice
+from app.service.service import Service
+from app.settings import Settings
+from app.store import datasets
+from app.store.jobs import Job
+from app.training import work
+
+
+def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkeypatch):
+    monkeypatch.setattr("app.artifacts.follower.SCALE_SETTLES_AT", 20)
+    monkeypatch.setattr("app.artifacts.follower.MAX_HELD_APART", 9)
+    chance = random.Random(1)
+    with Service(Settings(home=tmp_path)) as service:
+        service.submit(
+            events.add, "d", [Event(user="a", item=f"i{r}", type="rating", value=r) for r in (1, 5)]
+        ).result()
+        for step in range(150):
+            user, item = f"u{chance.randrange(12)}", f"i{chance.randrange(15)}"
+            kind, roll = chance.choice(["rating", "rating", "view", "purchase", "dislike"]), chance.random()
+            if roll < 0.8:
+                event = Event(user=user, item=item, type=kind, value=chance.randint(1, 5))
+                service.submit(events.add, "d", [event]).result()
+            elif roll < 0.9:
+                service.submit(events.remove, "d", EventChoice(user=user, type=kind)).result()
+            else:
+                service.submit(records.erase_user, "d", user).exception()
+            if step % 60 == 59:
+                work.train(service.home, Job("d", "train"), lambda _: None)
+            if chance.random() < 0.5:
+                continue
+            followed = service.datasets.get("d").world
+            with service.home.database.reading() as connection:
+                dataset = datasets.get(connection, "d")
+                dataset.snapshot = None
+                fresh = Follower(service.home.files).catch_up(connection, dataset)
+            assert (followed.counts, followed.roster.index) == (fresh.counts, fresh.roster.index)
+            np.testing.assert_allclose(followed.popularity, fresh.popularity, atol=1e-6)
+            for position in range(len(fresh.roster)):
+                np.testing.assert_equal(followed.history(position).columns(), fresh.history(position).columns())

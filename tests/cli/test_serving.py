@@ -1,0 +1,43 @@
+import re
+import stat
+
+from tests.support.client import SPACE, Dataset
+from tests.support.servers import eventually
+
+
+def test_workers_read_each_others_writes_and_retrain_unasked_without_a_pause(likewise):
+    films = Dataset(likewise.serve("--workers", "2"), "films").with_films()
+    eventually(lambda: {model["state"] for model in films.results("/models")} == {"ready"})
+    trained = films.get("/models/item-knn")["trained"]
+    newcomers = (f"new{number}" for number in range(10_000))
+
+    def retrained():
+        films.rate(user := next(newcomers), "jedi", 5)
+        for _ in range(3):
+            assert set(films.top(user, model="item-knn", n=3)) == set(SPACE) - {"jedi"}
+        return films.get("/models/item-knn")["trained"] != trained
+
+    eventually(retrained)
+
+
+def test_a_restart_maps_saved_models_and_rebuilds_damaged_ones(likewise):
+    films = Dataset(likewise.serve(auto_train="false"), "films").with_films().train()
+    models, answer = films.get("/models"), films.get("/users/s0/recommendations", model="svd")
+    likewise.stop(kill=True)
+    films.client = likewise.serve(auto_train="false")
+    assert films.get("/models") == models
+    likewise.stop()
+    for file in (likewise.home / "models").rglob("*.npy"):
+        file.write_bytes(file.read_bytes()[:-8])
+    films.client = likewise.serve(auto_train="false")
+    assert films.get("/users/s0/recommendations", model="svd") == answer
+
+
+def test_listening_beyond_loopback_makes_a_key_and_keeps_it(likewise):
+    for _ in range(2):
+        client = likewise.serve("--host", "0.0.0.0")
+        [key] = re.findall(r"Authorization: (Bearer \S+)", likewise.log.read_text())
+        assert client.get("/v1/datasets").status_code == 401
+        assert client.get("/v1/datasets", headers={"Authorization": key}).status_code == 200
+        likewise.stop()
+    assert stat.S_IMODE((likewise.home / "api-key").stat().st_mode) == 0o600

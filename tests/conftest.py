@@ -1,0 +1,51 @@
+import itertools
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.client import Dataset
+from tests.support.servers import Process, running
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+_names = (f"d{number}" for number in itertools.count())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings():
+    for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real server for most tests. It trains only when asked, so that a test can tell live from retrained."""
+    with running(home=tmp_path_factory.mktemp("home"), auto_train=False) as client:
+        yield client
+
+
+@pytest.fixture
+def data(server):
+    """A dataset that does not exist yet."""
+    return Dataset(server, next(_names))
+
+
+@pytest.fixture
+def films(data):
+    """Two clear tastes, trained."""
+    return data.with_films().train()
+
+
+@pytest.fixture(scope="session")
+def demo(server):
+    """The bundled dataset, trained. Tests must not change it."""
+    return Dataset(server, "demo").with_demo().train()
+
+
+@pytest.fixture
+def likewise(tmp_path):
+    """Runs the command in processes of its own, on a home of its own."""
+    with Process(tmp_path / "home") as process:
+        yield process

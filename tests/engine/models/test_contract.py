@@ -1,0 +1,155 @@
+"""What holds for every model, on stars, on likes and dislikes, on events alone, and on a mixture."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.artifacts import model_files
+from app.artifacts.files import Files
+from app.engine.catalog import Item
+from app.engine.measures import MEASURES
+from app.engine.models.base import CannotTrain
+from app.engine.models.registry import ALGORITHMS, BUILT_IN, Definition
+from app.engine.predict import predict
+from app.engine.recommend import MODEL, Wishes, recommend
+from app.engine.subject import Subject
+from app.engine.world import World
+from tests.support.worlds import fitted, interactions, two_tastes, world_of
+
+DEFAULTS = {name: Definition(algorithm=name) for name in ALGORITHMS} | BUILT_IN
+VARIANTS = {
+    **{f"{name} textbook": Definition(algorithm=name, preset="textbook") for name in ALGORITHMS},
+    **{f"content {name}": Definition(algorithm="content", params={"measure": name}) for name in MEASURES},
+    "user-knn per item": Definition(
+        algorithm="user-knn", params={"neighborhood": "per-item", "k": 3, "center": "mean"}
+    ),
+    "item-knn per user": Definition(
+        algorithm="item-knn", params={"neighborhood": "per-user", "k": 3, "center": "mean"}
+    ),
+    "item-knn by distance": Definition(algorithm="item-knn", params={"measure": "manhattan", "include_self": True}),
+    "svd baseline": Definition(algorithm="svd", params={"center": "baseline", "factors": 3}),
+}
+EVERY = DEFAULTS | VARIANTS
+SIGNALS = ["stars", "likes", "events", "mixed"]
+CASES = [(name, signal) for name in DEFAULTS for signal in SIGNALS] + [(name, "mixed") for name in VARIANTS]
+PERSONAL = [name for name, definition in DEFAULTS.items() if definition.algorithm != "popular"]
+LIKE = {"stars": ("rating", 5), "likes": ("rating", 1), "events": ("purchase", 1), "mixed": ("purchase", 1)}
+
+
+def fit(name, world):
+    return fitted(world, EVERY[name].algorithm, EVERY[name].preset, **EVERY[name].params)
+
+
+@cache
+def trained(name, signal):
+    world = two_tastes(signal, users=200)
+    return fit(name, world), world
+
+
+def listed(model, subject, world, n=5):
+    return recommend(model, subject, world, Wishes(n, 0, subject.seen))
+
+
+def total(explanation):
+    return sum(float(terms.amounts.sum()) for terms in explanation)
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+@pytest.mark.parametrize("name", PERSONAL)
+def test_a_newcomer_is_personal_from_the_first_rating(name, signal):
+    model, world = trained(name, signal)
+    for item in (2, 5):
+        picks = listed(model, Subject.of(interactions([(0, item, *LIKE[signal])]), world.policy), world, 3)
+        assert [(pick.item % 2, pick.source) for pick in picks] == [(item % 2, MODEL)] * 3
+
+
+@pytest.mark.parametrize("name", PERSONAL)
+def test_one_bad_rating_does_not_bring_more_of_the_same(name):
+    model, world = trained(name, "stars")
+    picks = listed(model, Subject.of(interactions([(0, 2, "rating", 1)]), world.policy), world, 3)
+    assert [pick.item % 2 for pick in picks] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", PERSONAL)
+def test_with_no_history_popularity_answers(name):
+    model, world = trained(name, "stars")
+    picks = listed(model, world.subject(None), world)
+    assert [(pick.score, pick.source) for pick in picks] == [(s, "popular") for s in sorted(world.popularity)[::-1][:5]]
+
+
+@pytest.mark.parametrize(("name", "signal"), CASES)
+@settings(max_examples=8)
+@given(history=st.dictionaries(st.integers(0, 23), st.sampled_from([1, 2, 3, 5, "purchase", "view"]), min_size=1))
+def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
+    model, world = trained(name, signal)
+    rows = [(0, item, *((said, 1) if isinstance(said, str) else ("rating", said))) for item, said in history.items()]
+    subject = Subject.of(interactions(rows), world.policy)
+    picks = [pick for pick in recommend(model, subject, world, Wishes(24, 0)) if pick.source == MODEL]
+    if picks:
+        explanations = model.explain(subject, world, np.array([pick.item for pick in picks]))
+        assert [total(terms) for terms in explanations] == pytest.approx([pick.score for pick in picks], abs=1e-4)
+    for score, rating, _, terms in predict(model, subject, world, np.arange(24), explain=True):
+        assert (rating is not None) == world.has_ratings
+        clipped = np.clip(total(terms), *world.policy.scale)
+        assert (score if rating is None else rating) in (pytest.approx(total(terms), abs=1e-4), pytest.approx(clipped))
+
+
+@pytest.mark.parametrize("name", PERSONAL)
+def test_predicted_ratings_tell_tastes_apart(name):
+    model, world = trained(name, "stars")
+    even_users = [predict(model, world.subject(user), world, np.arange(24), explain=False) for user in range(0, 40, 2)]
+    ratings = np.array([[prediction.rating for prediction in predictions] for predictions in even_users])
+    assert 1 <= ratings.min() <= ratings.max() <= 5
+    assert ratings[:, ::2].mean() > ratings[:, 1::2].mean() + 0.3
+
+
+@pytest.mark.parametrize(("name", "signal"), CASES)
+def test_it_serves_alike_from_its_files_and_with_items_that_it_never_saw(name, signal, tmp_path):
+    model, world = trained(name, signal)
+    files = Files(tmp_path)
+    loaded = model_files.load(files, model_files.write(files, "uid", EVERY[name], model.fitted))
+    assert listed(loaded, world.subject(3), world) == listed(model, world.subject(3), world)
+
+    catalog = world.catalog.updated([Item(24, "new", {"kind": "odd"}, version=2)], world.catalog.types)
+    later = World.of(catalog, world.roster, world.policy, world.histories.whole())
+    subject = Subject.of(interactions([(0, 24, "rating", 1), (0, 1, *LIKE[signal])]), world.policy)
+    assert sorted(pick.item for pick in listed(loaded, subject, later, 30)) == [0, *range(2, 24)]
+    assert all(np.isfinite(p.score) for p in predict(loaded, subject, later, np.array([24, 0, -1, 0]), explain=True))
+
+
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_training_again_gives_the_same_model(name):
+    model, world = trained(name, "mixed")
+    assert listed(fit(name, world), world.subject(3), world) == listed(model, world.subject(3), world)
+
+
+ODD_DATA = {
+    "nothing": [],
+    "one rating": [(0, 0, "rating", 4)],
+    "one user": [(0, item, "rating", 1 + item) for item in range(3)],
+    "everything is 3": [(user, item, "rating", 3) for user in range(3) for item in range(4)],
+    "everything is 0": [(user, item, "rating", 0) for user in range(3) for item in range(3)],
+    "nothing in common": [(user, user, "purchase", 1) for user in range(4)],
+    "only impressions": [(user, 0, "impression", 1) for user in range(3)],
+}
+
+
+@pytest.mark.parametrize("case", ODD_DATA)
+@pytest.mark.parametrize("name", EVERY)
+def test_odd_data_gets_a_sound_answer_or_a_reason(name, case):
+    world = world_of(ODD_DATA[case], [{"kind": "a"}] * 4, {"kind": "category"})
+    try:
+        model = fit(name, world)
+    except CannotTrain as refusal:
+        assert len(refusal.detail) > 20
+        return
+    assert all(np.isfinite(array).all() for array in model.fitted.arrays.values())
+    for subject in (world.subject(0), replace(world.subject(0), user=None)):
+        picks = listed(model, subject, world)
+        assert sorted(pick.item for pick in picks) == sorted({0, 1, 2, 3} - set(subject.seen))
+        answers = predict(model, subject, world, np.arange(4), explain=True)
+        assert np.isfinite([[p.score, p.rating or 0, total(p.explanation)] for p in answers]).all()

@@ -1,0 +1,40 @@
+"""Runs the `console` blocks of a page of the docs, and compares what they print with what the page shows."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+SEPARATOR = "=== next command ==="
+
+
+def _same(shown, real):
+    """Numbers are shown rounded."""
+    if isinstance(shown, dict):
+        return isinstance(real, dict) and shown.keys() == real.keys() and all(_same(shown[k], real[k]) for k in shown)
+    if isinstance(shown, list):
+        return isinstance(real, list) and len(shown) == len(real) and all(map(_same, shown, real))
+    if isinstance(shown, float):
+        return real == pytest.approx(shown, abs=10.0 ** -len(str(shown).partition(".")[2]))
+    return shown == real
+
+
+def run_page(page, client, folder=None):
+    """Returns how many replies were compared. A command with no reply shown need only succeed."""
+    steps = []
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command = re.match(r".*<<'?END'?\n(?s:.*?)\nEND\n|(?:.*\\\n|.*'[{\[]\n(?s:.*?)[}\]]')*.*\n", step).group()
+            steps.append((command, step[len(command) :].strip()))
+    script = "".join(f"{command}echo '{SEPARATOR}'\n" for command, _ in steps)
+    script = script.replace("localhost:8000", f"127.0.0.1:{client.base_url.port}")
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, check=True, cwd=folder)
+    for (command, shown), printed in zip(steps, done.stdout.split(SEPARATOR), strict=False):
+        if shown.startswith(("{", "[")):
+            assert _same(json.loads(shown), json.loads(printed)), f"{command}printed {printed}"
+        elif shown:
+            assert printed.split() == shown.split(), command
+        else:
+            assert '"about:blank"' not in printed, f"{command}printed {printed}"
+    return sum(bool(shown) for _, shown in steps)

@@ -1,0 +1,105 @@
+"""Real servers on loopback: in a thread of the test's process, or as the `likewise` command."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import uvicorn
+
+from app.api.application import create_app
+from app.settings import Settings
+
+COMMAND = str(Path(sys.executable).with_name("likewise"))
+
+
+def eventually(condition, seconds=90):
+    """Returns the first true value of `condition()`. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def client_for(port, **options):
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False, **options)
+
+
+def is_ready(client):
+    with suppress(httpx.TransportError):
+        return client.get("/health/ready").status_code == 200
+    return False
+
+
+@contextmanager
+def running(peer=None, **settings):
+    """With `peer`, every request seems to come from that address."""
+    app, port = create_app(Settings(**settings)), free_port()
+
+    async def seen_from_peer(scope, receive, send):
+        await app({**scope, "client": (peer, 1234)} if peer else scope, receive, send)
+
+    server = uvicorn.Server(uvicorn.Config(seen_from_peer, port=port, log_config=None, timeout_keep_alive=300))
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        with client_for(port) as client:
+            eventually(lambda: is_ready(client))
+            yield client
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+class Process:
+    def __init__(self, home):
+        self.home, self.servers = home, []
+        self.log = home.with_name("server.log")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _environment(self, variables):
+        return (
+            os.environ | {"LIKEWISE_HOME": str(self.home)} | {f"LIKEWISE_{k.upper()}": v for k, v in variables.items()}
+        )
+
+    def run(self, *arguments, status=0, **variables):
+        command = [COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, env=self._environment(variables), capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    def serve(self, *arguments, **variables):
+        """The client opens a new connection for each request, so that requests spread over the workers."""
+        port = free_port()
+        with self.log.open("a") as log:
+            command = [COMMAND, "serve", "--port", str(port), *arguments]
+            server = subprocess.Popen(command, env=self._environment(variables), stdout=log, stderr=log)
+        self.servers.append(server)
+        client = client_for(port, limits=httpx.Limits(max_keepalive_connections=0))
+        eventually(lambda: is_ready(client) or server.poll() is not None)
+        assert server.poll() is None, self.log.read_text()
+        return client
+
+    def stop(self, kill=False):
+        while self.servers:
+            server = self.servers.pop()
+            server.kill() if kill else server.terminate()
+            server.wait()
