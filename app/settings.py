@@ -21,6 +21,9 @@ class Settings(BaseSettings):
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     trusted_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)] = []
     auto_train: bool = True
+    # Only the operator names files and downloads, never a request.
+    sentence_model: str = "Xenova/all-MiniLM-L6-v2"
+    word_vectors: Path | None = None
     max_upload_bytes: Annotated[int, Field(gt=0)] = 2 * 1024**3
 
     @field_validator("home")

@@ -12,8 +12,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from rich.console import Console
 from rich.progress import Progress
 
+from app.service import jobs
 from app.service.service import Service
 from app.settings import Settings
+from app.store.jobs import Job
 from app.values import Name
 
 # Users' text is never read as markup.
@@ -21,14 +23,15 @@ output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
-def _dataset_name(text: str) -> str:
+def _checked_name(text: str) -> str:
     try:
         return TypeAdapter(Name).validate_python(text)
     except ValidationError:
-        raise typer.BadParameter("a dataset's name has up to 64 letters, digits, '_', '.' and '-'") from None
+        raise typer.BadParameter("a name has up to 64 letters, digits, '_', '.' and '-'") from None
 
 
-DatasetName = Annotated[str, typer.Argument(callback=_dataset_name, help="The dataset's name.")]
+DatasetName = Annotated[str, typer.Argument(callback=_checked_name, help="The dataset's name.")]
+ModelName = Annotated[str, typer.Argument(callback=_checked_name, help="The model's name.")]
 HomeOption = Annotated[Path | None, typer.Option(help="The folder for data and models (LIKEWISE_HOME).")]
 
 
@@ -41,6 +44,13 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bars:
         task = bars.add_task(label, total=1)
         yield lambda share: bars.update(task, completed=share)
+
+
+def finish_job(service: Service, job: Job, label: str) -> dict[str, Any]:
+    """A running server's trainer takes the job. With none, this process is the trainer."""
+    service.trainer.start(unasked=False)
+    with progress_bar(label) as progress:
+        return jobs.result_of(service.wait_for(job, progress))
 
 
 def with_options(model: type[BaseModel]) -> Callable[[Callable[..., None]], Callable[..., None]]:

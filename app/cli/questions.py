@@ -1,28 +1,19 @@
 """`likewise train` and `likewise recommend`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 import typer
 
-from app.cli.common import DatasetName, HomeOption, open_service, output, progress_bar, with_options
-from app.service import jobs, recommendations
+from app.cli.common import DatasetName, HomeOption, finish_job, open_service, output, with_options
+from app.service import recommendations
 from app.service.recommendations import ListOptions
-from app.service.service import Service
-
-
-def run_training(service: Service, dataset: str) -> dict[str, Any]:
-    """A running server's trainer takes the job. With none, this process is the trainer."""
-    job = service.train(dataset).result()
-    service.trainer.start(unasked=False)
-    with progress_bar("Training") as progress:
-        return jobs.result_of(service.wait_for(job, progress))
 
 
 def train(dataset: DatasetName, home: HomeOption = None) -> None:
     """Bring every model of a dataset up to date."""
     with open_service(home) as service:
-        result = run_training(service, dataset)
+        result = finish_job(service, service.train(dataset).result(), "Training")
     for label, names in (("Trained", result["trained"]), ("Already current", result["current"])):
         if names:
             output.print(f"{label}: {', '.join(names)}")

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import HomeOption, errors, open_service
-from app.cli.questions import run_training
+from app.cli.common import HomeOption, errors, finish_job, open_service
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
 
@@ -37,7 +36,7 @@ def serve(
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
             if not service.is_trained(DEMO):
-                run_training(service, DEMO)
+                finish_job(service, service.train(DEMO).result(), "Training")
 
     # Workers read their settings from the environment.
     os.environ["LIKEWISE_HOME"] = str(settings.home)

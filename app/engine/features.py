@@ -76,6 +76,12 @@ class Block:
         return [f"{self.name}{':' if self.type == 'text' else '='}{term}" for term in self.terms]
 
     def encode(self, records: Sequence[Attributes]) -> Sparse:
+        if self.type == "vector":
+            table = np.zeros((len(records), self.width))
+            for row, record in zip(table, records, strict=True):
+                vector = record.get(self.name, ())[: self.width]
+                row[: len(vector)] = vector
+            return Sparse(table)
         rows = [self._entries(record[self.name]) if self.name in record else {} for record in records]
         data = np.array([value for row in rows for value in row.values()], np.float64)
         if self.spread is not None:
@@ -85,8 +91,6 @@ class Block:
         return matrix
 
     def _entries(self, value: Any) -> dict[int, Any]:
-        if self.type == "vector":
-            return dict(enumerate(value[: self.width]))
         if self.type in ("number", "flag", "time"):
             return {0: _number(self.type, value)}
         columns = [self._columns[term] for term in _terms(self.type, value) if term in self._columns]
@@ -135,11 +139,14 @@ class Vocabulary:
         return countable
 
     @cached_property
+    def pairable(self) -> Mask:
+        return np.asarray(self.by_feature([block.type in ("category", "tags", "flag") for block in self.blocks]), bool)
+
+    @cached_property
     def groups(self) -> Ints:
         """The attribute of each feature. Flags, which often spell out one list of tags, are one group; numbers too."""
         shared = {"flag": self.FLAGS, "number": self.NUMBERS, "time": self.NUMBERS}
-        groups: Ints = self.by_feature([shared.get(block.type, k + 2) for k, block in enumerate(self.blocks)])
-        return groups
+        return np.asarray(self.by_feature([shared.get(b.type, k + 2) for k, b in enumerate(self.blocks)]), np.int64)
 
     def encode(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
         """An attribute whose type has changed since the fit is left out, as its values no longer fit its features."""

@@ -74,6 +74,14 @@ class Weighing:
         pairs = Pairs(query, others)
         return Likeness(self.measure, self._weights(pairs)[0], pairs.overlap[0], self.min_overlap)
 
+    def own_weights(self, vectors: Vectors) -> Floats:
+        """The weight of each row with itself, or 0 where that is undefined or the row is too short."""
+        parts = []
+        for start in range(0, len(vectors), 100):
+            block = vectors.beside(vectors.rows[start : start + 100])
+            parts.append(np.nan_to_num(np.diagonal(self._weights(Pairs(block.rows, block)))))
+        return np.concatenate(parts) * (vectors.sizes >= self.min_overlap)
+
     def nearest(self, vectors: Vectors, k: int | None) -> tuple[Sparse, Floats]:
         """Each row's k heaviest other rows of positive weight, heaviest first, and the overlap of each entry."""
         size = len(vectors)

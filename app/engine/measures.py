@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.metadata import EntryPoint, entry_points
 from typing import Annotated, Any
 
 import numpy as np
@@ -97,7 +99,7 @@ def hamming(pairs: Pairs) -> Floats:
 class Measure:
     compute: Callable[[Pairs], Floats]
     # For reasons: a score is shared out over the components of two whole vectors, in proportion to these.
-    parts: Callable[[Floats, Floats], Any] = lambda x, y: np.abs(x * y)
+    parts: Callable[[Floats, Floats], Any]
     is_distance: bool = False
     # Why the value is undefined for two vectors that do overlap.
     undefined: str = "one of the two has only zeros"
@@ -143,10 +145,22 @@ MEASURES = {
 }
 
 
+@cache
+def _installed() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="likewise.measures")}
+
+
+@lru_cache(maxsize=128)
 def measure(name: str) -> Measure:
-    if name not in MEASURES:
-        raise ValueError(f"there is no measure {name!r}. {choices(name, MEASURES)}")
-    return MEASURES[name]
+    """A built-in measure, or one that an installed package provides."""
+    if name in MEASURES:
+        return MEASURES[name]
+    if name not in _installed():
+        raise ValueError(f"there is no measure {name!r}. {choices(name, [*MEASURES, *_installed()])}")
+    function = _installed()[name].load()
+    is_distance = getattr(function, "is_distance", False)
+    parts = (lambda x, y: np.abs(x - y)) if is_distance else (lambda x, y: np.abs(x * y))
+    return Measure(lambda pairs: pairs.each(function), parts, is_distance, f"{name} gives no value for these two")
 
 
 def _known(name: str) -> str:

@@ -1,16 +1,20 @@
 """From features to the vectors of a content model: rarity, weights and length."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
+from scipy.sparse import hstack
 
-from app.engine.arrays import Arrays, Floats, Sparse, owners, ratio, row_totals, totals, with_values
+from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, owners, padded, ratio, row_totals, totals, with_values
 from app.engine.catalog import AttributeTypes
 from app.engine.features import FEATURE_TYPES, Vocabulary, inverse_frequency
+from app.engine.models.base import FitContext, Fitted
+from app.engine.pairing import commonest_pairs, pair_features, pair_names
+from app.engine.text import TextForm, TextVectors, require_libraries, texts_of
 from app.errors import Invalid, choices
 from app.values import Attributes
 
@@ -26,61 +30,93 @@ class SpaceParams(BaseModel):
     """The weight of a feature that df of the m items have: 1, 1/df or ln(m/df)."""
     idf_at: Literal["scoring", "vectors"] = "vectors"
     """Once, in the product of profile and item; or on the item vectors, before their norm."""
+    text: TextForm = "tfidf"
+    """Text as counts of words, as the IDF-weighted mean of word vectors, or through a sentence encoder."""
+    pairs: bool | Annotated[float, Field(ge=0, le=1e6)] = False
+    """Add a feature for each two categories, tags or flags that an item has. A number is their weight."""
 
     def check_attributes(self, types: AttributeTypes) -> None:
+        require_libraries(self.text)
         for name in [*(self.attributes or []), *self.weights]:
             if name not in types:
                 raise Invalid(f"There is no attribute {name!r}. {choices(name, types)}")
             if types[name] not in FEATURE_TYPES:
                 raise Invalid(f"{name!r} is of type {types[name]}, which has no features. Declare another type for it.")
 
+    def chosen(self, types: AttributeTypes) -> AttributeTypes:
+        return {name: type_ for name, type_ in types.items() if name in (self.attributes or types)}
 
-@dataclass(frozen=True)
+
 class FeatureSpace:
-    params: SpaceParams
-    vocabulary: Vocabulary
-    df: Floats
-    idf: Floats
+    """The vocabulary's features, and then any pairs of them."""
+
+    def __init__(self, params: SpaceParams, fitted: Fitted) -> None:
+        self.params, self.fitted = params, fitted
+        self.vocabulary = Vocabulary.restored(fitted.facts["vocabulary"])
+        self.df, self.idf, self._pairs = (fitted.arrays[name] for name in ("df", "idf", "pairs"))
+        self._text = TextVectors(fitted) if "text" in fitted.facts else None
 
     @classmethod
-    def fit(cls, params: SpaceParams, records: Sequence[Attributes], types: AttributeTypes) -> Self:
-        chosen = {name: type_ for name, type_ in types.items() if name in (params.attributes or types)}
-        vocabulary = Vocabulary.fit(records, chosen, scaled=True)
-        df = totals(vocabulary.encode(records, types).indices, None, len(vocabulary.names))
-        idf = np.where(vocabulary.countable, inverse_frequency(df, len(records), params.idf), 1)
-        return cls(params, vocabulary, df, idf)
+    def fit(
+        cls, params: SpaceParams, records: Sequence[Attributes], types: AttributeTypes, context: FitContext
+    ) -> Self:
+        types, dense = params.chosen(types), Fitted()
+        if params.text != "tfidf" and (texts := texts_of(records, types)):
+            text = TextVectors.fit(params.text, texts, context)
+            (records, types), dense = text.substituted(records, types), text.fitted
+        vocabulary = Vocabulary.fit(records, types, scaled=True)
+        matrix = vocabulary.encode(records, types)
+        df, pairs = totals(matrix.indices, None, matrix.shape[1]), NO_INDICES
+        if params.pairs:
+            commonness = df * vocabulary.pairable
+            pairs = commonest_pairs(matrix, commonness)
+            df = np.concatenate([df, totals(pair_features(matrix, commonness, pairs).indices, None, len(pairs))])
+        idf = np.where(padded(vocabulary.countable, len(df), True), inverse_frequency(df, len(records), params.idf), 1)
+        arrays = {**dense.arrays, "df": df, "idf": idf, "pairs": pairs}
+        return cls(params, Fitted(arrays, {**dense.facts, "vocabulary": asdict(vocabulary)}))
 
-    @classmethod
-    def restored(cls, params: SpaceParams, arrays: Arrays, facts: dict[str, Any]) -> Self:
-        return cls(params, Vocabulary.restored(facts["vocabulary"]), arrays["df"], arrays["idf"])
+    @cached_property
+    def names(self) -> list[str]:
+        return self.vocabulary.names + pair_names(self.vocabulary.names, self._pairs)
 
-    def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"df": self.df, "idf": self.idf}, {"vocabulary": asdict(self.vocabulary)}
+    @cached_property
+    def _groups(self) -> Ints:
+        return padded(self.vocabulary.groups, len(self.df), len(self.vocabulary.blocks) + 2)
 
     @cached_property
     def _weights(self) -> Floats:
-        weights = np.array([self.params.weights.get(block.name, 1.0) for block in self.vocabulary.blocks])
+        blocks, of_pairs = self.vocabulary.blocks, float(self.params.pairs)
+        weights = np.array([self.params.weights.get(block.name, 1.0) for block in blocks])
         if self.params.item_norm == "attribute":
             # Numbers keep their size, and together weigh half as much as one attribute.
-            numbers = np.array([block.is_number for block in self.vocabulary.blocks], bool)
+            numbers = np.array([block.is_number for block in blocks], bool)
             weights[numbers] /= 2 * np.sqrt(numbers.sum())
-        by_feature: Floats = self.vocabulary.by_feature(weights)
-        return by_feature
+            # Pairs weigh as much as the attributes that they are made of.
+            of_pairs *= np.sqrt(len(np.unique(self.vocabulary.groups[self.vocabulary.pairable])))
+        return padded(self.vocabulary.by_feature(weights), len(self.df), of_pairs)
+
+    def _encoded(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
+        if self._text:
+            records, types = self._text.substituted(records, self.params.chosen(types))
+        matrix = self.vocabulary.encode(records, types)
+        if not len(self._pairs):
+            return matrix
+        commonness = self.df[: matrix.shape[1]] * self.vocabulary.pairable
+        return hstack([matrix, pair_features(matrix, commonness, self._pairs)], format="csr")
 
     def vectors(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
-        matrix = self.vocabulary.encode(records, types)
-        values, features = matrix.data, matrix.indices
+        matrix = self._encoded(records, types)
+        values, features, item = matrix.data, matrix.indices, owners(matrix.indptr)
         if self.params.idf_at == "vectors":
             values = values * self.idf[features]
         if self.params.item_norm == "attribute":
-            group = self.vocabulary.groups[features]
-            _, part = np.unique(owners(matrix.indptr).astype(np.int64) << 32 | group, return_inverse=True)
-            values = np.where(
-                group == self.vocabulary.NUMBERS, values, ratio(values, np.sqrt(totals(part, values**2, 0))[part], 0)
-            )
+            group = self._groups[features]
+            _, part = np.unique(item.astype(np.int64) << 32 | group, return_inverse=True)
+            lengths = np.sqrt(totals(part, values**2, 0))[part]
+            values = np.where(group == self.vocabulary.NUMBERS, values, ratio(values, lengths, 0))
         values = values * self._weights[features]
         if self.params.item_norm != "none":
-            values = ratio(values, np.sqrt(row_totals(matrix, values**2))[owners(matrix.indptr)], 0)
+            values = ratio(values, np.sqrt(row_totals(matrix, values**2))[item], 0)
         return with_values(matrix, values)
 
     def for_scoring(self, vectors: Sparse) -> Sparse:

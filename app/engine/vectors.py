@@ -1,10 +1,11 @@
 """Sets of vectors, and the sums over pairs of them from which the measures are made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Sparse, entries, owners, ratio, row_totals, sparse, totals, with_values
 
@@ -31,6 +32,15 @@ class Vectors:
         """An empty vector for one that is newer than this set."""
         return self.rows[[index]] if index < len(self) else sparse(np.zeros(0), [], [0, 0], self.width)
 
+    def chosen(self, indices: Sequence[int]) -> "Vectors":
+        return self.beside(vstack([self.row(index) for index in indices], format="csr"))
+
+    def beside(self, rows: Sparse) -> "Vectors":
+        """Other vectors of the same kind, for which "the mean" is still that of this whole set."""
+        others = Vectors(rows, self.layout)
+        others.column_means = self.column_means
+        return others
+
     @cached_property
     def columns(self) -> Sparse:
         return self.rows.T.tocsr()
@@ -53,7 +63,9 @@ class Vectors:
 
     @cached_property
     def column_means(self) -> Floats:
-        counts = np.count_nonzero(self.sizes) if self.layout == "complete" else np.diff(self.columns.indptr)
+        counts = (
+            np.count_nonzero(self.sizes) if self.layout == "complete" else totals(self.rows.indices, None, self.width)
+        )
         return ratio(totals(self.rows.indices, self.rows.data, self.width), counts, 0)
 
     def less_user_means(self, rows: Sparse) -> Sparse:
@@ -96,6 +108,9 @@ class Pairs:
 
     @cached_property
     def product(self) -> Floats:
+        if self.complete and self.shape[0] == 1:
+            product: Floats = (self.y.rows @ self.x.rows.toarray()[0])[None]
+            return product
         return self.moment(1, 1)
 
     def compared(self) -> tuple[Any, Floats, Floats, Floats, Floats]:
@@ -115,6 +130,21 @@ class Pairs:
             terms = term(rows.data[own][places], columns.data[positions])
             by.at(result[query], columns.indices[positions], np.asarray(terms, np.float64))
         return result
+
+    def each(self, function: Callable[[Floats, Floats], float | None]) -> Floats:
+        """Calls a function on the co-rated entries of each pair, or on the whole vectors where there are no gaps."""
+        rows, result = self.y.rows, np.full(self.shape, np.nan)
+        for query, values in enumerate(result):
+            own = self.x.row(query)
+            x, x_has = own.toarray()[0], np.isin(np.arange(self.x.width), own.indices)
+            for other in np.flatnonzero(self.y.sizes if self.complete else self.overlap[query]):
+                stored = slice(*rows.indptr[other : other + 2])
+                components, y = rows.indices[stored], rows.data[stored]
+                if self.complete:
+                    values[other] = function(x.copy(), totals(components, y, self.y.width))
+                else:
+                    values[other] = function(x[components[x_has[components]]], y[x_has[components]])
+        return np.where(np.isfinite(result), result, np.nan)
 
     def largest_gap(self) -> Floats:
         """max |x − y| over all components, with 0 for an absent entry."""

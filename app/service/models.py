@@ -3,16 +3,21 @@
 import asyncio
 from typing import Any, Literal
 
+import numpy as np
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.engine.models.profiles import ProfileModel
 from app.engine.models.registry import BUILT_IN, Definition
+from app.errors import Invalid
 from app.service.live import Live
+from app.service.replies import MAX_N, Count, Cursor, Listing, page
 from app.service.service import Service
 from app.store import jobs, models
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
+from app.values import Strict
 
 
 class ModelReply(TypedDict):
@@ -36,6 +41,29 @@ def describe(live: Live, name: str) -> ModelReply:
         "trained": row.trained,
         "reason": row.reason,
     }
+
+
+class FeatureOptions(Strict):
+    q: str = ""
+    """Text to find in the features' names."""
+    n: Count = MAX_N
+    cursor: Cursor = 0
+
+
+class FeatureRow(TypedDict):
+    name: str
+    df: int
+    idf: float
+
+
+def features(live: Live, name: str, options: FeatureOptions) -> Listing[FeatureRow]:
+    if not isinstance(model := live.model(name), ProfileModel):
+        raise Invalid(f"The model {name!r} has no features. Use a content model.")
+    space, wanted = model.space, options.q.casefold()
+    matching = [k for k in np.argsort(-space.df, kind="stable").tolist() if wanted in space.names[k].casefold()]
+    shown = matching[options.cursor : options.cursor + options.n + 1]
+    rows = [{"name": space.names[k], "df": int(space.df[k]), "idf": float(space.idf[k])} for k in shown]
+    return page(rows, options.n, options.cursor + options.n)
 
 
 async def define(service: Service, live: Live, name: str, definition: Definition) -> Job:

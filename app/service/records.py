@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Annotated, Any, NotRequired
+from typing import Any, NotRequired
 
-from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
 from app.engine.catalog import Item, User
 from app.service.live import Live
-from app.service.replies import MAX_N, Count, Listing, titled
+from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
 from app.store import datasets, interactions, records
 from app.store.edit import editing
 from app.values import Attributes, Id, Side, Strict, Time, iso
-
-Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
 
 
 class UserBody(Strict):
@@ -132,7 +129,7 @@ def browse(live: Live, side: Side, options: BrowseOptions) -> Listing[Record]:
                     yield record
 
     found = list(islice(matches(), options.n + 1))
-    return _page([_record(record) for record in found], options.n, found[-1].position if found else 0)
+    return page([_record(record) for record in found], options.n, found[-1].position if found else 0)
 
 
 def history(home: Home, live: Live, key: str, options: HistoryOptions) -> Listing[HistoryRow]:
@@ -144,8 +141,4 @@ def history(home: Home, live: Live, key: str, options: HistoryOptions) -> Listin
         | ({"order": row.order} if row.order else {})
         for row in rows
     ]
-    return _page(results, options.n, options.cursor + options.n)
-
-
-def _page(results: list[Any], n: int, following: int) -> Listing[Any]:
-    return {"results": results[:n], "next_cursor": str(following)} if len(results) > n else {"results": results}
+    return page(results, options.n, options.cursor + options.n)

@@ -16,6 +16,7 @@ from app.values import Attributes, Side, Strict
 T = TypeVar("T")
 MAX_N = 1000
 Count = Annotated[int, Field(ge=1, le=MAX_N)]
+Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
 
 
 def _split(value: object) -> object:
@@ -50,6 +51,10 @@ class ReasonReply(TypedDict):
     id: str | None
     title: NotRequired[str]
     contribution: float
+
+
+def page(results: list[Any], n: int, following: int) -> Listing[Any]:
+    return {"results": results[:n], "next_cursor": str(following)} if len(results) > n else {"results": results}
 
 
 def titled(attributes: Attributes) -> dict[str, Any]:

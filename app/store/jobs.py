@@ -30,7 +30,7 @@ class Job:
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Job]:
-    query = select(*(column for column in table.c if column.name != "attachment")).where(*conditions)
+    query = select(table).where(*conditions)
     return [Job(**row._mapping) for row in connection.execute(query.order_by(table.c.created_at))]
 
 
@@ -57,4 +57,4 @@ def claim(connection: Connection, job: Job, owner: str, request: dict[str, Any])
 def finish(connection: Connection, job: Job, outcome: dict[str, Any] | Problem) -> None:
     status, document = ("failed", outcome.document()) if isinstance(outcome, Problem) else ("done", outcome)
     chosen = update(table).where(table.c.id == job.id, table.c.status == "running")
-    connection.execute(chosen.values(status=status, outcome=document, attachment=None, finished_at=now()))
+    connection.execute(chosen.values(status=status, outcome=document, finished_at=now()))

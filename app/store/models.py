@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select
 
 from app.engine.models.registry import BUILT_IN, Definition
+from app.store import factors
 from app.store.datasets import Dataset
 from app.store.tables import models as table
 
@@ -27,7 +28,7 @@ class ModelRow:
 def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
     """A built-in model needs no row until it is first trained."""
     found = {name: ModelRow(name, definition) for name, definition in BUILT_IN.items()}
-    columns = (column for column in table.c if column.name not in ("dataset", "given"))
+    columns = (column for column in table.c if column.name != "dataset")
     for row in connection.execute(select(*columns).where(table.c.dataset == dataset.id).order_by(table.c.name)):
         found[row.name] = ModelRow(**{**row._mapping, "definition": Definition(**row.definition)})
     return found
@@ -42,3 +43,4 @@ def save(connection: Connection, dataset: Dataset, row: ModelRow) -> None:
 
 def remove(connection: Connection, dataset: Dataset, name: str) -> None:
     connection.execute(delete(table).where(table.c.dataset == dataset.id, table.c.name == name))
+    factors.remove(connection, dataset, name)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from app.engine.catalog import Item, User
 from app.errors import Invalid, NotFound
 from app.formats.attributes import convert, infer_type
-from app.store import interactions, tables
+from app.store import factors, interactions, tables
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, Edit, batches
 from app.values import Attributes, AttributeType, Side
@@ -106,6 +106,7 @@ def erase_user(edit: Edit, key: str) -> None:
     """All that stays is a position with no key, from which other processes learn of it."""
     position = existing(edit, "users", key)
     interactions.remove_matching(edit, user=key, with_ratings=True)
+    factors.remove_user(edit, position)
     edit.stamp("users", [position], key=None, attributes={})
 
 

@@ -121,13 +121,24 @@ models = Table(
     _key("dataset", Integer),
     _key("name", Text),
     _required("definition", JSON),
-    # Factors computed elsewhere. Unlike model files they cannot be rebuilt, so they are kept here.
-    Column("given", LargeBinary),
     # The published files, what they were trained on, and why the last attempt made none.
     Column("files", Text),
     Column("trained", JSON(none_as_null=True)),
     Column("reason", Text),
     _required("attempted_version", BigInteger),
+)
+
+# Factors that were computed elsewhere. Unlike model files they cannot be rebuilt, so they are kept here.
+factors = Table(
+    "factors",
+    metadata,
+    _key("dataset", Integer),
+    _key("model", Text),
+    # "users" or "items".
+    _key("side", Text),
+    _key("position", Integer),
+    # Little-endian doubles.
+    _required("vector", LargeBinary),
 )
 
 jobs = Table(
@@ -138,7 +149,6 @@ jobs = Table(
     _required("dataset", Text),
     _required("kind", Text),
     _required("request", JSON),
-    Column("attachment", LargeBinary),
     _required("status", Text),
     # The process that runs it, or NULL while it waits for the trainer.
     Column("owner", Text),

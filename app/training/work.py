@@ -2,22 +2,25 @@
 
 import logging
 import time
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 from app.artifacts import model_files, snapshots
+from app.artifacts.files import Damaged
 from app.artifacts.follower import Follower
 from app.artifacts.home import Home
-from app.engine.models.base import CannotTrain
+from app.engine.models.base import CannotTrain, FitContext
 from app.engine.models.registry import Definition
 from app.engine.world import World
 from app.errors import Conflict, Problem
 from app.formats.rows import Progress
-from app.store import datasets, models
+from app.store import datasets, factors, models
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
+from app.training.jobs import within
 from app.training.schedule import LastTraining
 from app.values import iso, now
 
@@ -43,7 +46,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     for done, row in enumerate(stale):
         progress(done / len(stale))
         try:
-            outcome = _fit(home, dataset, world, row.name, row.definition)
+            outcome = _fit(home, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale)))
             result["trained"].append(row.name)
         except CannotTrain as refusal:
             outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
@@ -70,19 +73,22 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
 
 def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     """Trains one model from a new definition. A model of that name is replaced only if this succeeds."""
-    name, definition = job.request["name"], Definition(**job.request["definition"])
+    name = job.request["name"]
     dataset, world, rows = _read(home, job.dataset)
     if name not in rows:
         raise Conflict(f"The model {name!r} was deleted before it was trained.")
+    # Imported factors are stored together with their definition, before the job.
+    stored = None if "definition" in job.request else rows[name]
+    definition = stored.definition if stored else Definition(**job.request["definition"])
     try:
-        outcome = _fit(home, dataset, world, name, definition)
+        outcome = _fit(home, dataset, world, replace(rows[name], definition=definition), progress)
     except CannotTrain as refusal:
         if rows[name].files is None:
             _publish(
                 home, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
             )
         raise
-    _publish(home, dataset, outcome)
+    _publish(home, dataset, outcome, only_over=stored)
     return {"model": name, "trained": outcome.trained}
 
 
@@ -106,10 +112,15 @@ def _refresh_snapshot(home: Home, name: str) -> None:
     home.files.remove(unused)
 
 
-def _fit(home: Home, dataset: Dataset, world: World, name: str, definition: Definition) -> ModelRow:
+def _fit(home: Home, dataset: Dataset, world: World, row: ModelRow, progress: Progress) -> ModelRow:
+    name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
-    started = time.perf_counter()
-    files = model_files.write(home.files, dataset.uid, definition, model.fit(params, world))
+    previous = None
+    with suppress(Damaged):
+        previous = model_files.load(home.files, row.files).fitted if row.files else None
+    with home.database.reading() as connection:
+        context = FitContext(home.settings, previous, factors.read(connection, dataset, name), progress)
+    files = model_files.write(home.files, dataset.uid, definition, model.fit(params, world, context))
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
 
@@ -124,6 +135,8 @@ def _publish(home: Home, dataset: Dataset, row: ModelRow, only_over: ModelRow | 
             replaced = before if before is not None and only_over in (None, before) else None
             if replaced:
                 models.save(connection, dataset, row)
+                if row.definition.algorithm != "imported":
+                    factors.remove(connection, dataset, row.name)
         if replaced:
             unused = None if replaced.files == row.files else replaced.files
     finally:

@@ -35,6 +35,15 @@ def upgrade() -> None:
     )
     op.create_index("datasets_by_name", "datasets", ["name"], unique=True)
     op.create_table(
+        "factors",
+        sa.Column("dataset", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("model", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("side", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("dataset", "model", "side", "position"),
+    )
+    op.create_table(
         "interactions",
         sa.Column("dataset", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("user", sa.Integer(), autoincrement=False, nullable=False),
@@ -71,7 +80,6 @@ def upgrade() -> None:
         sa.Column("dataset", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("request", sa.JSON(), nullable=False),
-        sa.Column("attachment", sa.LargeBinary(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("outcome", sa.JSON(none_as_null=True), nullable=True),
@@ -85,7 +93,6 @@ def upgrade() -> None:
         sa.Column("dataset", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("definition", sa.JSON(), nullable=False),
-        sa.Column("given", sa.LargeBinary(), nullable=True),
         sa.Column("files", sa.Text(), nullable=True),
         sa.Column("trained", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),

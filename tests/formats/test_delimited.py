@@ -32,7 +32,6 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
-    "split accents": unicodedata.normalize("NFD", CLEAN),
     "spaces": 'user   item rating\n Jürgen Käsekuchen   4.5\nRené "Größe für Bären" 3\nann Brazil 1 \n',
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "decimal commas, no header": BODY.replace(",", ";").replace(".", ",").replace("3", "3,0").replace("1", "1,0"),
@@ -137,3 +136,8 @@ def test_limits(interactions, monkeypatch):
     for packed in (gzip.compress(CLEAN.encode() * 100), zipped({"a.csv": CLEAN * 100})):
         with pytest.raises(TooLarge, match="Unpacked"):
             interactions(packed)
+
+
+def test_ids_keep_their_accents_as_written_so_that_they_match_those_sent_over_http(interactions):
+    rows, _ = interactions(unicodedata.normalize("NFD", CLEAN))
+    assert rows[0][0] == "Ju\u0308rgen"

@@ -4,6 +4,7 @@ import numpy as np
 
 from app.engine.catalog import Catalog, Item, Roster, User
 from app.engine.interactions import Interactions
+from app.engine.models.base import FitContext
 from app.engine.models.registry import Definition
 from app.engine.policy import Policy, Scale
 from app.engine.world import World
@@ -65,6 +66,6 @@ def two_tastes(signal, seed=0, users=60, items=24):
     return world_of(rows, attributes, types, people=people, people_types={"side": "category", "age": "number"})
 
 
-def fitted(world, algorithm, preset=None, **params):
+def fitted(world, algorithm, preset=None, context=None, **params):
     model, resolved = Definition(algorithm=algorithm, params=params, preset=preset).resolve()
-    return model(resolved, model.fit(resolved, world))
+    return model(resolved, model.fit(resolved, world, context or FitContext()))

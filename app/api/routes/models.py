@@ -6,7 +6,7 @@ from app.api.routing import LiveDataset, TheService, router
 from app.api.waiting import JOB, Waiting, job_response
 from app.engine.models.registry import Definition
 from app.service import models
-from app.service.models import ModelReply
+from app.service.models import FeatureOptions, FeatureRow, ModelReply
 from app.service.replies import Listing
 from app.values import Name
 
@@ -37,3 +37,9 @@ async def put_model(
 async def delete_model(service: TheService, live: LiveDataset, name: Name) -> None:
     """Deletes a model. A built-in one goes back to its defaults."""
     await models.delete(service, live, name)
+
+
+@routes.get("/models/{name}/features")
+def list_features(live: LiveDataset, name: Name, query: Annotated[FeatureOptions, Query()]) -> Listing[FeatureRow]:
+    """A content model's features with their df and idf, commonest first."""
+    return models.features(live, name, query)

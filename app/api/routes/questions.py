@@ -1,13 +1,14 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request, Response
 
-from app.api.routing import LiveDataset, router
-from app.service import neighbors, predictions, profiles, recommendations
+from app.api.routing import LiveDataset, json_response, router
+from app.service import neighbors, predictions, profiles, recommendations, sets
 from app.service.neighbors import Comparison, ItemNeighborOptions, NeighborOptions, Neighbors, SimilarityReply
 from app.service.predictions import PredictionRequest, Predictions, UserPredictionOptions
 from app.service.profiles import ProfileOptions, ProfileReply
 from app.service.recommendations import ListOptions, ListRequest, Recommendations
+from app.service.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.values import Id
 
 routes = router("Questions")
@@ -71,3 +72,21 @@ def user_profile(live: LiveDataset, user: Id, query: Annotated[ProfileOptions, Q
 def item_profile(live: LiveDataset, item: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
     """An item's features, as a model weighs them."""
     return profiles.of_item(live, item, query)
+
+
+@routes.post("/similarities", response_model=SimilarityMatrix, responses={200: {"content": {"text/csv": {}}}})
+def similarity_matrix(
+    request: Request, live: LiveDataset, body: MatrixRequest, query: Annotated[MatrixFormat, Query()]
+) -> Response:
+    """A plain measure between every two of up to 500 users or items."""
+    matrix = sets.matrix(live, body)
+    accepted = "csv" if "text/csv" in request.headers.get("accept", "") else "json"
+    if (query.format or body.format or accepted) == "csv":
+        return Response(sets.as_csv(matrix), media_type="text/csv")
+    return json_response(matrix)
+
+
+@routes.post("/proximity")
+def proximity(live: LiveDataset, body: ProximityRequest) -> ProximityReply:
+    """How alike the items of one set are, or two sets are."""
+    return sets.proximity(live, body)

@@ -1,7 +1,7 @@
 """What every model does. A model is an immutable function from a subject to scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
@@ -14,6 +14,7 @@ from app.engine.reasons import Explanation
 from app.engine.subject import Subject
 from app.engine.world import World
 from app.errors import Conflict
+from app.settings import Settings
 from app.values import Strict
 
 
@@ -39,6 +40,27 @@ class Fitted:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
+class GivenFactors(NamedTuple):
+    """The positions of some items and users, and a row of factors for each."""
+
+    items: Ints
+    item_factors: Floats
+    users: Ints
+    user_factors: Floats
+
+
+@dataclass(frozen=True)
+class FitContext:
+    """What training may draw on besides the data."""
+
+    settings: Settings = field(default_factory=Settings.model_construct)
+    # The last outcome under this model's name, for work that need not be done again.
+    previous: Fitted | None = None
+    # Factors that were computed elsewhere.
+    given: GivenFactors | None = None
+    progress: Callable[[float], None] = lambda _: None
+
+
 class Model(ABC):
     algorithm: ClassVar[str]
     Parameters: ClassVar[type[Params]]
@@ -48,6 +70,11 @@ class Model(ABC):
     def __init__(self, params: Any, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted
 
+    @classmethod
+    def variant(cls, params: Any) -> "type[Model]":
+        """The class that serves these parameters."""
+        return cls
+
     @property
     def chosen(self) -> dict[str, Any]:
         """The values that training settled on, for parameters that were left to it."""
@@ -55,7 +82,7 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, params: Any, world: World) -> Fitted:
+    def fit(cls, params: Any, world: World, context: FitContext) -> Fitted:
         """Raises `CannotTrain` if the data does not allow it."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, owners
-from app.engine.models.base import CannotTrain, Fitted, Model, scores_of
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, scores_of
 from app.engine.policy import RATING_TYPE
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
@@ -30,11 +30,11 @@ class Calibrated(Model):
 
     @classmethod
     @abstractmethod
-    def fit_scores(cls, params: Any, world: World) -> Fitted: ...
+    def fit_scores(cls, params: Any, world: World, context: FitContext) -> Fitted: ...
 
     @classmethod
-    def fit(cls, params: Any, world: World) -> Fitted:
-        fitted, rows, random = cls.fit_scores(params, world), world.histories.whole(), np.random.default_rng(0)
+    def fit(cls, params: Any, world: World, context: FitContext) -> Fitted:
+        fitted, rows, random = cls.fit_scores(params, world, context), world.histories.whole(), np.random.default_rng(0)
         user, is_rating = owners(rows.indptr), rows.type == RATING_TYPE
         held = is_rating & np.isin(user, random.permutation(np.unique(user[is_rating]))[:SAMPLED_USERS])
         held[held] = random.random(np.count_nonzero(held)) < HELD_SHARE
@@ -45,7 +45,7 @@ class Calibrated(Model):
             reduced = World.of(world.catalog, world.roster, world.policy, rows.where(~held))
             if cls.learns_from_history:
                 with suppress(CannotTrain):
-                    model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced))
+                    model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced, context))
             for position in np.unique(user[held]).tolist():
                 subject, test = reduced.subject(position), tested.of_user(position)
                 levels.append(_levels(model.score(subject, reduced), test.item))

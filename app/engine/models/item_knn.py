@@ -6,7 +6,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
 from app.engine.likeness import Likeness
-from app.engine.models.base import CannotTrain, Fitted
+from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
@@ -43,7 +43,7 @@ class ItemKnn(Neighborhood):
         self.vectors = Vectors(unpacked("items", fitted.arrays), "items", unpacked("columns", fitted.arrays))
 
     @classmethod
-    def fit(cls, params: ItemKnnParams, world: World) -> Fitted:
+    def fit(cls, params: ItemKnnParams, world: World, context: FitContext) -> Fitted:
         cls.require_data(params, world)
         signal = world.signal(params.on)
         columns = world.matrix(signal)
@@ -57,6 +57,8 @@ class ItemKnn(Neighborhood):
         nearest, overlaps = params.weighing.nearest(items, kept)
         means = ratio(world.tallies.rating_sum, world.tallies.rating_count, world.baseline.mean)
         arrays = packed("nearest", nearest) | packed("items", items.rows) | packed("columns", columns)
+        if params.include_self:
+            arrays["own"] = params.weighing.own_weights(items)
         return Fitted(arrays | {"overlaps": overlaps, "means": means} | world.baseline.packed(), {"signal": signal})
 
     def like_item(self, item: int, world: World, whole: bool) -> Likeness:
@@ -74,10 +76,7 @@ class ItemKnn(Neighborhood):
         neighbors, weights = self.nearest.indices[positions], self.nearest.data[positions]
         if not self.params.include_self:
             return places, neighbors, weights
-        # Every measure but the dot product gives 1 for an item and itself.
-        own = self.vectors.squares[items] if self.params.measure == "dot" else 1
-        sizes = self.vectors.sizes[items]
-        own = own * ratio(sizes, sizes + self.params.shrinkage, 0)
+        own = self.fitted.arrays["own"][items]
         places = np.concatenate([np.arange(len(items)), places])
         neighbors, weights = np.concatenate([items, neighbors]), np.concatenate([own, weights])
         order = np.argsort(places, kind="stable")
@@ -106,8 +105,13 @@ class ItemKnn(Neighborhood):
     def _best_on_each_item(self, votes: Votes) -> Votes:
         if self.params.k is None:
             return votes
+        # An item's own vote comes on top of its k neighbors'.
+        own = votes.voter == votes.item
         order = np.lexsort((votes.voter, -votes.weight, votes.item))
-        return votes.where(order[rank_in_group(votes.item[order]) < self.params.k])
+        order = order[~own[order]]
+        return votes.where(
+            np.concatenate([np.flatnonzero(own), order[rank_in_group(votes.item[order]) < self.params.k]])
+        )
 
     def means(self, subject: Subject, items: Ints) -> Floats:
         return looked_up(self.fitted.arrays["means"], items, self.baseline.mean)

@@ -1,7 +1,7 @@
 """Popularity: the sum of everyone's evidence for an item."""
 
 from app.engine.arrays import Floats, Ints
-from app.engine.models.base import Fitted, Model, Params
+from app.engine.models.base import FitContext, Fitted, Model, Params
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
 from app.engine.world import World
@@ -18,7 +18,7 @@ class Popular(Model):
     Parameters = PopularParams
 
     @classmethod
-    def fit(cls, params: PopularParams, world: World) -> Fitted:
+    def fit(cls, params: PopularParams, world: World, context: FitContext) -> Fitted:
         return Fitted()
 
     def score(self, subject: Subject, world: World) -> Floats:

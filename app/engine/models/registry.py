@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from app.engine.models.base import Model, Params
 from app.engine.models.content import Content
+from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
 from app.engine.models.popular import Popular
 from app.engine.models.svd import Svd
@@ -13,7 +14,9 @@ from app.engine.models.user_knn import UserKnn
 from app.errors import Invalid, choices, in_words
 from app.values import Strict
 
-ALGORITHMS: dict[str, type[Model]] = {model.algorithm: model for model in (Popular, Content, UserKnn, ItemKnn, Svd)}
+ALGORITHMS: dict[str, type[Model]] = {
+    model.algorithm: model for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported)
+}
 
 
 class Definition(Strict):
@@ -29,7 +32,8 @@ class Definition(Strict):
         model = ALGORITHMS[self.algorithm]
         try:
             preset = model.Parameters.textbook if self.preset else {}
-            return model, model.Parameters.model_validate(preset | self.params)
+            params = model.Parameters.model_validate(preset | self.params)
+            return model.variant(params), params
         except ValidationError as error:
             raise Invalid(in_words(error, "parameter", model.Parameters.model_fields)) from None
 

@@ -16,7 +16,7 @@ from app.engine.arrays import (
     unpacked,
 )
 from app.engine.likeness import Likeness
-from app.engine.models.base import CannotTrain, Fitted
+from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
@@ -58,7 +58,7 @@ class UserKnn(Neighborhood):
         self.nearest = unpacked("nearest", arrays) if "nearest.data" in arrays else None
 
     @classmethod
-    def fit(cls, params: UserKnnParams, world: World) -> Fitted:
+    def fit(cls, params: UserKnnParams, world: World, context: FitContext) -> Fitted:
         cls.require_data(params, world)
         signal = world.signal(params.on)
         users = Vectors(world.matrix(signal), "users")

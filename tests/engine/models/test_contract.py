@@ -12,7 +12,7 @@ from app.artifacts import model_files
 from app.artifacts.files import Files
 from app.engine.catalog import Item
 from app.engine.measures import MEASURES
-from app.engine.models.base import CannotTrain
+from app.engine.models.base import CannotTrain, FitContext, GivenFactors
 from app.engine.models.registry import ALGORITHMS, BUILT_IN, Definition
 from app.engine.predict import predict
 from app.engine.recommend import MODEL, Wishes, recommend
@@ -21,6 +21,7 @@ from app.engine.world import World
 from tests.support.worlds import fitted, interactions, two_tastes, world_of
 
 DEFAULTS = {name: Definition(algorithm=name) for name in ALGORITHMS} | BUILT_IN
+DEFAULTS["imported"] = Definition(algorithm="imported", params={"center": "neutral"})
 VARIANTS = {
     **{f"{name} textbook": Definition(algorithm=name, preset="textbook") for name in ALGORITHMS},
     **{f"content {name}": Definition(algorithm="content", params={"measure": name}) for name in MEASURES},
@@ -31,6 +32,8 @@ VARIANTS = {
         algorithm="item-knn", params={"neighborhood": "per-user", "k": 3, "center": "mean"}
     ),
     "item-knn by distance": Definition(algorithm="item-knn", params={"measure": "manhattan", "include_self": True}),
+    "content pairs": Definition(algorithm="content", params={"pairs": True, "half_life_days": 3}),
+    "content in reverse": Definition(algorithm="content", params={"direction": "users"}),
     "svd baseline": Definition(algorithm="svd", params={"center": "baseline", "factors": 3}),
 }
 EVERY = DEFAULTS | VARIANTS
@@ -41,7 +44,9 @@ LIKE = {"stars": ("rating", 5), "likes": ("rating", 1), "events": ("purchase", 1
 
 
 def fit(name, world):
-    return fitted(world, EVERY[name].algorithm, EVERY[name].preset, **EVERY[name].params)
+    parity = np.eye(2)[np.arange(len(world.catalog)) % 2]
+    given = GivenFactors(np.arange(len(parity)), parity - 0.5, np.array([1]), np.array([[0, 1.0]]))
+    return fitted(world, EVERY[name].algorithm, EVERY[name].preset, FitContext(given=given), **EVERY[name].params)
 
 
 @cache
@@ -87,7 +92,7 @@ def test_with_no_history_popularity_answers(name):
 def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
     model, world = trained(name, signal)
     rows = [(0, item, *((said, 1) if isinstance(said, str) else ("rating", said))) for item, said in history.items()]
-    subject = Subject.of(interactions(rows), world.policy)
+    subject = Subject.of(interactions(rows), world.policy, attributes={"side": "odd", "age": 21})
     picks = [pick for pick in recommend(model, subject, world, Wishes(24, 0)) if pick.source == MODEL]
     if picks:
         explanations = model.explain(subject, world, np.array([pick.item for pick in picks]))

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.api.routing import LiveDataset, TheService, json_response, router
+from app.api.waiting import JOB, Waiting, job_response
+from app.service import factors
+from app.service.factors import FactorItemOptions, FactorsBody, FactorsForm, FactorsOrigin, FactorsReply
+from app.service.replies import Listing, Ranked
+from app.values import Name
+
+routes = router("Models")
+
+
+class FactorsUpload(FactorsOrigin, Waiting):
+    pass
+
+
+@routes.get("/models/{name}/factors", response_model=FactorsReply)
+def get_factors(live: LiveDataset, name: Name, query: Annotated[FactorsForm, Query()]) -> Response:
+    """A model's singular values and factors. The users' come from their histories as they are now."""
+    return json_response(factors.export(live, name, query))
+
+
+@routes.put("/models/{name}/factors", openapi_extra={"x-max-bytes": 256 * 1024**2}, **JOB)
+async def put_factors(
+    service: TheService, dataset: Name, name: Name, body: FactorsBody, query: Annotated[FactorsUpload, Query()]
+) -> Response:
+    """Creates a model from factors that were computed elsewhere. Retraining keeps them."""
+    return await job_response(service, await service.write(factors.store, dataset, name, body, query), query.wait)
+
+
+@routes.get("/models/{name}/factors/{k}/items")
+def factor_items(
+    live: LiveDataset, name: Name, k: int, query: Annotated[FactorItemOptions, Query()]
+) -> Listing[Ranked]:
+    """The items that express factor k, from 1, the most or the least."""
+    return factors.items_of(live, name, k, query)

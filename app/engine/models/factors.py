@@ -1,0 +1,96 @@
+"""What models with explicit singular values share: score = Σₖ userₖ × σₖ × itemₖ."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask, Sparse, ratio
+from app.engine.baseline import Baseline
+from app.engine.evidence import Evidence
+from app.engine.likeness import Likeness
+from app.engine.models.base import Fitted, Profile, scores_of
+from app.engine.models.calibrated import Calibrated
+from app.engine.reasons import Explanation, Terms, single
+from app.engine.subject import Subject
+from app.engine.world import World
+
+Center = Literal["none", "baseline", "neutral"]
+
+
+def centered(evidence: Evidence, center: str, baseline: Baseline, items: int) -> Sparse:
+    """The matrix that the factors describe."""
+    matrix = evidence.matrix("evidence" if center == "neutral" else "ratings", items)
+    return baseline.residuals(matrix) if center == "baseline" else matrix
+
+
+class FactorModel(Calibrated):
+    def __init__(self, params: Any, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.sigma, self.items, self.described = (fitted.arrays[name] for name in ("sigma", "items", "described"))
+        self.names = [f"factor {k + 1}" for k in range(len(self.sigma))]
+        self.baseline = Baseline.unpacked(fitted.arrays)
+        self.center: str = fitted.facts["center"]
+
+    def folded_in(self, evidence: Evidence) -> Floats:
+        """A row of factors for each history. With orthonormal item factors, they are (history · items) / σ."""
+        factors: Floats = centered(evidence, self.center, self.baseline, len(self.items)) @ self.items / self.sigma
+        return factors
+
+    def user_factors(self, subject: Subject) -> Floats | None:
+        factors: Floats = self.folded_in(subject.evidence)[0]
+        return factors if np.abs(factors).max() > 1e-12 else None
+
+    def everyones_factors(self, world: World) -> tuple[Floats, Mask]:
+        """From the histories as they are now, and which users have any."""
+        factors = self.folded_in(world.evidence)
+        return factors, np.abs(factors).max(axis=1) > 1e-12
+
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        factors = self.user_factors(subject)
+        return None if factors is None else np.where(self.described, self.items @ (factors * self.sigma), np.nan)
+
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        weights = self.user_profile(subject, world).weights * self.sigma
+        return [[Terms("factor", self.names, weights * self.items[item])] for item in items]
+
+    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+        if self.center != "baseline":
+            return super().predict(subject, world, items)
+        scores = scores_of(self.score(subject, world), items)
+        return scores, (self.baseline.estimate(subject.evidence, items) + scores).clip(*world.policy.scale)
+
+    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        if self.center != "baseline":
+            return super().explain_ratings(subject, world, items)
+        pairs = zip(self.baseline.estimate(subject.evidence, items), self.explain(subject, world, items), strict=True)
+        return [[single("baseline", base), *terms] for base, terms in pairs]
+
+    def user_profile(self, subject: Subject, world: World) -> Profile:
+        factors = self.user_factors(subject)
+        return Profile(self.names, np.zeros(len(self.sigma)) if factors is None else factors)
+
+    def item_profile(self, item: int, world: World) -> Profile:
+        known = item < len(self.items) and self.described[item]
+        return Profile(self.names, self.items[item] if known else np.zeros(len(self.sigma)))
+
+    def like_user(self, subject: Subject, world: World) -> Likeness:
+        directions = _unit(self.everyones_factors(world)[0] * np.sqrt(self.sigma))
+        return self._likeness(self.user_profile(subject, world).weights, directions)
+
+    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
+        return self._likeness(self.item_profile(item, world).weights, self._item_directions)
+
+    @cached_property
+    def _item_directions(self) -> Floats:
+        return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])
+
+    def _likeness(self, factors: Floats, directions: Floats) -> Likeness:
+        """The cosine of folded factors. The overlap is the number of factors."""
+        scores = np.round(directions @ _unit(factors * np.sqrt(self.sigma)), 12)
+        return Likeness("cosine", scores, np.where(np.isnan(scores), 0.0, len(self.sigma)))
+
+
+def _unit(vectors: Floats) -> Floats:
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return ratio(vectors, np.where(norms > 1e-9, norms, 0))

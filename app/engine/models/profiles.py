@@ -1,0 +1,111 @@
+"""What both directions of content-based filtering share: a user's profile is compared with each item's."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.engine.arrays import Floats, Ints, Sparse, owners, ratio, totals
+from app.engine.catalog import Catalog
+from app.engine.evidence import Evidence
+from app.engine.likeness import Likeness, plain_likeness
+from app.engine.measures import MeasureName, measure
+from app.engine.models.base import Fitted, Params, Profile
+from app.engine.models.calibrated import Calibrated
+from app.engine.reasons import Explanation, Terms
+from app.engine.space import FeatureSpace, SpaceParams
+from app.engine.subject import Subject
+from app.engine.vectors import Pairs, Vectors
+from app.engine.world import World
+from app.values import DAY, UNDATED
+
+
+class ContentParams(Params, SpaceParams):
+    direction: Literal["items", "users"] = "items"
+    """`users` describes each item by the attributes of its raters, and each user by their own."""
+    rating_weight: Literal["none", "raw", "centered", "evidence"] = "evidence"
+    """An item's weight in a profile: 1, the rating, the rating less the user's mean, or the strength of evidence."""
+    aggregate: Literal["sum", "mean"] = "sum"
+    """`mean` divides the profile by the number of items in the history."""
+    measure: MeasureName = "cosine"
+    """How a profile and an item are compared."""
+    half_life_days: Annotated[float, Field(ge=0.001, le=1e6)] | None = None
+    """An item's weight halves for each such span between it and the user's latest rating or event."""
+
+    textbook: ClassVar[dict[str, Any]] = {
+        **{"item_norm": "none", "idf": "none", "idf_at": "scoring"},
+        **{"rating_weight": "raw", "aggregate": "sum", "measure": "dot"},
+    }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _audiences_count_heads(cls, given: Any) -> Any:
+        """A cosine would put an item that one look-alike rated above one that thousands of them did."""
+        is_audience = isinstance(given, dict) and given.get("direction") == "users"
+        return {"measure": "dot", "idf": "none", **given} if is_audience else given
+
+    def check(self, world: World) -> None:
+        self.check_attributes((world.catalog if self.direction == "items" else world.roster).types)
+
+    def history_weights(self, evidence: Evidence) -> Floats:
+        """One for each entry. An item with events and no rating weighs by its evidence."""
+        user, rated = owners(evidence.indptr), evidence.rated
+        weights = np.ones(len(evidence)) if self.rating_weight == "none" else evidence.strength
+        if self.rating_weight in ("raw", "centered"):
+            sums, counts = (totals(user[rated], v, evidence.users) for v in (evidence.rating[rated], None))
+            center = ratio(sums, counts, 0)[user] if self.rating_weight == "centered" else 0
+            weights = np.where(rated, evidence.rating - center, weights)
+        if self.half_life_days:
+            age = evidence.time[evidence.indptr[1:][user] - 1] - evidence.time.astype(np.float64)
+            weights = weights * np.exp2(-np.where(evidence.time == UNDATED, 0, age) / (self.half_life_days * DAY))
+        return weights
+
+
+class ProfileModel(Calibrated):
+    algorithm = "content"
+    Parameters = ContentParams
+    params: ContentParams
+
+    def __init__(self, params: ContentParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.space = FeatureSpace(params, fitted)
+        self.measure = measure(params.measure)
+
+    @abstractmethod
+    def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
+        """As profiles show them, and as they are scored."""
+
+    @abstractmethod
+    def profile(self, subject: Subject, world: World) -> Sparse: ...
+
+    def query(self, subject: Subject, world: World) -> Sparse:
+        return self.space.for_scoring(self.profile(subject, world))
+
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        query, (vectors, scored) = self.query(subject, world), self.item_vectors(world.catalog)
+        if not query.nnz:
+            return None
+        scores = self.measure.scores(Pairs(query, scored))[0]
+        # An item whose features all weigh nothing is alike to no profile, though its cosine is undefined.
+        return np.where(np.diff(vectors.indptr) > 0, np.nan_to_num(scores), np.nan)
+
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        scores, scored = self.score(subject, world), self.item_vectors(world.catalog)[1]
+        assert scores is not None
+        center = scored.column_means if self.params.measure == "adjusted-cosine" else 0
+        profile = self.query(subject, world).toarray()[0] - center
+        shares = (self.measure.shares(profile, scored.row(i).toarray()[0] - center, scores[i]) for i in items)
+        return [[Terms("feature", self.space.names, amounts)] for amounts in shares]
+
+    def user_profile(self, subject: Subject, world: World) -> Profile:
+        return Profile(self.space.names, self.profile(subject, world).toarray()[0])
+
+    def item_profile(self, item: int, world: World) -> Profile:
+        return Profile(
+            self.space.names, Vectors(self.item_vectors(world.catalog)[0], "complete").row(item).toarray()[0]
+        )
+
+    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
+        scored = self.item_vectors(world.catalog)[1]
+        return plain_likeness(self.params.measure, scored.row(item), scored)

@@ -1,0 +1,103 @@
+"""Reading a model's factors, and taking in factors that were computed elsewhere."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NotRequired, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.engine.models.factors import Center, FactorModel
+from app.engine.models.registry import Definition
+from app.engine.recommend import MODEL, Source, Wishes, rank
+from app.errors import Invalid, NotFound
+from app.service.live import Live
+from app.service.replies import Count, Listing, Namer, Ranked, WithFields
+from app.store import factors, jobs, models
+from app.store.edit import editing
+from app.store.jobs import Job
+from app.store.models import NEVER, ModelRow
+from app.values import Id, Number, Strict, now
+
+Row = Annotated[list[Number], Field(min_length=1, max_length=1000)]
+
+
+class FactorsBody(Strict):
+    singular_values: list[Annotated[Number, Field(gt=0)]] | None = None
+    """Leave them out if they are folded into the factors."""
+    users: dict[Id, Row] = {}
+    items: Annotated[dict[Id, Row], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _equally_long(self) -> Self:
+        width = len(next(iter(self.items.values())) if self.singular_values is None else self.singular_values)
+        for side, rows in (("item", self.items), ("user", self.users)):
+            for key, row in rows.items():
+                if len(row) != width:
+                    raise ValueError(f"the {side} {key!r} has {len(row)} factors, where {width} are expected")
+        return self
+
+
+class FactorsOrigin(Strict):
+    center: Center = "none"
+    """What the factors describe, as in `svd`. Users with no given factors are folded in that way."""
+
+
+class FactorsForm(Strict):
+    form: Literal["explicit", "folded"] = "explicit"
+    """`folded` multiplies both sides by the root of each singular value, and leaves those out."""
+
+
+class FactorsReply(TypedDict):
+    singular_values: NotRequired[list[float]]
+    users: dict[str, list[float]]
+    items: dict[str, list[float]]
+
+
+class FactorItemOptions(WithFields):
+    n: Count = 10
+    order: Literal["desc", "asc"] = "desc"
+
+
+def _model(live: Live, name: str) -> FactorModel:
+    if not isinstance(model := live.model(name), FactorModel):
+        raise Invalid(f"The model {name!r} has no factors. Use svd.")
+    return model
+
+
+def export(live: Live, name: str, options: FactorsForm) -> Any:
+    """A `FactorsReply`, whose rows are arrays."""
+    model, world = _model(live, name), live.world
+    scale = np.sqrt(model.sigma) if options.form == "folded" else 1.0
+    user_factors, known = model.everyones_factors(world)
+    users = zip(world.roster.users, known, user_factors * scale, strict=False)
+    items = zip(world.catalog.items, model.described, model.items * scale, strict=False)
+    return {
+        **({"singular_values": model.sigma.tolist()} if options.form == "explicit" else {}),
+        "users": {user.key: row for user, has, row in users if has and user.key is not None},
+        "items": {item.key: row for item, has, row in items if has and not item.deleted},
+    }
+
+
+def items_of(live: Live, name: str, factor: int, options: FactorItemOptions) -> Listing[Ranked]:
+    model, namer = _model(live, name), Namer(live.world, options.fields)
+    if not 1 <= factor <= len(model.sigma):
+        raise NotFound(f"The model {name!r} has factors 1 to {len(model.sigma)}.")
+    sign = 1 if options.order == "desc" else -1
+    scores = np.where(model.described, sign * model.items[:, factor - 1], np.nan)
+    picks = rank([Source(MODEL, scores)], live.world.catalog, Wishes(options.n, now()))
+    return {"results": [namer.item(pick.item, score=sign * pick.score) for pick in picks]}
+
+
+def store(connection: Connection, dataset: str, name: str, body: FactorsBody, origin: FactorsOrigin) -> Job:
+    """A model of that name serves until the job has made the new one's files."""
+    params = {"singular_values": body.singular_values, "center": origin.center}
+    definition = Definition(algorithm="imported", params=params)
+    with editing(connection, dataset, create=True) as edit:
+        row = models.every(connection, edit.dataset).get(name) or ModelRow(name, definition)
+        models.save(connection, edit.dataset, replace(row, definition=definition, attempted_version=NEVER))
+        factors.remove(connection, edit.dataset, name)
+        factors.store(edit, name, "items", body.items)
+        factors.store(edit, name, "users", body.users)
+    return jobs.add(connection, Job(dataset, "model", {"name": name}))

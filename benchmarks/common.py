@@ -1,0 +1,81 @@
+"""What the benchmarks share: a server of their own on loopback, and the measure of a list."""
+
+import csv
+import io
+import math
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx
+
+
+class Dataset:
+    def __init__(self, client: httpx.Client, name: str) -> None:
+        self.client, self.path = client, f"/v1/datasets/{name}"
+
+    def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        content = {"content": body} if isinstance(body, bytes) else {"json": body}
+        reply = self.client.request(method, self.path + path, params=query, **content)
+        if not reply.is_success:
+            raise RuntimeError(reply.text)
+        return reply.json() if reply.content else None
+
+    def load(self, kind: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        text = io.StringIO()
+        csv.writer(text).writerows([header, *rows])
+        self.call("POST", "/imports", text.getvalue().encode(), kind=kind, wait=True)
+
+    def define(self, name: str, algorithm: str, **params: Any) -> None:
+        self.call("PUT", f"/models/{name}", {"algorithm": algorithm, "params": params}, wait=True)
+
+    def top(self, **request: Any) -> list[str]:
+        return [result["id"] for result in self.call("POST", "/recommendations", request)["results"]]
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_until_ready(client: httpx.Client, server: subprocess.Popen[bytes]) -> None:
+    while server.poll() is None:
+        with suppress(httpx.TransportError):
+            if client.get("/health/ready").is_success:
+                return
+        time.sleep(0.05)
+    raise RuntimeError("The server stopped before it was ready.")
+
+
+@contextmanager
+def serving(home: Path | None = None, *arguments: str) -> Iterator[httpx.Client]:
+    """It trains only when asked."""
+    port = free_port()
+    with TemporaryDirectory() as scratch, httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
+        command = [str(Path(sys.executable).with_name("likewise")), "serve", "--port", str(port), *arguments]
+        environment = os.environ | {"LIKEWISE_HOME": str(home or scratch), "LIKEWISE_AUTO_TRAIN": "false"}
+        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
+            try:
+                wait_until_ready(client, server)
+                yield client
+            finally:
+                server.terminate()
+
+
+def ndcg(top: Sequence[str], wanted: Collection[str]) -> float:
+    gains = [1 / math.log2(rank + 2) for rank in range(10)]
+    return sum(gain for gain, item in zip(gains, top, strict=False) if item in wanted) / sum(gains[: len(wanted)])
+
+
+def with_interval(values: Sequence[float]) -> str:
+    """The mean, and half of its 95% interval."""
+    return f"{statistics.fmean(values):.4f} ± {1.96 * statistics.stdev(values) / math.sqrt(len(values)):.4f}"

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.engine.features import words
+from app.engine.recommend import Wishes, recommend
+from app.engine.subject import Subject
+from tests.support import loops
+from tests.support.worlds import fitted, interactions, two_tastes, world_of
+
+options = st.fixed_dictionaries(
+    {
+        "item_norm": st.sampled_from(["none", "l2"]),
+        "idf": st.sampled_from(["none", "inverse", "log"]),
+        "idf_at": st.sampled_from(["scoring", "vectors"]),
+        "rating_weight": st.sampled_from(["none", "raw", "centered"]),
+        "aggregate": st.sampled_from(["sum", "mean"]),
+        "measure": st.sampled_from(["dot", "cosine", "pearson", "manhattan", "euclidean", "chebyshev"]),
+        "half_life_days": st.sampled_from([None, 2]),
+        "weights": st.sampled_from([{}, {"f1": 3}]),
+    }
+)
+
+
+@given(st.integers(0, 1000), options)
+def test_it_agrees_with_a_spreadsheet(seed, params):
+    random = np.random.default_rng(seed)
+    flags = np.vstack(
+        [np.eye(5), (random.random((6, 5)) < 0.4) | np.eye(6, 5, dtype=bool) | np.eye(6, 5, -1, dtype=bool)]
+    )
+    rated, ratings = [7, 2, 9], random.uniform(1, 5, 3)
+    names = [f"f{k}" for k in range(5)]
+    rows = [(0, item, "rating", rating) for item, rating in zip(rated, ratings, strict=True)]
+    world = world_of(rows, [dict(zip(names, row, strict=True)) for row in flags], dict.fromkeys(names, "flag"))
+
+    df = flags.sum(axis=0)
+    idf = {"none": np.ones(5), "inverse": 1 / df, "log": np.log(11 / df)}[params["idf"]]
+    vectors = flags * [params["weights"].get(name, 1) for name in names] * (idf if params["idf_at"] == "vectors" else 1)
+    if params["item_norm"] == "l2":
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    weights = {"none": np.ones(3), "raw": ratings, "centered": ratings - ratings.mean()}[params["rating_weight"]]
+    weights = weights * (0.5 ** (np.array([2, 1, 0]) / 2) if params["half_life_days"] else 1)
+    profile = weights @ vectors[rated] / (3 if params["aggregate"] == "mean" else 1)
+    late = np.sqrt(idf) if params["idf_at"] == "scoring" else 1
+    expected = np.array(
+        [loops.compare(params["measure"], profile * late, vector * late, gaps=False) or 0 for vector in vectors]
+    )
+
+    model = fitted(world, "content", **params)
+    sign = 1 if params["measure"] in ("dot", "cosine", "pearson") else -1
+    np.testing.assert_allclose(model.user_profile(world.subject(0), world).weights, profile, atol=1e-9)
+    np.testing.assert_allclose(model.score(world.subject(0), world), sign * expected, atol=1e-6)
+
+
+def test_each_type_of_attribute_gives_its_features():
+    item = {
+        "kind": "film",
+        "tags": ["a"],
+        "new": True,
+        "year": 2000,
+        "plot": "The heist, a HEIST",
+        "v": [0.5, -2],
+        "url": "https://x",
+    }
+    types = {
+        "kind": "category",
+        "tags": "tags",
+        "new": "flag",
+        "year": "number",
+        "plot": "text",
+        "v": "vector",
+        "url": "link",
+    }
+    world = world_of([], [item, {"year": 1990}], types)
+    profile = fitted(world, "content", "textbook").item_profile(0, world)
+    expected = {"kind=film": 1, "tags=a": 1, "new": 1, "year": 0.5, "plot:heist": 2, "v[1]": 0.5, "v[2]": -2}
+    assert dict(zip(*profile, strict=True)) == expected
+
+
+def test_words_in_other_scripts():
+    assert words("Amélie's CAFÉ 千尋 किताब") == ["amélie", "café", "千", "尋", "किताब"]
+
+
+@pytest.mark.parametrize("preset", [None, "textbook"])
+@pytest.mark.parametrize("as_tags", [False, True])
+def test_with_pairs_english_cartoons_and_french_documentaries_do_not_suggest_french_cartoons(preset, as_tags):
+    films = (
+        [("French", "cartoon")] * 2
+        + [("English", "cartoon")] * 4
+        + [("French", "documentary")] * 4
+        + [("English", "documentary")] * 9
+    )
+    attributes = [{"tags": list(film)} if as_tags else {"language": film[0], "kind": film[1]} for film in films]
+    types = {"tags": "tags"} if as_tags else {"language": "category", "kind": "category"}
+    world = world_of([(0, 2, "rating", 5), (0, 6, "rating", 5)], attributes, types)
+
+    def first(n, **params):
+        subject = world.subject(0)
+        return {
+            films[p.item]
+            for p in recommend(fitted(world, "content", preset, **params), subject, world, Wishes(n, 0, subject.seen))
+        }
+
+    assert first(1) == {("French", "cartoon")}
+    assert first(6, pairs=True) == {("English", "cartoon"), ("French", "documentary")}
+
+
+def test_pairs_grow_with_the_items_and_not_with_the_square_of_the_vocabulary():
+    world = world_of([], [{"tags": [f"{item}-{k}" for k in range(100)]} for item in range(200)], {"tags": "tags"})
+    assert len(fitted(world, "content", pairs=True).space.names) == 20_000 + 200 * (16 * 15 // 2)
+
+
+@pytest.mark.parametrize("signal", ["stars", "events"])
+def test_in_reverse_a_user_needs_attributes_and_no_history(signal):
+    world = two_tastes(signal)
+    model = fitted(world, "content", direction="users")
+    for parity, side in enumerate(["even", "odd"]):
+        newcomer = Subject.of(interactions([]), world.policy, attributes={"side": side})
+        assert {pick.item % 2 for pick in recommend(model, newcomer, world, Wishes(10, 0))} == {parity}
+    assert model.score(world.subject(None), world) is None

@@ -1,0 +1,36 @@
+"""The worked examples in the docs give what they show."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.client import Dataset
+from tests.support.pages import run_page
+
+PAGE = Path(__file__).parents[1] / "docs/walkthrough.md"
+
+
+def table(heading):
+    """The first and the last cell of each row in a section."""
+    section = PAGE.read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(.*?)` \|.*\| (\S+) \|$", section, re.MULTILINE)
+    assert rows
+    return [(name, pytest.approx(float(value), abs=0.0006)) for name, value in rows]
+
+
+def test_the_calls_and_the_tables(server):
+    assert run_page(PAGE, server) > 15
+    tiny = Dataset(server, "tiny")
+    for measure, value in table("Measures"):
+        assert tiny.get("/users/u1/similarity/u2", measure=measure)["value"] == value, measure
+    sections = [
+        ("Content", "content", {"attributes": ["language", "kind"]}),
+        ("User-user", "user-knn", {}),
+        ("Item-item", "item-knn", {}),
+    ]
+    for heading, algorithm, params in sections:
+        for change, value in table(heading):
+            tiny.model("m", algorithm, "textbook", **params | json.loads(f"{{{change}}}"))
+            assert tiny.results("/users/u1/predictions", model="m", item="shrek")[0]["score"] == value, change
