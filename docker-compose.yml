@@ -12,6 +12,7 @@ services:
       LIKEWISE_CORS_ORIGINS: "${LIKEWISE_CORS_ORIGINS:-}"
     volumes:
       - data:/data
+    stop_grace_period: 30s
     restart: unless-stopped
 
 volumes:

@@ -11,6 +11,10 @@ from app.cli.common import HomeOption, errors, finish_job, open_service
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
 
+SHUTDOWN_SECONDS = 20
+# On a busy machine a worker can take many seconds to start, and must not be taken for dead.
+WORKER_SILENCE_SECONDS = 120
+
 
 def serve(
     demo: Annotated[
@@ -44,7 +48,16 @@ def serve(
         os.environ["LIKEWISE_API_KEY"] = _kept_key(settings, host)
     logging = deepcopy(uvicorn.config.LOGGING_CONFIG)
     logging["loggers"]["likewise"] = {"handlers": ["default"], "level": "INFO", "propagate": False}
-    uvicorn.run("app.main:app", host=host, port=port, workers=workers, access_log=access_log, log_config=logging)
+    uvicorn.run(
+        "app.main:app",
+        host=host,
+        port=port,
+        workers=workers,
+        access_log=access_log,
+        log_config=logging,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=WORKER_SILENCE_SECONDS,
+    )
 
 
 def _kept_key(settings: Settings, host: str) -> str:

@@ -63,7 +63,7 @@ class FeatureSpace:
         types, dense = params.chosen(types), Fitted()
         if params.text != "tfidf" and (texts := texts_of(records, types)):
             text = TextVectors.fit(params.text, texts, context)
-            (records, types), dense = text.substituted(records, types), text.fitted
+            (records, types), dense = text.substituted(records, types, params.item_norm == "attribute"), text.fitted
         vocabulary = Vocabulary.fit(records, types, scaled=True)
         matrix = vocabulary.encode(records, types)
         df, pairs = totals(matrix.indices, None, matrix.shape[1]), NO_INDICES
@@ -97,7 +97,9 @@ class FeatureSpace:
 
     def _encoded(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
         if self._text:
-            records, types = self._text.substituted(records, self.params.chosen(types))
+            records, types = self._text.substituted(
+                records, self.params.chosen(types), self.params.item_norm == "attribute"
+            )
         matrix = self.vocabulary.encode(records, types)
         if not len(self._pairs):
             return matrix

@@ -62,9 +62,6 @@ class WordMeans:
         # One more than the number of texts, so that a word in every text still has a little weight.
         idf = np.log((len(texts) + 1) / np.array([df.get(word, 1) for word in vocabulary]))
         arrays = {"words.vectors": vectors, "words.idf": idf.astype(np.float32), "words.source": fingerprints(texts)}
-        if not pretrained:
-            # Vectors learned from little text all lean one way, which would make every two texts alike.
-            arrays["words.vectors"] = (vectors - cls(arrays, vocabulary).encode(texts).mean(axis=0)).astype(np.float32)
         return arrays, vocabulary
 
 
@@ -75,7 +72,7 @@ def _learn_word_vectors(documents: list[list[str]]) -> tuple[list[str], Floats]:
     epochs = int(np.clip(4e6 // size, 3, 40))
     # One worker, so that the same texts give the same vectors.
     model = Word2Vec(
-        documents, vector_size=100, sg=1, window=8, min_count=1 + (size > 20_000), epochs=epochs, workers=1
+        documents, vector_size=100, sg=1, window=5, min_count=1 + (size > 20_000), epochs=epochs, workers=1
     )
     return list(model.wv.index_to_key), model.wv.vectors
 
@@ -199,11 +196,21 @@ class TextVectors:
         encoded, kept = iter(self._encoder.encode(new) if new else ()), self.fitted.arrays["text.vectors"]
         return np.array([next(encoded) if row is None else kept[row] for row in rows], np.float32)
 
+    @cached_property
+    def _mean(self) -> Floats:
+        kept = self.fitted.arrays["text.vectors"]
+        # As if there were one more text, at 0, so that a catalog's only text keeps its direction.
+        mean: Floats = kept.sum(axis=0) / (len(kept) + 1)
+        return mean
+
     def substituted(
-        self, records: Sequence[Attributes], types: AttributeTypes
+        self, records: Sequence[Attributes], types: AttributeTypes, centered: bool
     ) -> tuple[list[Attributes], AttributeTypes]:
-        """The same records, with each text replaced by its vector."""
-        vectors = iter(self.vectors(texts_of(records, types)))
+        """The same records, with each text replaced by its vector.
+
+        A catalog's texts all lean one way. Unless that is taken out, every profile is nearest to the blandest of them.
+        """
+        vectors = (vector - self._mean if centered else vector for vector in self.vectors(texts_of(records, types)))
         replaced = [
             {name: next(vectors) if types.get(name) == "text" else value for name, value in record.items()}
             for record in records

@@ -1,11 +1,9 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from sqlalchemy import Connection
 
 from app.artifacts import snapshots
 from app.artifacts.home import Home
@@ -39,7 +37,7 @@ def load(
     sources: Sequence[Source],
     options: ImportOptions,
     progress: Progress,
-    before_commit: Callable[[Connection, list[Result]], None] = lambda *_: None,
+    job: Job | None = None,
 ) -> list[Result]:
     with home.database.reading() as connection:
         known = datasets.find(connection, name) or Dataset(0, name)
@@ -54,6 +52,8 @@ def load(
 
     superseded = None
     with home.database.writing() as connection:
+        if job:
+            job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
             results = [
                 _result(source, rows, report, _store(edit, source.kind, rows, part(k, 0.3, 0.85)))
@@ -66,7 +66,8 @@ def load(
                 superseded, dataset.snapshot = dataset.snapshot, snapshots.write(home.files, connection, dataset)
                 dataset.snapshot_version = dataset.version
             edit.calls_for_retraining()
-        before_commit(connection, results)
+        if job:
+            job_rows.finish(connection, job, results[0])
     home.files.remove(superseded)
     return results
 
@@ -124,12 +125,6 @@ async def upload(
     job = Job(name, "import", owner=home.locks.process)
     source = Source(kind, jobs.scratch_file(home, job, "upload"), filename)
 
-    def work(progress: Progress) -> Result:
-        def finish(connection: Connection, results: list[Result]) -> None:
-            job_rows.finish(connection, job, results[0])
-
-        return load(home, name, [source], options, progress, finish)[0]
-
     try:
         with source.path.open("wb") as file:
             async for chunk in body:
@@ -138,5 +133,5 @@ async def upload(
     except BaseException:
         source.path.unlink(missing_ok=True)
         raise
-    service.importer.submit(jobs.run, home, job, work)
+    service.importer.submit(jobs.run, home, job, lambda progress: load(home, name, [source], options, progress, job)[0])
     return job

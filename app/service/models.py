@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from app.engine.models.profiles import ProfileModel
 from app.engine.models.registry import BUILT_IN, Definition
-from app.errors import Invalid
+from app.errors import Conflict, Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page
 from app.service.service import Service
@@ -91,6 +91,9 @@ def _remove(connection: Connection, dataset: str, name: str) -> str | None:
     with editing(connection, dataset, data=False) as edit:
         row = models.every(connection, edit.dataset).get(name)
         models.remove(connection, edit.dataset, name)
+        for job in jobs.unfinished(connection):
+            if (job.dataset, job.kind, job.request.get("name")) == (dataset, "model", name):
+                jobs.finish(connection, job, Conflict(f"The model {name!r} was deleted before it was trained."))
         if name in BUILT_IN:
             edit.calls_for_retraining()
     return row.files if row else None

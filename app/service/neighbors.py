@@ -147,5 +147,6 @@ def between_users(live: Live, a: str, b: str, options: Comparison) -> Similarity
 
 def between_items(live: Live, a: str, b: str, options: Comparison) -> SimilarityReply:
     item, other = live.item(a).position, live.item(b).position
-    name = _item_models(live, options, item, other)[0]
-    return _similarity(name, _like_item(live, item, name, options, whole=True), other)
+    names = _item_models(live, options, item, other)
+    replies = [_similarity(name, _like_item(live, item, name, options, whole=True), other) for name in names]
+    return next((reply for reply in replies if reply["value"] is not None), replies[0])

@@ -41,7 +41,7 @@ class Service:
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
         self._writer = Writer(self.home.database)
-        self._closing = threading.Event()
+        self._closing = self.home.database.closing
         self._starter: threading.Thread | None = None
 
     def __enter__(self) -> Self:

@@ -2,18 +2,19 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import orjson
 from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, OperationalError
 
-from app.errors import Invalid
+from app.errors import Invalid, Problem
 
-# A single write waits for an import, and is not refused.
-BUSY_SECONDS = 1800
+# A single write waits for an import, and is not refused. It waits in short spells, so that it can be called off.
+WAIT_SECONDS, SPELL_SECONDS = 1800, 1
 
 
 class Database:
@@ -26,13 +27,14 @@ class Database:
             raise Invalid("LIKEWISE_DATABASE_URL must name a SQLite file, such as sqlite:////srv/likewise.db.")
         self.engine = create_engine(
             parsed,
-            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+            connect_args={"timeout": SPELL_SECONDS, "isolation_level": None},
             max_overflow=-1,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _configure)
+        self.closing = threading.Event()
         self._probe: Any = None
         self._probe_lock = threading.Lock()
 
@@ -47,8 +49,20 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """When this ends without an error, the changes are on disk."""
         with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._lock(connection)
             yield connection
+
+    def _lock(self, connection: Connection) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+                if self.closing.is_set() or time.monotonic() > deadline:
+                    raise Problem("Another process holds the database's write lock. Nothing was stored.", 503) from None
 
     def version(self, dataset: str) -> tuple[str, int] | None:
         """A dataset's uid and version. Every request asks, so this skips SQLAlchemy and keeps its connection."""

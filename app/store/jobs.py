@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from app.errors import Problem
+from app.errors import Conflict, Problem
 from app.store.tables import jobs as table
 from app.values import DAY, now
 
@@ -40,6 +40,12 @@ def find(connection: Connection, id_: str) -> Job | None:
 
 def unfinished(connection: Connection) -> list[Job]:
     return _where(connection, table.c.status == "running")
+
+
+def require_running(connection: Connection, job: Job) -> None:
+    """For the transaction that makes a job's work visible: a deletion meanwhile has called the job off."""
+    if not _where(connection, table.c.id == job.id, table.c.status == "running"):
+        raise Conflict("The job was called off, as its dataset or its model was deleted.")
 
 
 def add(connection: Connection, job: Job) -> Job:

@@ -48,8 +48,9 @@ class Writer:
             with self._database.writing() as connection:
                 outcomes = [_attempt(write, connection) for write, _ in batch]
         except Exception as error:
-            if len(batch) == 1:
-                batch[0][1].set_exception(error)
+            if len(batch) == 1 or isinstance(error, Problem):
+                for _, future in batch:
+                    future.set_exception(error)
                 return
             # One write's fault must not fail the others.
             for entry in batch:

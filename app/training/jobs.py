@@ -45,6 +45,8 @@ def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> Non
 
     def progress(share: float) -> None:
         nonlocal written
+        if home.database.closing.is_set():
+            raise INTERRUPTED
         if time.monotonic() > written + 0.1:
             written = time.monotonic()
             with suppress(OSError):
@@ -78,7 +80,9 @@ def read(home: Home, dataset: str, id_: str) -> Job:
         with home.database.reading() as connection:
             job = jobs.find(connection, id_)
         if job is None or job.dataset != dataset:
-            raise NotFound(f"There is no job {id_!r} in this dataset. Jobs are kept for a week.")
+            raise NotFound(
+                f"There is no job {id_!r} in this dataset. Jobs go when their dataset is deleted, and after a week."
+            )
         return job
 
     job = stored()

@@ -10,6 +10,8 @@ CHANGED_SHARE = 0.05
 MAX_AGE = 3600 * SECOND
 # A run is followed by a rest of several times its length, so that training never takes much of the machine.
 REST_FACTOR, MIN_REST, REST_AFTER_FAILURE = 4, 3 * SECOND, 60 * SECOND
+# Even one edited item may bring words and tags that no model knows. That is worth a run, after a longer rest.
+ITEM_REST_FACTOR = 5
 
 
 @dataclass(frozen=True)
@@ -41,5 +43,6 @@ def is_due(dataset: Dataset, now: int) -> bool:
     return dataset.data_version > last.version and (
         dataset.row_edits - last.row_edits >= max(CHANGED_SHARE * last.rows, 1)
         or dataset.item_edits - last.item_edits >= max(CHANGED_SHARE * last.items, 1)
+        or (dataset.item_edits > last.item_edits and now >= last.finished_at + ITEM_REST_FACTOR * rest)
         or now >= last.finished_at + MAX_AGE
     )

@@ -15,7 +15,7 @@ from app.engine.models.registry import Definition
 from app.engine.world import World
 from app.errors import Conflict, Problem
 from app.formats.rows import Progress
-from app.store import datasets, factors, models
+from app.store import datasets, factors, jobs, models
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
@@ -57,12 +57,12 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
                 row, reason=f"Training failed: {error if isinstance(error, Problem) else type(error).__name__}"
             )
             failures.append(f"{row.name}: {outcome.reason}")
-        _publish(home, dataset, outcome, only_over=row)
+        _publish(home, job, dataset, outcome, only_over=row)
 
     size = (int(world.tallies.rows.sum()), len(world.catalog))
     last = LastTraining(dataset.version, *size, dataset.row_edits, dataset.item_edits, started, now(), bool(failures))
     with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
-        _require_same(edit.dataset, dataset)
+        jobs.require_running(connection, job)
         edit.dataset.last_training = asdict(last)
     if failures:
         raise Problem(
@@ -85,10 +85,10 @@ def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     except CannotTrain as refusal:
         if rows[name].files is None:
             _publish(
-                home, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
+                home, job, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
             )
         raise
-    _publish(home, dataset, outcome, only_over=stored)
+    _publish(home, job, dataset, outcome, only_over=stored)
     return {"model": name, "trained": outcome.trained}
 
 
@@ -125,12 +125,12 @@ def _fit(home: Home, dataset: Dataset, world: World, row: ModelRow, progress: Pr
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
 
 
-def _publish(home: Home, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None) -> None:
+def _publish(home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None) -> None:
     """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
     unused = None if only_over and only_over.files == row.files else row.files
     try:
-        with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
-            _require_same(edit.dataset, dataset)
+        with home.database.writing() as connection, editing(connection, dataset.name, data=False):
+            jobs.require_running(connection, job)
             before = models.every(connection, dataset).get(row.name)
             replaced = before if before is not None and only_over in (None, before) else None
             if replaced:
@@ -141,11 +141,6 @@ def _publish(home: Home, dataset: Dataset, row: ModelRow, only_over: ModelRow | 
             unused = None if replaced.files == row.files else replaced.files
     finally:
         home.files.remove(unused)
-
-
-def _require_same(found: Dataset, expected: Dataset) -> None:
-    if found.uid != expected.uid:
-        raise Conflict("The dataset was deleted while it was being trained.")
 
 
 WORK = {"train": train, "model": define}

@@ -32,3 +32,21 @@ def test_a_deleted_built_in_model_goes_back_to_its_defaults(films):
     films.model("svd", "svd", center="none")
     films.call("DELETE", "/models/svd")
     assert films.train().get("/models/svd")["params"]["center"] == "neutral"
+
+
+def test_deleting_a_model_calls_off_its_job(films):
+    films.call("POST", "/train")
+    job = films.call("PUT", "/models/svd", {"algorithm": "svd", "params": {"center": "none"}})
+    films.call("DELETE", "/models/svd")
+    eventually(lambda: films.get(f"/jobs/{job['id']}")["status"] != "running")
+    assert films.train().get("/models/svd")["params"]["center"] == "neutral"
+
+
+def test_deleting_a_dataset_calls_off_its_imports(data, server):
+    data.rate("a", "x", 1)
+    rows = "user,item\n" + "".join(f"u{k % 300},i{k}\n" for k in range(40_000))
+    data.call("POST", "/imports", rows, kind="events")
+    data.call("DELETE", "")
+    # Imports run in turn, so the first has ended by the time that this one has.
+    data.load("ratings", "user,item,rating\nb,y,4")
+    assert data.get()["counts"] == {"users": 1, "items": 1, "ratings": 1, "events": 0}

@@ -74,3 +74,20 @@ def test_an_anonymous_basket_trains_models_and_is_never_named(data):
     assert (data.train().get()["counts"]["users"], data.ids("/users"), data.ids("/users/a/neighbors")) == (1, ["a"], [])
     [cup] = data.results("/users/a/recommendations", model="user-knn", explain=True)
     assert (cup["id"], cup["source"], [reason["kind"] for reason in cup["reasons"]]) == ("cup", "user-knn", ["rest"])
+
+
+def test_overlap_counts_co_raters_whatever_the_model(films):
+    replies = [films.get("/items/jedi/similarity/empire", model=model) for model in ("svd", "item-knn")]
+    assert (
+        replies[0]["overlap"]
+        == replies[1]["overlap"]
+        == films.get("/items/jedi/similarity/empire", measure="dot")["overlap"]
+    )
+
+
+def test_an_item_that_is_new_since_training_is_compared_by_its_content(films):
+    films.call("PUT", "/items/dune", {"attributes": {"genres": ["SciFi"]}})
+    for user in range(6):
+        films.rate(f"s{user}", "dune", 5)
+    reply = films.get("/items/dune/similarity/alien")
+    assert (reply["model"], reply["value"] > 0) == ("content", True)

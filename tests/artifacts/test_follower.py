@@ -8,7 +8,6 @@ from app.service.events import Event, EventChoice
 from app.service.service import Service
 from app.settings import Settings
 from app.store import datasets
-from app.store.jobs import Job
 from app.training import work
 
 
@@ -31,7 +30,7 @@ def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkey
             else:
                 service.submit(records.erase_user, "d", user).exception()
             if step % 60 == 59:
-                work.train(service.home, Job("d", "train"), lambda _: None)
+                work.train(service.home, service.train("d").result(), lambda _: None)
             if chance.random() < 0.5:
                 continue
             followed = service.datasets.get("d").world

@@ -54,3 +54,10 @@ def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
     assert [future.result() for future in good] == [{"stored": 1}] * 4
     assert [type(future.exception()) for future in bad] == [Invalid, KeyError]
     assert list(service.datasets.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
+
+
+def test_closing_calls_off_a_write_that_waits_for_the_lock(service, tmp_path):
+    with service.home.database.writing():
+        with Service(Settings(home=tmp_path)) as other:
+            waiting = other.submit(events.add, "d", [Event(user="a", item="x", type="view")])
+        assert waiting.exception().status == 503

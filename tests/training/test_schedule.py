@@ -16,6 +16,8 @@ TEN_SECOND_RUN = LastTraining(5, 1000, 100, row_edits=1000, item_edits=100, star
         ({"data_version": 6, "row_edits": 1049}, 100, False),
         ({"data_version": 6, "row_edits": 1050}, 100, True),
         ({"data_version": 6, "row_edits": 1050}, 49, False),
+        ({"data_version": 6, "item_edits": 101}, 209, False),
+        ({"data_version": 6, "item_edits": 101}, 210, True),
         ({"data_version": 6, "item_edits": 105}, 100, True),
         ({"data_version": 6, "row_edits": 1001}, 3610, True),
         ({"data_version": 6, "bulk_version": 6, "bulk_at": 99 * SECOND}, 100, False),

@@ -5,14 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, Sparse, ratio
+from app.engine.arrays import Floats, Ints, Mask, Sparse, padded, ratio
 from app.engine.baseline import Baseline
 from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness
 from app.engine.models.base import Fitted, Profile, scores_of
 from app.engine.models.calibrated import Calibrated
+from app.engine.plain import plain_vectors
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.subject import Subject
+from app.engine.vectors import Pairs
 from app.engine.world import World
 
 Center = Literal["none", "baseline", "neutral"]
@@ -75,20 +77,24 @@ class FactorModel(Calibrated):
         return Profile(self.names, self.items[item] if known else np.zeros(len(self.sigma)))
 
     def like_user(self, subject: Subject, world: World) -> Likeness:
+        users = plain_vectors(world, "users", "ratings")
+        shared = Pairs(subject.evidence.matrix(world.signal("ratings"), users.width), users).overlap[0]
         directions = _unit(self.everyones_factors(world)[0] * np.sqrt(self.sigma))
-        return self._likeness(self.user_profile(subject, world).weights, directions)
+        return self._likeness(self.user_profile(subject, world).weights, directions, shared)
 
     def like_item(self, item: int, world: World, whole: bool) -> Likeness:
-        return self._likeness(self.item_profile(item, world).weights, self._item_directions)
+        items = plain_vectors(world, "items", "ratings")
+        shared = Pairs(items.row(item), items).overlap[0]
+        return self._likeness(self.item_profile(item, world).weights, self._item_directions, shared)
 
     @cached_property
     def _item_directions(self) -> Floats:
         return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])
 
-    def _likeness(self, factors: Floats, directions: Floats) -> Likeness:
-        """The cosine of folded factors. The overlap is the number of factors."""
+    def _likeness(self, factors: Floats, directions: Floats, overlap: Floats) -> Likeness:
+        """The cosine of folded factors, which can be high for two that share no rating."""
         scores = np.round(directions @ _unit(factors * np.sqrt(self.sigma)), 12)
-        return Likeness("cosine", scores, np.where(np.isnan(scores), 0.0, len(self.sigma)))
+        return Likeness("cosine", scores, padded(overlap, len(scores)), needs_overlap=False)
 
 
 def _unit(vectors: Floats) -> Floats:
