@@ -14,7 +14,7 @@ RUN uv sync --frozen --no-dev --no-editable
 FROM python:3.13-slim
 RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data
 COPY --from=build /opt/likewise /opt/likewise
-ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0
+ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/data/compiled
 USER likewise
 VOLUME /data
 EXPOSE 8000

@@ -61,7 +61,7 @@ class Follower:
             tallies = Tallies.of(histories.whole() if whole is None else whole, policy, len(catalog))
 
         before.roster.update(changed_users, types["users"])
-        self._world = World(catalog, before.roster, policy, histories, tallies)
+        self._world = World(catalog, before.roster, policy, histories, tallies, dataset.arrivals)
         self._version, self._snapshot = dataset.version, dataset.snapshot
         return self._world
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any
 
+import orjson
 import typer
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from rich.console import Console
@@ -32,7 +33,12 @@ def _checked_name(text: str) -> str:
 
 DatasetName = Annotated[str, typer.Argument(callback=_checked_name, help="The dataset's name.")]
 ModelName = Annotated[str, typer.Argument(callback=_checked_name, help="The model's name.")]
+JsonSwitch = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 HomeOption = Annotated[Path | None, typer.Option(help="The folder for data and models (LIKEWISE_HOME).")]
+
+
+def print_json(reply: object) -> None:
+    print(orjson.dumps(reply, option=orjson.OPT_INDENT_2).decode())
 
 
 def open_service(home: Path | None) -> Service:
@@ -65,7 +71,7 @@ def with_options(model: type[BaseModel]) -> Callable[[Callable[..., None]], Call
         parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
         for name, field in model.model_fields.items():
             is_switch = field.annotation in (bool, bool | None)
-            kind: Any = bool if is_switch else list[str] if get_origin(field.annotation) is list else str
+            kind: Any = bool if is_switch else list[str] if "list[" in str(field.annotation) else str
             flag = f"--{name.replace('_', '-')}"
             flags = [flag, f"-{name}"] if len(name) == 1 else [flag] if field.annotation is bool else []
             annotation = Annotated[kind | None, typer.Option(*flags, help=field.description)]

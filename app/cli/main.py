@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import factors, importing, questions, serving
+from app.cli import evaluating, factors, importing, questions, serving
 from app.cli.common import errors
 from app.errors import Problem, in_words
 
@@ -19,6 +19,7 @@ cli.command("serve")(serving.serve)
 cli.command("import")(importing.import_files)
 cli.command("train")(questions.train)
 cli.command("recommend")(questions.recommend)
+cli.command("evaluate")(evaluating.evaluate)
 cli.add_typer(factors.commands, name="factors")
 
 

@@ -2,10 +2,18 @@
 
 from typing import Annotated
 
-import orjson
 import typer
 
-from app.cli.common import DatasetName, HomeOption, finish_job, open_service, output, with_options
+from app.cli.common import (
+    DatasetName,
+    HomeOption,
+    JsonSwitch,
+    finish_job,
+    open_service,
+    output,
+    print_json,
+    with_options,
+)
 from app.service import recommendations
 from app.service.recommendations import ListOptions
 
@@ -26,14 +34,14 @@ def recommend(
     dataset: DatasetName,
     user: Annotated[str, typer.Argument(help="The user's id.")],
     options: ListOptions,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the API's reply.")] = False,
+    as_json: JsonSwitch = False,
     home: HomeOption = None,
 ) -> None:
     """Print a user's top items."""
     with open_service(home) as service:
         reply = recommendations.for_user(service.datasets.get(dataset), user, options)
     if as_json:
-        print(orjson.dumps(reply, option=orjson.OPT_INDENT_2).decode())
+        print_json(reply)
         return
     for result in reply["results"]:
         details = [result["id"], result.get("title"), f"({result['source']})", result.get("attributes")]

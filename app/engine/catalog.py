@@ -24,6 +24,8 @@ class Item(NamedTuple):
     expires_at: int | None = None
     # The dataset's version at the item's last change.
     version: int = 0
+    # How many rows had arrived in the dataset before the item did.
+    arrivals: int = 0
 
 
 class User(NamedTuple):
@@ -72,6 +74,10 @@ class Catalog:
     @cached_property
     def attributes(self) -> list[Attributes]:
         return [item.attributes for item in self.items]
+
+    @cached_property
+    def arrivals(self) -> Ints:
+        return np.array([item.arrivals for item in self.items], np.int64)
 
     @cached_property
     def deleted(self) -> int:

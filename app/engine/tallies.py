@@ -1,6 +1,6 @@
 """Sums over all histories. They are kept live by taking out a user's old history and adding the new one."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from app.engine.arrays import Floats, padded, totals
 from app.engine.evidence import Evidence
 from app.engine.interactions import Interactions
 from app.engine.policy import Policy
+from app.engine.trends import Trend
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Tallies:
     appeal: Floats
     rating_count: Floats
     rating_sum: Floats
+    # By half-life: those that a model has asked for.
+    trends: dict[float, Trend] = field(default_factory=dict)
 
     @classmethod
     def of(cls, rows: Interactions, policy: Policy, items: int) -> Self:
@@ -36,8 +39,10 @@ class Tallies:
 
     def updated(self, before: Interactions, after: Interactions, policy: Policy, items: int) -> "Tallies":
         old, new = Tallies.of(before, policy, items), Tallies.of(after, policy, items)
-        names = (part.name for part in fields(self))
-        return Tallies(*(padded(getattr(self, n), items) - getattr(old, n) + getattr(new, n) for n in names))
+        names = (part.name for part in fields(self) if part.name != "trends")
+        sums = {name: padded(getattr(self, name), items) - getattr(old, name) + getattr(new, name) for name in names}
+        change = Evidence.of(before, policy), Evidence.of(after, policy)
+        return Tallies(**sums, trends={key: trend.updated(*change, items) for key, trend in self.trends.copy().items()})
 
     @property
     def ratings(self) -> int:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from app.engine.arrays import Floats, Sparse
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Sparse
 from app.engine.baseline import Baseline
 from app.engine.catalog import Catalog, Roster
 from app.engine.evidence import Evidence, Signal
@@ -12,6 +14,10 @@ from app.engine.interactions import NO_HISTORY, Histories, Interactions
 from app.engine.policy import Policy
 from app.engine.subject import Subject
 from app.engine.tallies import Tallies
+from app.engine.trends import Trend
+from app.values import EARLIEST
+
+FRESH_AFTER_SHARE, FRESH_AUDIENCE = 0.9, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,8 @@ class World:
     policy: Policy
     histories: Histories
     tallies: Tallies
+    # How many rows have ever arrived.
+    arrivals: int = 0
 
     @classmethod
     def of(cls, catalog: Catalog, roster: Roster, policy: Policy, rows: Interactions) -> Self:
@@ -45,6 +53,27 @@ class World:
     @cached_property
     def popularity(self) -> Floats:
         return self.tallies.popularity
+
+    def trending(self, half_life: float) -> Floats:
+        """All-time popularity breaks ties, and is all there is where no row is dated."""
+        if half_life not in self._trending:
+            trends = self.tallies.trends
+            if half_life not in trends:
+                trends[half_life] = Trend.of(self.evidence, half_life, len(self.catalog))
+            trend = trends[half_life]
+            dated = trend.newest > EARLIEST
+            self._trending[half_life] = np.round(trend.sums, 7) + self.popularity * (1e-12 if dated else 1)
+        return self._trending[half_life]
+
+    @cached_property
+    def _trending(self) -> dict[float, Floats]:
+        return {}
+
+    @cached_property
+    def fresh_items(self) -> Ints:
+        """Those with hardly any history, that came after nearly all of the dataset's rows."""
+        late = self.catalog.arrivals > FRESH_AFTER_SHARE * self.arrivals
+        return np.flatnonzero(late & (self.tallies.audience < FRESH_AUDIENCE))
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from app.formats.csv_output import ESCAPED
+from app.formats.csv_output import unescaped
 from app.formats.options import ImportOptions
 from app.values import MAX_ID_LENGTH
 
@@ -25,7 +25,7 @@ class Column:
 
 def as_ids(cells: pl.Expr) -> pl.Expr:
     """Ids stay text, less the `.0` that spreadsheets and data frames add to whole numbers."""
-    return cells.str.replace(r"^([0-9]+)\.0+$", "$1").str.replace(ESCAPED, "$1")
+    return unescaped(cells.str.replace(r"^([0-9]+)\.0+$", "$1"))
 
 
 def id_faults(column: str, role: str) -> list[tuple[pl.Expr, pl.Expr]]:

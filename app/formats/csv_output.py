@@ -2,21 +2,30 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 
-# A spreadsheet runs a cell that starts with one of these signs. Such text gets an apostrophe in front, and so does
-# text that already has some there, so that reading can take exactly one off.
-_RISKY = r"'*[=+\-@\t\r]"
-ESCAPED = rf"^'({_RISKY})"
+import polars as pl
+
+# A spreadsheet runs a cell that starts with a sign, and reading tidies spaces and `.0` away. Such text gets an
+# apostrophe at that end. So does text that already has some there, so that reading can take exactly one off.
+RISKY_START = r"^('*(?:[=+\-@\s]|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
+RISKY_END = r"(\s'*)$"
 
 
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and re.match(_RISKY, cell) else cell
+def escaped(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(RISKY_START, "'${1}").str.replace(RISKY_END, "${1}'")
+
+
+def unescaped(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(r"(\s'*)'$", "${1}").str.replace("^'" + RISKY_START[1:], "${1}")
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """None is a blank cell."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    table = [list(row) for row in rows]
+    texts = pl.DataFrame(
+        {"text": [cell for row in table for cell in row if isinstance(cell, str)]}, {"text": pl.String}
+    )
+    safe, text = iter(texts.select(escaped(pl.col("text")))["text"]), io.StringIO()
+    csv.writer(text).writerows([next(safe) if isinstance(cell, str) else cell for cell in row] for row in table)
     return text.getvalue()

@@ -42,6 +42,10 @@ class ImportOptions(Strict):
     """The text encoding, such as utf-8 or cp1252."""
     missing: str | None = None
     """The value that means "not rated" or "not known", such as 99 or -1."""
+    mode: Literal["merge", "snapshot"] = "merge"
+    """With `snapshot`, a file of items is the whole catalog: items that are not in it are withdrawn."""
+    force: bool = False
+    """Take a snapshot even if it would withdraw most of the catalog."""
     strict: bool = False
     """Refuse the file if any row is bad."""
     dry_run: bool = False

@@ -1,7 +1,7 @@
 """Defining, describing and deleting models."""
 
 import asyncio
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 import numpy as np
 from sqlalchemy import Connection
@@ -27,6 +27,9 @@ class ModelReply(TypedDict):
     state: Literal["ready", "stale", "untrained", "unavailable"]
     trained: dict[str, Any] | None
     reason: str | None
+    weights: NotRequired[dict[str, Any]]
+    held_out: NotRequired[dict[str, Any] | None]
+    tuning: NotRequired[dict[str, Any]]
 
 
 def describe(live: Live, name: str) -> ModelReply:
@@ -40,6 +43,7 @@ def describe(live: Live, name: str) -> ModelReply:
         "state": ("stale" if stale else "ready") if model else "unavailable" if row.reason else "untrained",
         "trained": row.trained,
         "reason": row.reason,
+        **(model.findings if model else {}),  # type: ignore[typeddict-item]
     }
 
 

@@ -10,7 +10,6 @@ from app.engine import proximity as linkages
 from app.engine.measures import MeasureName
 from app.engine.plain import plain_vectors
 from app.engine.vectors import Vectors
-from app.formats.csv_output import csv_text
 from app.service.live import Live
 from app.service.neighbors import On
 from app.values import Id, Side, Strict
@@ -84,6 +83,8 @@ def matrix(live: Live, request: MatrixRequest) -> SimilarityMatrix:
 
 
 def as_csv(reply: SimilarityMatrix) -> str:
+    from app.formats.csv_output import csv_text
+
     return csv_text(
         [["id", *reply["ids"]], *([key, *row] for key, row in zip(reply["ids"], reply["values"], strict=True))]
     )

@@ -106,7 +106,7 @@ def save(connection: Connection, dataset: Dataset) -> None:
 
 def remove(connection: Connection, name: str) -> Dataset:
     dataset = get(connection, name)
-    for table in (tables.interactions, tables.users, tables.items, tables.models, tables.factors):
+    for table in (tables.interactions, tables.users, tables.items, tables.models, tables.factors, tables.evaluations):
         connection.execute(delete(table).where(table.c.dataset == dataset.id))
     connection.execute(delete(tables.jobs).where(tables.jobs.c.dataset == name))
     connection.execute(delete(tables.datasets).where(tables.datasets.c.id == dataset.id))

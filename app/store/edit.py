@@ -47,7 +47,13 @@ class Edit:
             setattr(self.dataset, side, start + len(new))
             blank: dict[str, Any] = {"dataset": self.dataset.id, "attributes": {}, "version": self.dataset.version}
             if side == "items":
-                blank |= {"hidden": False, "withdrawn": False, "deleted": False, "created_at": now()}
+                blank |= {
+                    "hidden": False,
+                    "withdrawn": False,
+                    "deleted": False,
+                    "created_at": now(),
+                    "arrivals": self.dataset.arrivals,
+                }
             for batch in batches(new):
                 self.connection.execute(insert(TABLES[side]), [{**blank, by: k, "position": found[k]} for k in batch])
         return np.array([found[key] for key in keys], np.int32)

@@ -92,6 +92,8 @@ items = Table(
     Column("available_from", BigInteger),
     Column("expires_at", BigInteger),
     _required("created_at", BigInteger),
+    # The dataset's count of arrivals when the item was created.
+    _required("arrivals", BigInteger),
     _required("version", BigInteger),
     Index("items_by_key", "dataset", "key", unique=True),
     Index("items_by_version", "dataset", "version"),
@@ -139,6 +141,15 @@ factors = Table(
     _key("position", Integer),
     # Little-endian doubles.
     _required("vector", LargeBinary),
+)
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    _key("dataset", Integer),
+    _key("id", Text),
+    _required("created_at", BigInteger),
+    _required("result", JSON),
 )
 
 jobs = Table(

@@ -13,8 +13,10 @@ from app.artifacts.home import Home
 from app.settings import Settings
 from app.store import jobs as job_rows
 from app.training import jobs
-from app.training.work import WORK
+from app.training.evaluating import evaluate
+from app.training.work import define, train
 
+WORK = {"train": train, "model": define, "evaluation": evaluate}
 LOW_PRIORITY = 10
 
 

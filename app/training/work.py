@@ -1,4 +1,4 @@
-"""What the trainer process does for each kind of job."""
+"""The jobs that train models and publish them."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from app.artifacts import model_files, snapshots
 from app.artifacts.files import Damaged
 from app.artifacts.follower import Follower
 from app.artifacts.home import Home
-from app.engine.models.base import CannotTrain, FitContext
+from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.engine.models.registry import Definition
 from app.engine.world import World
 from app.errors import Conflict, Problem
@@ -35,7 +35,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     """Brings every model up to date. One that fails keeps its last files, and does not stop the others."""
     started = now()
     _refresh_snapshot(home, job.dataset)
-    dataset, world, rows = _read(home, job.dataset)
+    dataset, world, rows = read_dataset(home, job.dataset)
     stale = [row for row in rows.values() if not is_current(home, dataset, row)]
     result: dict[str, Any] = {
         "trained": [],
@@ -46,7 +46,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     for done, row in enumerate(stale):
         progress(done / len(stale))
         try:
-            outcome = _fit(home, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale)))
+            outcome = _fit(home, job, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale)))
             result["trained"].append(row.name)
         except CannotTrain as refusal:
             outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
@@ -74,14 +74,14 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
 def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     """Trains one model from a new definition. A model of that name is replaced only if this succeeds."""
     name = job.request["name"]
-    dataset, world, rows = _read(home, job.dataset)
+    dataset, world, rows = read_dataset(home, job.dataset)
     if name not in rows:
         raise Conflict(f"The model {name!r} was deleted before it was trained.")
     # Imported factors are stored together with their definition, before the job.
     stored = None if "definition" in job.request else rows[name]
     definition = stored.definition if stored else Definition(**job.request["definition"])
     try:
-        outcome = _fit(home, dataset, world, replace(rows[name], definition=definition), progress)
+        outcome = _fit(home, job, dataset, world, replace(rows[name], definition=definition), progress)
     except CannotTrain as refusal:
         if rows[name].files is None:
             _publish(
@@ -92,10 +92,16 @@ def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     return {"model": name, "trained": outcome.trained}
 
 
-def _read(home: Home, name: str) -> tuple[Dataset, World, dict[str, ModelRow]]:
+def read_dataset(home: Home, name: str) -> tuple[Dataset, World, dict[str, ModelRow]]:
     with home.database.reading() as connection:
         dataset = datasets.get(connection, name)
         return dataset, Follower(home.files).catch_up(connection, dataset), models.every(connection, dataset)
+
+
+def last_fitted(home: Home, row: ModelRow) -> Fitted | None:
+    with suppress(Damaged):
+        return model_files.load(home.files, row.files).fitted if row.files else None
+    return None
 
 
 def _refresh_snapshot(home: Home, name: str) -> None:
@@ -112,14 +118,14 @@ def _refresh_snapshot(home: Home, name: str) -> None:
     home.files.remove(unused)
 
 
-def _fit(home: Home, dataset: Dataset, world: World, row: ModelRow, progress: Progress) -> ModelRow:
+def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, progress: Progress) -> ModelRow:
     name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
-    previous = None
-    with suppress(Damaged):
-        previous = model_files.load(home.files, row.files).fitted if row.files else None
+    previous = last_fitted(home, row)
     with home.database.reading() as connection:
-        context = FitContext(home.settings, previous, factors.read(connection, dataset, name), progress)
+        context = FitContext(
+            home.settings, previous, factors.read(connection, dataset, name), progress, job.kind == "train"
+        )
     files = model_files.write(home.files, dataset.uid, definition, model.fit(params, world, context))
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
@@ -141,6 +147,3 @@ def _publish(home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: M
             unused = None if replaced.files == row.files else replaced.files
     finally:
         home.files.remove(unused)
-
-
-WORK = {"train": train, "model": define}

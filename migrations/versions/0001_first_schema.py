@@ -35,6 +35,14 @@ def upgrade() -> None:
     )
     op.create_index("datasets_by_name", "datasets", ["name"], unique=True)
     op.create_table(
+        "evaluations",
+        sa.Column("dataset", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("dataset", "id"),
+    )
+    op.create_table(
         "factors",
         sa.Column("dataset", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("model", sa.Text(), autoincrement=False, nullable=False),
@@ -69,6 +77,7 @@ def upgrade() -> None:
         sa.Column("available_from", sa.BigInteger(), nullable=True),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("arrivals", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("dataset", "position"),
     )

@@ -84,3 +84,25 @@ def test_a_name_that_comes_back_has_nothing_of_its_past(films):
     films.rate("a", "x", 5)
     assert films.get()["counts"] == {"users": 1, "items": 1, "ratings": 1, "events": 0}
     assert films.get("/models/svd")["state"] == "untrained"
+
+
+def test_trending_is_live_and_ignores_dates_in_the_future(data):
+    def buy(item, day, users):
+        data.events(*({"user": f"{day}-{k}", "item": item, "type": "purchase", "time": day} for k in range(users)))
+
+    buy("old", "2024-01-01", 8)
+    data.model("trending", "popular", half_life_days=1)
+    assert data.top("nobody", model="trending") == ["old"]
+    buy("new", "2024-01-03", 3)
+    buy("typo", "2999-01-01", 5)
+    scores = {
+        result["id"]: result["score"] for result in data.results("/users/nobody/recommendations", model="trending")
+    }
+    assert (list(scores), scores) == (["new", "old", "typo"], pytest.approx({"new": 3, "old": 2, "typo": 0}, abs=1e-6))
+
+
+def test_auto_recommends_a_new_item_before_and_after_retraining(films):
+    films.call("PUT", "/items/dune", {"attributes": {"title": "Dune", "genres": ["SciFi", "Adventure"]}})
+    for _ in range(2):
+        assert (set(films.top("s0", n=2)), "dune" in films.top("r0", n=1)) == ({"jedi", "dune"}, False)
+        films.train()

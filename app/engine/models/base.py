@@ -39,6 +39,14 @@ class Fitted:
     arrays: Arrays = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
 
+    def including(self, name: str, part: "Fitted") -> "Fitted":
+        arrays = {f"{name}.{key}": array for key, array in part.arrays.items()}
+        return Fitted({**self.arrays, **arrays}, {**self.facts, name: part.facts})
+
+    def part(self, name: str) -> "Fitted":
+        arrays = {key.partition(".")[2]: array for key, array in self.arrays.items() if key.startswith(f"{name}.")}
+        return Fitted(arrays, self.facts[name])
+
 
 class GivenFactors(NamedTuple):
     """The positions of some items and users, and a row of factors for each."""
@@ -59,6 +67,8 @@ class FitContext:
     # Factors that were computed elsewhere.
     given: GivenFactors | None = None
     progress: Callable[[float], None] = lambda _: None
+    # Whether this only brings the model up to date, so that its last tuning may stand.
+    routine: bool = False
 
 
 class Model(ABC):
@@ -78,6 +88,11 @@ class Model(ABC):
     @property
     def chosen(self) -> dict[str, Any]:
         """The values that training settled on, for parameters that were left to it."""
+        return {}
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        """What training learned that is worth showing."""
         return {}
 
     @classmethod

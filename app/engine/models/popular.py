@@ -1,14 +1,20 @@
 """Popularity: the sum of everyone's evidence for an item."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from app.engine.arrays import Floats, Ints
 from app.engine.models.base import FitContext, Fitted, Model, Params
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
 from app.engine.world import World
+from app.values import DAY
 
 
 class PopularParams(Params):
-    pass
+    half_life_days: Annotated[float, Field(ge=0.001, le=1e6)] | None = None
+    """Trending: a row counts half as much for each such span that it is older than the newest."""
 
 
 class Popular(Model):
@@ -22,7 +28,8 @@ class Popular(Model):
         return Fitted()
 
     def score(self, subject: Subject, world: World) -> Floats:
-        return world.popularity
+        days = self.params.half_life_days
+        return world.trending(days * DAY) if days else world.popularity
 
     def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        return [[single("popularity", score)] for score in world.popularity[items]]
+        return [[single("popularity", score)] for score in self.score(subject, world)[items]]

@@ -4,18 +4,24 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from app.engine.models.als import Als
 from app.engine.models.base import Model, Params
+from app.engine.models.biased_mf import BiasedMf
+from app.engine.models.blend import Blend
 from app.engine.models.content import Content
+from app.engine.models.ease import Ease
 from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
 from app.engine.models.popular import Popular
+from app.engine.models.sequence import Sequence
 from app.engine.models.svd import Svd
 from app.engine.models.user_knn import UserKnn
 from app.errors import Invalid, choices, in_words
 from app.values import Strict
 
 ALGORITHMS: dict[str, type[Model]] = {
-    model.algorithm: model for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported)
+    model.algorithm: model
+    for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported, BiasedMf, Als, Ease, Sequence, Blend)
 }
 
 
@@ -41,5 +47,5 @@ class Definition(Strict):
 AUTO = "auto"
 BUILT_IN = {
     **{name: Definition(algorithm=name) for name in ("popular", "content", "user-knn", "item-knn", "svd")},
-    AUTO: Definition(algorithm="item-knn"),
+    AUTO: Definition(algorithm="blend"),
 }

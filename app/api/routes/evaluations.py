@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.api.routing import LiveDataset, TheService, router
+from app.api.waiting import JOB, Waiting, job_response
+from app.service import evaluations
+from app.service.evaluations import Evaluation, PageOptions
+from app.service.replies import Listing
+from app.training.evaluating import EvaluationRequest
+from app.values import Id, Name
+
+routes = router("Evaluations")
+
+
+@routes.post("/evaluations", **JOB)
+async def evaluate(
+    service: TheService, dataset: Name, body: EvaluationRequest, query: Annotated[Waiting, Query()]
+) -> Response:
+    """Compares models on held-out rows. The result is kept under the job's id."""
+    return await job_response(service, await service.write(evaluations.queue, dataset, body), query.wait)
+
+
+@routes.get("/evaluations")
+def list_evaluations(
+    service: TheService, live: LiveDataset, query: Annotated[PageOptions, Query()]
+) -> Listing[Evaluation]:
+    """Finished evaluations, newest first."""
+    return evaluations.newest(service.home, live, query)
+
+
+@routes.get("/evaluations/{evaluation}")
+def get_evaluation(service: TheService, live: LiveDataset, evaluation: Id) -> Evaluation:
+    """One finished evaluation."""
+    return evaluations.get(service.home, live, evaluation)
+
+
+@routes.delete("/evaluations/{evaluation}", status_code=204)
+async def delete_evaluation(service: TheService, dataset: Name, evaluation: Id) -> None:
+    """Forgets an evaluation."""
+    await service.write(evaluations.remove, dataset, evaluation)

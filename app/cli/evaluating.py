@@ -1,0 +1,49 @@
+"""`likewise evaluate`."""
+
+from typing import Any
+
+from rich.table import Table
+
+from app.cli.common import (
+    DatasetName,
+    HomeOption,
+    JsonSwitch,
+    finish_job,
+    open_service,
+    output,
+    print_json,
+    with_options,
+)
+from app.service import evaluations
+from app.training.evaluating import EvaluationRequest
+
+
+@with_options(EvaluationRequest)
+def evaluate(
+    dataset: DatasetName, options: EvaluationRequest, as_json: JsonSwitch = False, home: HomeOption = None
+) -> None:
+    """Compare models on held-out rows."""
+    with open_service(home) as service:
+        result = finish_job(service, service.submit(evaluations.queue, dataset, options).result(), "Evaluating")
+    if as_json:
+        print_json(result)
+        return
+    protocol, results = result["protocol"], result["results"]
+    output.print(f"{protocol['held_out_rows']:,} rows held out, {protocol['users']:,} users, lists of {protocol['n']}")
+    longest = protocol["longest_short_history"]
+    rows = {name: [each["metrics"].get(name) for each in results] for name in results[0]["metrics"]}
+    for group, label in (("short_histories", f"ndcg, up to {longest} items"), ("long_histories", "ndcg, longer")):
+        rows[label] = [each[group].get("ndcg") for each in results]
+    table = Table("", *(each["model"] for each in results), box=None, caption="± is half of the 95% interval")
+    for label, figures in rows.items():
+        table.add_row(label, *map(_figure, figures))
+    output.print(table, width=None if output.is_terminal else 1000)
+    for name, reason in result["skipped"].items():
+        output.print(f"Skipped {name}: {reason}")
+
+
+def _figure(estimate: dict[str, Any] | None) -> str:
+    if estimate is None:
+        return ""
+    margin = "" if estimate["high"] is None else f" ±{estimate['high'] - estimate['value']:.3f}"
+    return f"{estimate['value']:.3f}{margin}"

@@ -1,0 +1,63 @@
+"""Signals and weights together: the scores of a history, and their reasons."""
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints
+from app.engine.blending.forms import forms
+from app.engine.blending.signals import Signals
+from app.engine.blending.weights import Weights, squash
+from app.engine.evidence import Evidence
+from app.engine.reasons import Explanation, Terms, single
+from app.engine.world import World
+
+
+class Mixture:
+    """A history here is not empty, and holds only items that the signals know."""
+
+    def __init__(self, signals: Signals, weights: Weights) -> None:
+        self.signals, self.weights = signals, weights
+
+    def _coefficients(self, history: Evidence) -> Floats:
+        return self.weights.forms @ forms(history, self.signals.recipe.dated)
+
+    def sums(self, history: Evidence) -> Floats:
+        """Signals × items."""
+        signals, sums = self.signals, np.zeros((len(self.weights.gains), self.signals.size), np.float32)
+        for row, links, coefficients in zip(sums, signals.links, self._coefficients(history), strict=False):
+            links.applied(history.item, coefficients, row)
+        sums[-1] = signals.als.items @ (signals.als.user_factors(history) * self.weights.als)
+        return sums
+
+    def _priors(self, history: Evidence, world: World) -> tuple[Floats, Floats]:
+        """What an item's standing and its expected rating add. Never negative: a score has its evidence's sign."""
+        weights = self.weights.facts @ self.signals.context(history)
+        standing, liking = (
+            weights[:-1] @ self.signals.facts(world),
+            weights[-1] * self.signals.expected_ratings(history),
+        )
+        return standing - standing.min(), liking - liking.min()
+
+    def score(self, history: Evidence, world: World) -> Floats:
+        evidence = self.weights.gains @ squash(self.sums(history))
+        # With nothing liked, the history can only speak against items.
+        favored = evidence + sum(self._priors(history, world)) if history.strength.max() > 0 else np.nan
+        return np.where(evidence > 0, favored, np.where(evidence < 0, evidence, np.nan))
+
+    def explain(self, history: Evidence, world: World, items: Ints) -> list[Explanation]:
+        parts = [
+            links.between(history.item, items).T * coefficients
+            for links, coefficients in zip(self.signals.links, self._coefficients(history), strict=True)
+        ]
+        amounts = np.array([*parts, self.signals.als.contributions(history, items) * self.weights.als])
+        factors = self.weights.gains[:, None] / np.sqrt(1 + np.abs(amounts.sum(axis=2)))
+        by_item = np.einsum("sih,si->ih", amounts, factors)
+        favored = self.score(history, world)[items] > 0
+        standing, liking = (prior[items] * favored for prior in self._priors(history, world))
+        return [
+            [
+                Terms("item", history.item, row),
+                single("popularity", standing[k]),
+                single("baseline", liking[k], "expected rating"),
+            ]
+            for k, row in enumerate(by_item)
+        ]

@@ -1,0 +1,153 @@
+"""What a blend is made of: links between items, factors, and facts about each item."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from app.engine.arrays import Floats, Sparse, owners, packed, padded, ratio, totals, unpacked, with_values
+from app.engine.blending import forms
+from app.engine.evidence import Evidence
+from app.engine.link_matrix import LinkMatrix
+from app.engine.links import Gram, cosine_links, sequence_links
+from app.engine.models.als import Als, AlsParams
+from app.engine.models.base import FitContext, Fitted
+from app.engine.models.biased_mf import BiasedMf, BiasedMfParams
+from app.engine.models.ease import usual_regularization
+from app.engine.splits import is_dated
+from app.engine.world import World
+from app.values import DAY, UNDATED
+
+EASE_ITEMS = 5000
+LINKS_KEPT = {"ease": 400, "cosine": 150, "follows": 300, "precedes": 150, "adjacent": 120, "content": 60}
+FACTS = ("popularity", "approval", "heavy-users", "late-in-histories", "no-history", "trend", "expected-rating")
+# Each fact's weight has a part for everyone, one by the length of the history, and one by how mainstream it is.
+CONTEXTS = ("", "× history length", "× mainstream taste")
+DAMPING = 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which signals the data allows, and their settings."""
+
+    dated: bool
+    content: bool
+    rated: bool
+    # A factor on EASE's usual regularization.
+    stiffness: float = 1
+
+    @property
+    def links(self) -> list[str]:
+        return ["ease", "cosine", *(["follows", "precedes", "adjacent"] * self.dated), *(["content"] * self.content)]
+
+    @property
+    def signals(self) -> list[str]:
+        return [*self.links, "als"]
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        return forms.NAMES if self.dated else forms.TIMELESS
+
+
+def liked_matrix(world: World) -> Sparse:
+    """Between ½, for an item that was barely liked, and 1."""
+    liked = world.evidence.where(world.evidence.strength > 0).matrix("evidence", len(world.catalog))
+    return with_values(liked, (1 + liked.data.clip(max=1)) / 2)
+
+
+class EaseSignal:
+    def __init__(self, world: World) -> None:
+        matrix = liked_matrix(world)
+        self._gram, self._usual = Gram(matrix, EASE_ITEMS, damping=0.5), usual_regularization(matrix)
+
+    def links(self, stiffness: float) -> Sparse:
+        return self._gram.ease(stiffness * self._usual, 0.5, LINKS_KEPT["ease"])
+
+
+def _at_unit_scale(links: Sparse, audience: Floats) -> Sparse:
+    """The typical item's strongest link becomes 1, so that weights carry over as the data grows."""
+    strongest = links.max(axis=1).toarray().ravel()
+    weights = (audience + 1e-3) * (strongest > 0)
+    return with_values(links, (links.data / float(ratio(strongest @ weights, weights.sum(), 1))).astype(np.float32))
+
+
+def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | None) -> Fitted:
+    evidence, size, audience = world.evidence, len(world.catalog), world.tallies.audience
+    links = {"ease": ease, "cosine": cosine_links(liked_matrix(world), LINKS_KEPT["cosine"]), "content": content}
+    if recipe.dated:
+        links["follows"] = sequence_links(evidence, size, 80, 20, (1, 0), LINKS_KEPT["follows"])
+        links["precedes"] = sequence_links(evidence, size, 40, 12, (0, 1), LINKS_KEPT["precedes"])
+        links["adjacent"] = sequence_links(evidence, size, 6, 2, (1, 0.5), LINKS_KEPT["adjacent"])
+    arrays: dict[str, Any] = {}
+    for name in recipe.links:
+        arrays |= packed(name, _at_unit_scale(links[name], audience))
+
+    user, lengths = owners(evidence.indptr), np.diff(evidence.indptr)
+    log_length, later = np.log(lengths[user]), evidence.indptr[1:][user] - 1 - np.arange(len(evidence))
+
+    def mean_by_item(values: Floats) -> Floats:
+        return totals(evidence.item, values - values.mean(), size) / (audience + DAMPING)
+
+    popularity = np.log1p(audience)
+    facts = [
+        popularity,
+        mean_by_item(evidence.strength.clip(-1, 1)),
+        mean_by_item(log_length),
+        mean_by_item(np.exp2(-later / 10)) * recipe.dated,
+        audience == 0,
+    ]
+    contexts = np.array(
+        [
+            np.log(lengths[lengths > 0]),
+            (totals(user, popularity[evidence.item], len(lengths))[lengths > 0] / lengths[lengths > 0]),
+        ]
+    )
+    times = evidence.time[evidence.time != UNDATED]
+    span = float(np.ptp(np.quantile(times, [0.01, 0.99]))) if is_dated(evidence.time) else 0
+    arrays |= {"facts": np.array(facts, np.float32), "typical": contexts.mean(axis=1)}
+    fitted = Fitted(arrays, {"trend_half_life": float(np.clip(span / 10, DAY / 24, 180 * DAY))})
+    if recipe.rated:
+        fitted = fitted.including("rater", BiasedMf.fit(BiasedMfParams(), world, FitContext()))
+    return fitted.including("als", Als.fit_scores(AlsParams(), world, FitContext()))
+
+
+class Signals:
+    def __init__(self, recipe: Recipe, fitted: Fitted) -> None:
+        self.recipe, self.fitted = recipe, fitted
+        self.links = [LinkMatrix(unpacked(name, fitted.arrays)) for name in recipe.links]
+        self.als = Als(AlsParams(), fitted.part("als"))
+        self.rater = BiasedMf(BiasedMfParams(), fitted.part("rater")) if recipe.rated else None
+        self.size = len(self.als.items)
+        self._latest: tuple[Floats, Floats] | None = None
+
+    def facts(self, world: World) -> Floats:
+        """`FACTS` × items, but for the last, which is personal. The trend is live."""
+        trend = world.trending(self.fitted.facts["trend_half_life"]) if self.recipe.dated else self._zeros
+        latest = self._latest
+        if latest is None or latest[0] is not trend:
+            live = np.log1p(padded(trend, self.size).clip(min=0))
+            latest = self._latest = (trend, np.vstack([self.fitted.arrays["facts"], live], dtype=np.float32))
+        return latest[1]
+
+    def expected_ratings(self, history: Evidence) -> Floats:
+        """In standard deviations from the mean rating."""
+        if self.rater is None:
+            return self._zeros
+        user = self.rater.user_factors(history)
+        return (
+            self.rater.item_bias if user is None else self.rater.item_bias + self.rater.items @ user.astype(np.float32)
+        )
+
+    @cached_property
+    def _zeros(self) -> Floats:
+        return np.zeros(self.size, np.float32)
+
+    def context(self, history: Evidence) -> Floats:
+        """See `CONTEXTS`."""
+        length, mainstream = self.fitted.arrays["typical"].tolist()
+        popularity = float(self.fitted.arrays["facts"][0][history.item].sum()) / len(history)
+        return np.array(
+            [1, min(max(np.log(len(history)) - length, -3), 3), min(max(popularity - mainstream, -1.5), 1.5)],
+            np.float32,
+        )

@@ -1,0 +1,105 @@
+"""Implicit alternating least squares (Hu, Koren and Volinsky, 2008)."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.arrays import Floats, Ints, Sparse
+from app.engine.evidence import Evidence
+from app.engine.least_squares import normal_matrix, solve_rows
+from app.engine.models.base import FitContext, Fitted, Params, require_history
+from app.engine.models.calibrated import Calibrated
+from app.engine.reasons import Explanation, Terms
+from app.engine.subject import Subject
+from app.engine.world import World
+
+
+class AlsParams(Params):
+    factors: Annotated[int, Field(ge=1, le=512)] | None = None
+    """The default is 48, or in a small dataset one for every eight users or items."""
+    alpha: Annotated[float, Field(ge=0, le=1e4)] = 3
+    """Evidence of strength s is fitted with confidence 1 + α·|s|, and everything else, as 0, with confidence 1."""
+    regularization: Annotated[float, Field(ge=1e-4, le=1e6)] | None = None
+    """λ. The default is half the length of the mean history, and at most 25."""
+    iterations: Annotated[int, Field(ge=1, le=200)] = 8
+
+
+def _entry_terms(strength: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """The extra confidence, and confidence × preference. The preference is 1, or the strength if that is negative."""
+    extra = alpha * np.abs(strength)
+    return extra, (1 + extra) * np.where(strength > 0, 1, strength)
+
+
+def factorise(
+    matrix: Sparse, factors: int, alpha: float, regularization: float, iterations: int
+) -> tuple[Floats, Floats]:
+    """The users' and the items' factors."""
+    sides = [
+        (side, *_entry_terms(side.data, alpha))
+        for side in (matrix.astype(np.float32), matrix.T.tocsr().astype(np.float32))
+    ]
+    solved = np.zeros((matrix.shape[0], factors), np.float32)
+    fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
+    fixed[np.diff(sides[1][0].indptr) == 0] = 0
+    for side, extra, targets in sides * iterations:
+        # Turning both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
+        diagonal, turn = np.linalg.eigh(fixed.T @ fixed)
+        fixed, solved = fixed @ turn, solved @ turn
+        solve_rows(side, extra, targets, diagonal.clip(min=0), np.full(len(solved), regularization), fixed, solved)
+        fixed, solved = solved, fixed
+    return solved, fixed
+
+
+class Als(Calibrated):
+    """score(i) = yᵢ · x, where x is solved for the history as it is now."""
+
+    algorithm = "als"
+    Parameters = AlsParams
+    params: AlsParams
+    against_below = 0.0
+
+    def __init__(self, params: AlsParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.items, self._gram = fitted.arrays["items"], fitted.arrays["base"]
+
+    @classmethod
+    def fit_scores(cls, params: AlsParams, world: World, context: FitContext) -> Fitted:
+        require_history(world)
+        matrix = world.matrix("evidence")
+        users, items = int(np.count_nonzero(np.diff(matrix.indptr))), int(np.count_nonzero(world.tallies.audience))
+        regularization = params.regularization or min(matrix.nnz / users / 2, 25)
+        factors = params.factors or int(np.clip(min(users, items) // 8, 2, 48))
+        _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations)
+        base = (vectors.T @ vectors + regularization * np.eye(factors)).astype(np.float32)
+        return Fitted(
+            {"items": vectors, "base": base}, {"chosen": {"factors": factors, "regularization": regularization}}
+        )
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return dict(self.fitted.facts["chosen"])
+
+    def _system(self, history: Evidence) -> tuple[Floats, Floats, Floats]:
+        vectors, (extra, targets) = (
+            self.items[history.item],
+            _entry_terms(history.strength.astype(np.float32), self.params.alpha),
+        )
+        return normal_matrix(self._gram, vectors, extra), vectors, targets
+
+    def user_factors(self, history: Evidence) -> Floats:
+        matrix, vectors, targets = self._system(history)
+        return np.linalg.solve(matrix, targets @ vectors)
+
+    def contributions(self, history: Evidence, items: Ints) -> Floats:
+        """Items × history. The solution is linear in the history's targets, so these add up exactly."""
+        matrix, vectors, targets = self._system(history)
+        return np.asarray(self.items[items] @ np.linalg.solve(matrix, vectors.T * targets))
+
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        scores = self.items @ self.user_factors(subject.evidence.within(len(self.items)))
+        return np.where(scores != 0, scores, np.nan)
+
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        history = subject.evidence.within(len(self.items))
+        return [[Terms("item", history.item, row)] for row in self.contributions(history, items)]

@@ -1,0 +1,97 @@
+"""Biased matrix factorisation of the known ratings: rating = μ + bᵤ + bᵢ + pᵤ · qᵢ."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.arrays import Floats, Ints, ratio
+from app.engine.evidence import Evidence
+from app.engine.least_squares import normal_matrix, solve_rows
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, scores_of
+from app.engine.reasons import Explanation, Terms, single
+from app.engine.subject import Subject
+from app.engine.world import World
+
+# The constant that a bias multiplies. Above 1, it holds the biases back less than the factors.
+BIAS_SCALE = 1.7
+
+
+class BiasedMfParams(Params):
+    factors: Annotated[int, Field(ge=1, le=512)] = 15
+    regularization: Annotated[float, Field(ge=1e-4, le=1e6)] = 10
+    """A user or an item with n ratings has the penalty λ + n / 30, on ratings with a standard deviation of 1."""
+    iterations: Annotated[int, Field(ge=1, le=200)] = 8
+
+
+def _with_constant(factors: Floats) -> Floats:
+    """The last column holds a bias. To the other side it is a constant."""
+    vectors = factors.copy()
+    vectors[:, -1] = BIAS_SCALE
+    return vectors
+
+
+class BiasedMf(Model):
+    algorithm = "biased-mf"
+    Parameters = BiasedMfParams
+    params: BiasedMfParams
+
+    def __init__(self, params: BiasedMfParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.mean, self.spread = float(fitted.facts["mean"]), float(fitted.facts["spread"])
+        self.items, self.item_bias = _with_constant(fitted.arrays["items"]), fitted.arrays["items"][:, -1] * BIAS_SCALE
+        self.names = [f"factor {k + 1}" for k in range(params.factors)]
+
+    @classmethod
+    def fit(cls, params: BiasedMfParams, world: World, context: FitContext) -> Fitted:
+        if not world.has_ratings:
+            raise CannotTrain("The dataset has no ratings. For events, use als.")
+        matrix = world.matrix("ratings")
+        mean, spread = float(matrix.data.mean()), float(matrix.data.std()) or 1.0
+        sides, width = (matrix, matrix.T.tocsr()), params.factors + 1
+        solved = np.zeros((matrix.shape[0], width), np.float32)
+        fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], width), np.float32) * np.float32(0.3)
+        fixed[:, -1] = 0
+        rated = np.diff(sides[1].indptr) > 0
+        fixed[~rated] = 0
+        for side in sides * params.iterations:
+            targets = ratio(side.data - mean, spread) - fixed[side.indices, -1] * BIAS_SCALE
+            ridge = params.regularization + np.diff(side.indptr) / 30
+            solve_rows(side, np.ones(side.nnz), targets, np.zeros(width), ridge, _with_constant(fixed), solved)
+            fixed, solved = solved, fixed
+        return Fitted({"items": fixed, "rated": rated}, {"mean": mean, "spread": spread})
+
+    def user_factors(self, evidence: Evidence) -> Floats | None:
+        history = evidence.within(len(self.items))
+        if not len(history := history.where(history.rated)):
+            return None
+        vectors, ridge = self.items[history.item], self.params.regularization + len(history) / 30
+        targets = (history.rating - self.mean) / self.spread - self.item_bias[history.item]
+        return np.linalg.solve(
+            normal_matrix(ridge * np.eye(vectors.shape[1]), vectors, np.ones(len(history))), targets @ vectors
+        )
+
+    def score(self, subject: Subject, world: World) -> Floats | None:
+        """The predicted rating, before clipping."""
+        if (user := self.user_factors(subject.evidence)) is None:
+            return None
+        return np.where(
+            self.fitted.arrays["rated"], self.mean + self.spread * (self.item_bias + self.items @ user), np.nan
+        )
+
+    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        user = self.user_factors(subject.evidence)
+        assert user is not None
+        amounts = self.spread * self.items[items] * user
+        biases = self.mean + self.spread * self.item_bias[items] + amounts[:, -1]
+        return [
+            [single("baseline", bias), Terms("factor", self.names, row[:-1])]
+            for bias, row in zip(biases, amounts, strict=True)
+        ]
+
+    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+        scores = scores_of(self.score(subject, world), items)
+        return scores, scores.clip(*world.policy.scale)
+
+    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+        return self.explain(subject, world, items)

@@ -1,0 +1,49 @@
+"""What follows what: the latest items of a history vote for those that came after them in other histories."""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.arrays import Floats, packed
+from app.engine.evidence import Evidence
+from app.engine.links import sequence_links
+from app.engine.models.base import FitContext, Fitted, Params, require_history
+from app.engine.models.linked import Linked
+from app.engine.world import World
+
+Steps = Annotated[float, Field(ge=0.01, le=1e6)]
+
+
+class SequenceParams(Params):
+    window: Annotated[int, Field(ge=1, le=200)] = 30
+    """How many steps later an item still counts as following."""
+    window_half_life: Steps = 10
+    """A pair counts half as much for each such number of steps between the two."""
+    history_half_life: Steps = 5
+    """An item of the history counts half as much for each such number of later ones."""
+    backward: Annotated[float, Field(ge=0, le=1)] = 0.25
+    """The weight of pairs in the reverse order."""
+    k: Annotated[int, Field(ge=1, le=10_000)] = 200
+    """The links kept for each item."""
+
+    textbook: ClassVar[dict[str, Any]] = {"window": 1, "history_half_life": 0.01, "backward": 0}
+
+
+class Sequence(Linked):
+    algorithm = "sequence"
+    Parameters = SequenceParams
+    params: SequenceParams
+
+    @classmethod
+    def fit_scores(cls, params: SequenceParams, world: World, context: FitContext) -> Fitted:
+        require_history(world)
+        liked = world.evidence.where(world.evidence.strength > 0)
+        links = sequence_links(
+            liked, len(world.catalog), params.window, params.window_half_life, (1, params.backward), params.k
+        )
+        return Fitted(packed("links", links))
+
+    def weights(self, history: Evidence) -> Floats:
+        weights: Floats = history.strength * np.exp2(-np.arange(len(history))[::-1] / self.params.history_half_life)
+        return weights

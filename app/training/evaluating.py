@@ -1,0 +1,62 @@
+"""The job that compares models: each is trained afresh without the held-out rows."""
+
+import time
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from app.artifacts.home import Home
+from app.engine.evaluation import Protocol, Trial
+from app.engine.models.base import CannotTrain, FitContext
+from app.formats.rows import Progress
+from app.store import evaluations, jobs
+from app.store.jobs import Job
+from app.training.jobs import within
+from app.training.work import last_fitted, read_dataset
+from app.values import iso, now
+
+POPULAR = "popular"
+
+
+class EvaluationRequest(Protocol):
+    models: Annotated[list[str], Field(min_length=1, max_length=50)] | None = None
+    """The default is every model. `popular` is always among them."""
+
+
+def evaluate(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+    request = EvaluationRequest(**job.request["options"])
+    dataset, world, rows = read_dataset(home, job.dataset)
+    trial = Trial(world, request)
+    names = [name for name in dict.fromkeys([POPULAR, *(request.models or rows)]) if name in rows]
+    results, skipped, yardstick = [], {}, None
+    for done, name in enumerate(names):
+        part, definition = within(progress, done / len(names), (done + 1) / len(names)), rows[name].definition
+        if definition.algorithm == "imported":
+            skipped[name] = "Its factors cannot be trained again without the held-out rows."
+            continue
+        algorithm, params = definition.resolve()
+        context, started = (
+            FitContext(home.settings, last_fitted(home, rows[name]), progress=within(part, 0, 0.7)),
+            time.perf_counter(),
+        )
+        try:
+            model = algorithm(params, algorithm.fit(params, trial.world, context))
+        except CannotTrain as refusal:
+            skipped[name] = refusal.detail
+            continue
+        seconds = round(time.perf_counter() - started, 3)
+        measured = trial.measure(model, within(part, 0.7, 1))
+        yardstick = yardstick or measured
+        about = {"model": name, "algorithm": definition.algorithm, "training_seconds": seconds}
+        results.append(about | trial.report(measured, yardstick))
+    result = {
+        "id": job.id,
+        "created_at": iso(now()),
+        "protocol": trial.description(),
+        "results": results,
+        "skipped": skipped,
+    }
+    with home.database.writing() as connection:
+        jobs.require_running(connection, job)
+        evaluations.add(connection, dataset, result)
+    return result

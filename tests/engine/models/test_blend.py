@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app.engine.catalog import Item
+from app.engine.models.base import FitContext
+from app.engine.recommend import MODEL, Wishes, recommend
+from app.engine.subject import Subject
+from app.engine.world import World
+from tests.support.worlds import fitted, interactions, two_tastes, world_of
+
+
+def top(model, subject, world, n=5):
+    return [pick.item for pick in recommend(model, subject, world, Wishes(n, 0, subject.seen)) if pick.source == MODEL]
+
+
+@pytest.fixture(scope="module")
+def tastes():
+    world = two_tastes("stars", users=200)
+    return fitted(world, "blend"), world
+
+
+def test_where_order_is_everything_it_learns_to_follow_it():
+    world = world_of([(user, (user * 7 + step) % 60, "purchase", 1) for user in range(200) for step in range(10)])
+    model = fitted(world, "blend")
+    figures = model.findings["held_out"]["ndcg"]
+    assert figures["blend"]["low"] > figures["ease"]["high"]
+    walker = Subject.of(interactions([(0, item, "purchase", 1) for item in range(20, 28)]), world.policy)
+    assert top(model, walker, world, 2) == [28, 29]
+
+
+def test_with_too_little_data_or_no_time_the_weights_are_fixed(tastes):
+    for model, cause in [
+        (fitted(two_tastes("stars"), "blend"), "too few"),
+        (fitted(tastes[1], "blend", time_budget_seconds=0), "budget"),
+    ]:
+        assert (model.findings["held_out"], cause in model.findings["tuning"]["fixed_because"]) == (None, True)
+        assert model.findings["weights"]["signals"]["ease"]["forms"]["strength"] == 2
+
+
+def test_routine_retraining_reuses_the_tuning_until_the_data_has_grown(tastes):
+    model, _ = tastes
+    routine = FitContext(previous=model.fitted, routine=True)
+    again = fitted(two_tastes("stars", users=210), "blend", context=routine).findings
+    assert (again["tuning"]["reused"], again["weights"]) == (True, model.findings["weights"])
+    assert not fitted(two_tastes("stars", users=300), "blend", context=routine).findings["tuning"]["reused"]
+    assert not fitted(two_tastes("stars", users=210), "blend", context=replace(routine, routine=False)).findings[
+        "tuning"
+    ]["reused"]
+
+
+def test_a_new_item_reaches_those_whom_it_suits_and_speaks_for_its_like(tastes):
+    model, world = tastes
+    catalog = world.catalog.updated(
+        [Item(24, "new", {"kind": "odd", "tags": ["t1"], "price": 1}, version=2)], world.catalog.types
+    )
+    later = World.of(catalog, world.roster, world.policy, world.histories.whole())
+    odd, even, fan = (Subject.of(interactions([(0, item, "rating", 5)]), world.policy) for item in (1, 0, 24))
+    assert (24 in top(model, odd, later), 24 in top(model, even, later), top(model, fan, later, 1)) == (
+        True,
+        False,
+        [1],
+    )
+    [terms] = model.explain(odd, later, np.array([24]))[0]
+    assert (terms.kind, terms.amounts.sum()) == ("feature", pytest.approx(model.score(odd, later)[24]))
+
+
+def test_a_user_with_attributes_and_no_history_gets_what_similar_people_like(tastes):
+    model, world = tastes
+    newcomer = Subject.of(interactions([]), world.policy, attributes={"side": "odd"})
+    assert {item % 2 for item in top(model, newcomer, world)} == {1}
