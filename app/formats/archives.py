@@ -13,8 +13,8 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from app.errors import Invalid, TooLarge
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
-_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml"}
 
 
 @contextmanager
@@ -24,13 +24,13 @@ def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
     with path.open("rb") as file:
         start = file.read(4)
     name = PurePosixPath(filename.replace("\\", "/")).name
-    if not start.startswith((b"\x1f\x8b", *_ZIP_STARTS)):
+    if not start.startswith((b"\x1f\x8b", *ZIP_STARTS)) or (start in ZIP_STARTS and _is_workbook(path)):
         yield path, name
         return
     with TemporaryDirectory(prefix="likewise-") as folder:
         plain = Path(folder, "unpacked")
         with refusing_damage():
-            if start in _ZIP_STARTS:
+            if start in ZIP_STARTS:
                 with ZipFile(path) as archive:
                     member = _only_member(archive)
                     extract(archive, member, plain)
@@ -46,7 +46,7 @@ def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
 def refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
+    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
         raise Invalid(f"The archive is damaged or cut short ({error}). Download or pack it again.") from None
     except RuntimeError:
         raise Invalid("The archive has a password or an unusual compression. Unpack it first.") from None
@@ -64,11 +64,16 @@ def extract(archive: ZipFile, member: ZipInfo, target: Path) -> None:
         _copy(stream, target)
 
 
+def _is_workbook(path: Path) -> bool:
+    with refusing_damage(), ZipFile(path) as archive:
+        return not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
+
+
 def _only_member(archive: ZipFile) -> ZipInfo:
     files = members(archive)
     names = [member.filename for member in files]
-    if _WORKBOOK_MEMBERS.intersection(names):
-        raise Invalid("The file is a workbook, and only delimited text can be read. Save the sheet as CSV.")
+    if "mimetype" in names:
+        raise Invalid("The file is an OpenDocument file. Save it as xlsx or CSV.")
     if not files:
         raise Invalid("The zip file is empty.")
     if len(files) > 1:

@@ -1,5 +1,6 @@
 """Delimited text as a source of rows."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,21 +19,29 @@ from app.formats.splitting import split_cells, split_rows
 MAX_ROW_LENGTH = 1_000_000
 BLOCK_LENGTH = 6_000_000
 _SAMPLE_LENGTH = 20_000
-_OTHER_TEXT = {"JSON": r'\s*(\{\s*["}]|\[\s*[\[{"\]])', "HTML or XML": r"(?i)\s*<(\?xml|!doctype|html)"}
+_MARKUP = r"(?i)\s*<(\?xml|!doctype|html)"
+# How our own exports start. Their cells may hold anything, so nothing in them is guessed at or tidied.
+_OWN_START = re.compile(
+    rb"user_id,item_id,(rating,timestamp|type,value,timestamp,order)\n|(user|item)_id(,(?!(item|user)_id\b)[^\r\n]*)?\n"
+)
 # CleverCSV knows only delimiters of one character, so this one stands in for `::`.
 _COLONS = "¦"
 
 
 class DelimitedText:
+    columns = None
+
     def __init__(self, path: Path, name: str, options: ImportOptions) -> None:
         self.path = path
-        self.encoding = options.encoding or _encoding(path)
+        self.is_own = not (options.encoding or options.delimiter) and _is_own(path)
+        self.encoding = "utf-8" if self.is_own else options.encoding or _encoding(path)
         with self._open() as file:
             sample = _tidied(self._read(file, _SAMPLE_LENGTH))
-        for format, start in _OTHER_TEXT.items():
-            if re.match(start, sample):
-                raise Invalid(f"The file is {format}, and only delimited text can be read. Save it as CSV.")
-        self.delimiter = options.delimiter or movielens.delimiter(name, sample) or _delimiter(sample)
+        if re.match(_MARKUP, sample):
+            raise Invalid("The file is HTML or XML, which cannot be read. Save it as CSV.")
+        self.delimiter = (
+            "," if self.is_own else options.delimiter or movielens.delimiter(name, sample) or _delimiter(sample)
+        )
 
     def understood(self) -> dict[str, object]:
         return {"format": "delimited text", "encoding": self.encoding, "delimiter": self.delimiter}
@@ -44,7 +53,7 @@ class DelimitedText:
             while True:
                 block = self._read(file, BLOCK_LENGTH)
                 is_last = len(block) < BLOCK_LENGTH
-                rows = split_rows(held + _tidied(block), self.delimiter, line)
+                rows = split_rows(held + (block if self.is_own else _tidied(block)), self.delimiter, line, self.is_own)
                 length = pl.col("text").str.len_chars()
                 if len(long := rows.filter(length > MAX_ROW_LENGTH)):
                     raise TooLarge(f"The row at line {long['line'][0]} is over {MAX_ROW_LENGTH:,} characters long.")
@@ -60,13 +69,26 @@ class DelimitedText:
                     return
 
     def _open(self) -> TextIO:
-        return self.path.open(encoding=self.encoding)
+        return self.path.open(encoding=self.encoding, newline="\n" if self.is_own else None)
 
     def _read(self, file: TextIO, length: int) -> str:
         try:
             return file.read(length) + file.readline(MAX_ROW_LENGTH + 1)
         except UnicodeError as error:
             raise Invalid(f"The file is not {self.encoding} text throughout ({error}). Set encoding.") from None
+
+
+def _is_own(path: Path) -> bool:
+    with path.open("rb") as file:
+        if not _OWN_START.match(file.readline(MAX_ROW_LENGTH)):
+            return False
+    # Saved again by a spreadsheet, it may be in another encoding.
+    sample = _telling_bytes(path)
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < chardet.DEFAULT_MAX_BYTES)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _tidied(text: str) -> str:
@@ -81,7 +103,7 @@ def _encoding(path: Path) -> str:
     )
     if found["encoding"] is None:
         raise Invalid(
-            f"The file looks like {found['mime_type']}, and only delimited text can be read. Save it as CSV. "
+            f"The file looks like {found['mime_type']}, which cannot be read. Save it as CSV. "
             "If it is text with NUL or control characters in it, set encoding."
         )
     return found["encoding"]

@@ -7,8 +7,8 @@ from app.errors import Invalid
 from app.formats import names
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
+from app.formats.sources import Row
 
-Row = list[str]
 # A number, a date or a time of day.
 _FIGURE = re.compile(r"[-+]?\.?\d[-+\d.,/: TZeE]*")
 _ANY_NAME = frozenset[str]().union(
@@ -24,7 +24,7 @@ def find_start(rows: list[Row], kind: Kind, options: ImportOptions, is_published
     usual = median_high(filled)
     if options.header is not False:
         for index, row in enumerate(rows):
-            if filled[index] * 2 > min(usual, 4) and _names_the_ids(row, kind, options):
+            if filled[index] * 2 > min(usual, 4) and names_the_ids(row, kind, options):
                 return index, True
     start = next(index for index, count in enumerate(filled) if count >= min(usual, 2))
     if options.header is not None:
@@ -32,7 +32,7 @@ def find_start(rows: list[Row], kind: Kind, options: ImportOptions, is_published
     return start, not is_published and _is_header(rows[start], rows[start + 1 :])
 
 
-def _names_the_ids(row: Row, kind: Kind, options: ImportOptions) -> bool:
+def names_the_ids(row: Row, kind: Kind, options: ImportOptions) -> bool:
     keys = {names.key(cell) for cell in row}
 
     def has(option: str | None, usual: names.Ranked) -> bool:
@@ -49,10 +49,10 @@ def _names_the_ids(row: Row, kind: Kind, options: ImportOptions) -> bool:
 def _is_header(first: Row, rest: list[Row]) -> bool:
     columns = [[row[k] for row in rest if k < len(row) and row[k]] for k in range(len(first))]
     pairs = [(cell, column) for cell, column in zip(first, columns, strict=True) if cell]
-    above_figures = [cell for cell, column in pairs if sum(map(_is_figure, column)) * 2 > len(column)]
+    above_figures = [cell for cell, column in pairs if sum(map(is_figure, column)) * 2 > len(column)]
     if above_figures:
-        return not _is_figure(above_figures[0]) and sum(map(_is_figure, above_figures)) * 2 <= len(above_figures)
-    if any(map(_is_figure, first)) or any(cell in column for cell, column in pairs):
+        return not is_figure(above_figures[0]) and sum(map(is_figure, above_figures)) * 2 <= len(above_figures)
+    if any(map(is_figure, first)) or any(cell in column for cell, column in pairs):
         return False
     if any(names.key(cell) in _ANY_NAME for cell in first):
         return True
@@ -64,5 +64,5 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
     )
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-Role = Literal["id", "user", "item", "value", "time", "type", "order"]
+Role = Literal["id", "user", "item", "value", "time", "type", "order", "title"]
 # Groups of names, the surest first. Two columns from one group are ambiguous.
 Ranked = tuple[frozenset[str], ...]
 
@@ -21,7 +21,14 @@ def _ids(nouns: str) -> str:
 _USERS = "customer visitor reviewer member client account reader listener viewer shopper buyer person rater student"
 _ITEMS = "product movie film book artist song track article anime game video show recipe course business content stock"
 
-USER = _ranked(_ids("user"), "user uid", _ids(_USERS), f"{_USERS} username customeremail", "email", _ids("session"))
+USER = _ranked(
+    _ids("user"),
+    "user uid",
+    _ids(_USERS),
+    f"{_USERS} username customeremail",
+    "email billingemail",
+    _ids("session"),
+)
 ITEM = _ranked(
     _ids("item"),
     "item iid",
@@ -38,7 +45,7 @@ RATING_VALUE = _ranked(
 )
 EVENT_VALUE = _ranked(
     "value eventvalue",
-    "quantity qty lineitemquantity quantityordered units",
+    "quantity qty lineitemquantity quantityordered units productqty productquantity itemquantity",
     "count plays playcount listens listencount weight views clicks",
 )
 TIME = _ranked(
@@ -56,8 +63,30 @@ TITLE = _ranked(
     "name",
     "originaltitle",
 )
+# Beside an item's id, in ratings and events. A bare `name` is as likely the user's.
+ITEM_TITLE = (TITLE[1] | {"lineitemname", "orderitemname"}, *_ranked("title", "itemdescription productdescription"))
+# Beside these, a bare `title` is the review's.
+REVIEW_TEXT = frozenset({"text", "body", "content", "comment", "review", "reviewtext", "reviewbody", "reviewid"})
 ITEM_ID = (*ITEM[:2], frozenset({"id"}), *ITEM[2:])
 USER_ID = (*USER[:2], frozenset({"id"}), *USER[2:])
+
+# Exports in which the usual names would mislead. A shape applies to a file that has all its columns.
+SHAPES: dict[str, dict[Role, str]] = {
+    # The metadata is keyed by `parent_asin`, and `asin` is one colour or size.
+    "Amazon reviews of 2023": {"user": "userid", "item": "parentasin"},
+    # `Name` is the order's, such as #1001. `Id` is blank on all but the first line of an order.
+    "Shopify": {"order": "name", "item": "lineitemsku", "value": "lineitemquantity"},
+    # `Item #` counts the lines of an order.
+    "WooCommerce": {"order": "ordernumber", "item": "sku", "title": "itemname"},
+    "online retail": {"item": "stockcode", "title": "description"},
+}
+# Amazon's ratings of 2018 have no header, and put the product before the reviewer.
+ITEM_THEN_USER = (r"B[0-9A-Z]{9}|\d{9}[\dX]", r"A[0-9A-Z]{8,}")
+
+_SUMMARY = re.compile(
+    r"(user|item|movie|row|column|overall|grand|sub)?(mean|average|avg|median|total|sum|count|stdev|stddev|l2norm)s?"
+    r"(ratings?|score)?|summe|gesamt|mittelwert|durchschnitt|moyenne"
+)
 
 # Of an attribute's name, the last word says the most: `plot_summary` is text and `zip_code` an id.
 _TEXT_WORDS = frozenset({"title", "description", "plot", "overview", "summary", "synopsis", "tagline", "abstract"})
@@ -77,6 +106,16 @@ def words(name: str) -> tuple[str, ...]:
 
 def key(name: str) -> str:
     return "".join(words(name))
+
+
+def summaries(labels: list[str]) -> list[str]:
+    """The labels of a matrix that stand for means and totals."""
+    keys = {label: key(label) for label in labels}
+    # `L2` is the length of a vector, unless it is one of a series.
+    is_series = sum(bool(re.fullmatch(r"[a-z]\d+", each)) for each in keys.values()) > 1
+    # A bracket may hold a film's year, which `key` drops.
+    plain = {label: each for label, each in keys.items() if not re.search(r"\d{4}", label)}
+    return [label for label, each in plain.items() if _SUMMARY.fullmatch(each) or (each == "l2" and not is_series)]
 
 
 def _last_word(name: str) -> str:

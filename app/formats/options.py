@@ -1,6 +1,7 @@
 """What a user can say about a file, where the file does not say it."""
 
 import io
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -42,6 +43,12 @@ class ImportOptions(Strict):
     """The text encoding, such as utf-8 or cp1252."""
     missing: str | None = None
     """The value that means "not rated" or "not known", such as 99 or -1."""
+    layout: Literal["long", "user-rows", "item-rows"] | None = None
+    """Whether each row is one rating (long), or the file is a matrix with a row for each user or for each item."""
+    sheet: Column | None = None
+    """The sheet of a workbook: a name, or a position from 1."""
+    range: str | None = None
+    """The cells that hold the table, such as A1:K21."""
     mode: Literal["merge", "snapshot"] = "merge"
     """With `snapshot`, a file of items is the whole catalog: items that are not in it are withdrawn."""
     force: bool = False
@@ -55,6 +62,13 @@ class ImportOptions(Strict):
     @classmethod
     def _spell_out(cls, name: str | None) -> str | None:
         return name and _DELIMITERS.get(name.lower(), name)
+
+    @field_validator("range")
+    @classmethod
+    def _is_range(cls, corners: str | None) -> str | None:
+        if corners is not None and not re.fullmatch(":".join([r"\$?[A-Za-z]{1,3}\$?[1-9][0-9]{0,8}"] * 2), corners):
+            raise ValueError("expected two corners, such as A1:K21")
+        return corners
 
     @field_validator("encoding")
     @classmethod

@@ -30,21 +30,51 @@ def interaction_roles(table: Table, kind: Literal["ratings", "events"], options:
         "type": names.TYPE[:1] if kind == "ratings" else names.TYPE,
         "order": () if kind == "ratings" else names.ORDER,
     }
+    keys = {names.key(name) for name in table.columns}
+    shape = next((shape for shape in names.SHAPES.values() if keys.issuperset(shape.values())), {})
+    for role in usual:
+        if role in shape and usual[role] and not (role == "value" and are_ratings):
+            # An item's own id outranks the shape, which may have matched by chance.
+            surer = usual[role][:1] if role == "item" else ()
+            usual[role] = (*surer, frozenset({shape[role]}), *usual[role])
     roles = _by_name(table, usual, options)
     if not table.is_named:
         roles = _by_position(table, roles, are_ratings)
     if "user" not in roles and "order" not in roles:
         raise _not_found(table, "user", "users")
     if "item" not in roles:
-        raise _not_found(table, "item", "items", " A matrix cannot be read: give each rating a row of its own.")
+        raise _not_found(table, "item", "items", " For a matrix, set layout.")
     if are_ratings and "value" not in roles:
         raise _not_found(table, "value", "ratings", " A file without ratings can be imported as events.")
-    return roles
+    if not table.is_own:
+        _refuse_nested_ids(table, roles)
+    return roles | _title(table, roles, shape.get("title"))
+
+
+def _title(table: Table, roles: Roles, known: str | None) -> Roles:
+    """The item's name beside its id. It is only a nicety, so one that is in doubt is left out."""
+    free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
+    ranked = names.ITEM_TITLE if names.REVIEW_TEXT.isdisjoint(free.values()) else names.ITEM_TITLE[:1]
+    groups = [{known}, *ranked, {"description"} if "order" in roles else set()]
+    found = next(filter(None, ([k for k, key in free.items() if key in group] for group in groups)), [])
+    return {"title": found[0]} if len(found) == 1 else {}
+
+
+def _refuse_nested_ids(table: Table, roles: Roles) -> None:
+    for role in ("user", "item"):
+        cells = table.sampled(roles[role]) if role in roles else []
+        if cells and all(re.fullmatch(r'\{".*\}|\[["{\d].*\]', cell) for cell in cells):
+            raise Invalid(
+                f"{table.columns[roles[role]]!r} holds lists or objects, not ids. "
+                f"Give each row one {role} id, or set {role}_column."
+            )
 
 
 def id_position(table: Table, side: Side, options: ImportOptions) -> int:
     if not table.is_named and options.id_column is None and options.header is None:
         raise Invalid("The file has no header to name its attributes. Add one, or set id_column to a position.")
+    if options.id_column is None and table.columns[0] == f"{side[:-1]}_id":
+        return 0
     roles = _by_name(table, {"id": names.ITEM_ID if side == "items" else names.USER_ID}, options)
     if "id" not in roles and table.is_named and table.columns[0]:
         raise _not_found(table, "id", f"the ids of {side}")
@@ -90,7 +120,8 @@ def _by_position(table: Table, given: Roles, are_ratings: bool) -> Roles:
     """Without a header the user comes first, then the item. The other columns are told apart by their cells."""
     roles = dict(given)
     free = [k for k in range(len(table.columns)) if k not in given.values()]
-    for role in ("user", "item"):
+    ids: list[Role] = ["item", "user"] if _has_item_first(table) else ["user", "item"]
+    for role in ids:
         if role not in roles and free:
             roles[role] = free.pop(0)
     for position in free:
@@ -106,6 +137,11 @@ def _by_position(table: Table, given: Roles, are_ratings: bool) -> Roles:
             )
         roles[shape] = position
     return roles
+
+
+def _has_item_first(table: Table) -> bool:
+    columns = [(pattern, table.sampled(k)) for k, pattern in enumerate(names.ITEM_THEN_USER)]
+    return all(cells and all(re.fullmatch(pattern, cell) for cell in cells) for pattern, cells in columns)
 
 
 def _shape(cells: list[str]) -> Role | None:

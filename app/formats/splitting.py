@@ -12,12 +12,13 @@ _CELL = rf"(?: *(?:{_DOUBLED}|{_BACKSLASHED}) *|[^\n]*?)"
 _TEXT = pl.col("text")
 
 
-def split_rows(text: str, delimiter: str, first_line: int) -> pl.DataFrame:
-    """Each row's `text` and the `line` on which it starts."""
+def split_rows(text: str, delimiter: str, first_line: int, is_sound: bool = False) -> pl.DataFrame:
+    """Each row's `text` and the `line` on which it starts. Text that `is_sound` has no stray quotes."""
     text = text.removesuffix("\n")
     if '"' in text:
         rows = pl.Series("text", [text + "\n"]).str.extract_all(rf"{_CELL}(?:{_mark(delimiter)}{_CELL})*\n").explode()
-        rows = _part_swallowed_rows(rows.str.strip_suffix("\n"), delimiter)
+        rows = rows.str.strip_suffix("\n")
+        rows = rows if is_sound else _part_swallowed_rows(rows, delimiter)
     else:
         rows = pl.Series("text", [text]).str.split("\n").explode()
     lines = _TEXT.str.count_matches("\n", literal=True).cast(pl.Int64) + 1

@@ -4,58 +4,69 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mode
-from typing import Protocol
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from app.errors import Invalid, TooLarge
+from app.errors import Invalid
 from app.formats import movielens
-from app.formats.archives import unpacked
+from app.formats.archives import ZIP_STARTS, unpacked
+from app.formats.csv_output import escaped
 from app.formats.delimited import DelimitedText
 from app.formats.header import find_start
+from app.formats.json_text import JsonText, is_json
+from app.formats.layout import evident_layout, find_grid
+from app.formats.matrix import Matrix
 from app.formats.options import ImportOptions
+from app.formats.parquet import Parquet
+from app.formats.ranges import Range
 from app.formats.rows import Kind, Progress
+from app.formats.sources import CELLS, Row, Source, check_width, head, unheard
+from app.formats.workbooks import Workbook
 
-MAX_COLUMNS = 5_000
-_SAMPLE_ROWS = 100
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$"
-_CELLS = pl.col("cells")
-
-
-class Source(Protocol):
-    """What a format has to provide."""
-
-    def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
-        """From the start on each call, the rows that are not blank: a `line` number and a list of text `cells`."""
-
-    def understood(self) -> dict[str, object]: ...
+_XLS_START = b"\xd0\xcf\x11\xe0"
 
 
 class Table:
     def __init__(self, source: Source, filename: str, kind: Kind, options: ImportOptions) -> None:
+        lines, rows = head(source)
+        if matrix := _as_matrix(source, lines, rows, kind, options):
+            source = matrix
+            lines, rows = head(source)
         self.source = source
         self.delimiter = source.understood().get("delimiter")
-        head = next((batch for batch in source.batches(_unheard) if len(batch)), pl.DataFrame()).head(_SAMPLE_ROWS)
-        if not len(head):
-            raise Invalid("The file is empty.")
-        if (head["cells"].list.len() > MAX_COLUMNS).any():
-            raise TooLarge(f"The file has over {MAX_COLUMNS:,} columns. Remove some, or check delimiter.")
-        rows = [[cell.strip() for cell in row] for row in head["cells"].to_list()]
-        published = movielens.layout(filename, mode(map(len, rows)))
+        self.published: movielens.Layout | None = None
+        self.has_header, self.first_line, self.sample = True, lines[0], rows
+        # Names are read back as cells are.
+        self.columns: Row = (
+            pl.select(escaped(pl.lit(pl.Series(source.columns or [], dtype=pl.String)))).to_series().to_list()
+        )
+        if source.columns is None:
+            self._find_columns(lines, rows, filename, kind, options)
+
+    def _find_columns(self, lines: list[int], rows: list[Row], name: str, kind: Kind, options: ImportOptions) -> None:
+        check_width(max(map(len, rows)))
+        published = movielens.layout(name, mode(map(len, rows)))
         start, self.has_header = find_start(rows, kind, options, published is not None)
         self.published = None if self.has_header else published
-        self.first_line: int = head["line"][start]
+        self.first_line = lines[start]
         self.sample = rows[start + self.has_header :]
         if self.has_header:
             self.columns = rows[start][: _width(rows[start])]
         elif published:
             self.columns = list(published.columns)
             if published.kind != kind and (published.kind, kind) != ("ratings", "events"):
-                raise Invalid(f"{filename} is MovieLens's file of {published.kind}. Import it as {published.kind}.")
+                raise Invalid(f"{name} is MovieLens's file of {published.kind}. Import it as {published.kind}.")
         else:
             usual = mode(map(len, self.sample))
             width = max(_width(row) for row in self.sample if len(row) == usual)
             self.columns = [f"column_{k + 1}" for k in range(width)]
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the header may be that of our own export, in which any text can be an id."""
+        return self.columns[0] in ("user_id", "item_id")
 
     @property
     def is_named(self) -> bool:
@@ -69,47 +80,77 @@ class Table:
         return [row[position] for row in self.sample if position < len(row) and row[position]]
 
     def column(self, position: int) -> Iterator[pl.Series]:
-        for batch in self.batches({"cell": position}, _unheard):
+        for batch in self.batches({"cell": position}, unheard):
             yield batch.filter(pl.col("fault").is_null())["cell"]
 
     def batches(self, wanted: Mapping[str, int], progress: Progress) -> Iterator[pl.DataFrame]:
         """The wanted columns, trimmed and with null for blank, each row's `line`, and any `fault` in its shape."""
         for batch in self.source.batches(progress):
+            cells = {name: _cell(k) for name, k in wanted.items()}
+            if self.source.columns is not None:
+                yield batch.select("line", fault="fault" if "fault" in batch else pl.lit(None, pl.String), **cells)
+                continue
             rows = batch.filter(pl.col("line") >= self.first_line + self.has_header)
             if self.has_header:
                 # Files that were joined end to end repeat their header.
-                same = [_cell(k).eq_missing(name) for k, name in enumerate(self.columns) if name][:3]
+                same = [_cell(k).eq_missing(name) for k, name in enumerate(self.columns) if name][:4]
                 rows = rows.filter(~pl.all_horizontal(pl.col("line") > self.first_line, *same))
-            yield rows.select("line", fault=self._fault(), **{name: _cell(k) for name, k in wanted.items()})
+            yield rows.select("line", fault=self._fault(), **cells)
 
     def _fault(self) -> pl.Expr:
-        width, count = len(self.columns), _CELLS.list.len()
-        has_surplus = _CELLS.list.slice(width).list.join("").str.strip_chars() != ""
+        width, count = len(self.columns), CELLS.list.len()
+        has_surplus = CELLS.list.slice(width).list.join("").str.strip_chars() != ""
         # Some programs leave out the blank cells at the end of a row, so only a very short row is a fault.
         misshapen = has_surplus | (count * 2 <= width)
-        has_blank = _CELLS.list.head(width).list.contains("") | (count < width)
-        is_total = _CELLS.list.first().str.contains(_TOTAL) & has_blank & (pl.col("line") == pl.col("line").max())
+        has_blank = CELLS.list.head(width).list.contains("") | (count < width)
+        is_total = CELLS.list.first().str.contains(_TOTAL) & has_blank & (pl.col("line") == pl.col("line").max())
         return (
             pl.when(misshapen)
             .then(pl.format(f"expected {width} cells, found {{}}", pl.when(misshapen).then(count)))
-            .when(is_total)
+            .when(is_total & (not self.is_own))
             .then(pl.lit("a row of totals"))
         )
 
 
 @contextmanager
 def open_table(path: Path, filename: str, kind: Kind, options: ImportOptions) -> Iterator[Table]:
-    with unpacked(path, filename) as (plain, name):
-        yield Table(DelimitedText(plain, name, options), name, kind, options)
+    with unpacked(path, filename) as (plain, name), TemporaryDirectory(prefix="likewise-") as folder:
+        source = _source(plain, name, options, Path(folder))
+        yield Table(Range(source, options.range) if options.range else source, name, kind, options)
+
+
+def _source(path: Path, name: str, options: ImportOptions, folder: Path) -> Source:
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith((_XLS_START, *ZIP_STARTS)):
+        return Workbook(path, options)
+    if options.sheet is not None:
+        raise Invalid("sheet is set, but the file is not a workbook. Leave it out.")
+    # A page or the footer follows the mark, and neither starts with text, as a cell such as PAR1001 would.
+    if start.startswith(b"PAR1") and not start[4:5].isalnum():
+        return Parquet(path)
+    if options.delimiter is None and is_json(start):
+        return JsonText(path, options, folder)
+    return DelimitedText(path, name, options)
+
+
+def _as_matrix(source: Source, lines: list[int], rows: list[Row], kind: Kind, options: ImportOptions) -> Matrix | None:
+    if options.layout == "long" or (options.layout is None and kind != "ratings"):
+        return None
+    if kind in ("items", "users"):
+        raise Invalid(f"layout is for ratings and events. Leave it out for a file of {kind}.")
+    if source.columns is not None:
+        lines, rows = [0, *lines], [source.columns, *rows]
+    grid = find_grid(lines, rows)
+    layout = options.layout or evident_layout(rows, grid, options)
+    if layout == "long":
+        return None
+    return Matrix(source, grid, layout == "user-rows", "rating" if kind == "ratings" else "value")
 
 
 def _cell(position: int) -> pl.Expr:
-    return _CELLS.list.get(position, null_on_oob=True).str.strip_chars().replace("", None)
+    return CELLS.list.get(position, null_on_oob=True).str.strip_chars().replace("", None)
 
 
 def _width(row: list[str]) -> int:
     return max((k + 1 for k, cell in enumerate(row) if cell), default=1)
-
-
-def _unheard(share: float) -> None:
-    pass
