@@ -35,7 +35,7 @@ def from_lines(file: TextIO) -> Iterator[Numbered]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_LENGTH + 1), ""), 1):
         if len(line) > MAX_ROW_LENGTH:
             raise TooLarge(f"The row at line {number} is over {MAX_ROW_LENGTH:,} characters long.")
-        if not (line := line.lstrip("\ufeff").strip()):
+        if not (line := line.lstrip("\ufeff").strip().removesuffix(",")):
             continue
         try:
             # Amazon's metadata of 2014 is written as Python prints it.

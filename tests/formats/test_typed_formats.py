@@ -71,6 +71,7 @@ SAVED = {
     "wrapped": json.dumps({"count": 2, "errors": [], "data": RECORDS}, indent=1).encode(),
     "by id": json.dumps(dict(zip("ab", RECORDS, strict=True))).encode(),
     "lines": as_lines(RECORDS).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "lines with a last comma": (as_lines(RECORDS).rstrip() + ",").encode(),
     "lines as Python prints them": "\n".join(map(repr, RECORDS)).encode(),
     "parquet": as_parquet(RECORDS),
     "xlsx": xlsx(one=SHEET),
