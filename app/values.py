@@ -5,9 +5,11 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 RATING = "rating"
+# These types of event are the same in any letter case.
+USUAL_TYPES = (RATING, "impression", "view", "click", "dislike", "return", "purchase")
 MAX_ID_LENGTH = 256
 # Squares and sums of values up to this size stay finite in single precision.
 MAX_VALUE = 1e12
@@ -82,6 +84,7 @@ def iso(micros: int | None) -> str | None:
 
 
 Id = Annotated[str, BeforeValidator(as_id), Field(json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})]
+EventType = Annotated[Id, AfterValidator(lambda name: name.lower() if name.lower() in USUAL_TYPES else name)]
 Time = Annotated[
     int,
     BeforeValidator(as_time),

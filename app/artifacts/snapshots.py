@@ -21,5 +21,8 @@ def load(files: Files, dataset: Dataset) -> tuple[Interactions, int]:
 def write(files: Files, connection: Connection, dataset: Dataset) -> str:
     """A snapshot of `dataset.version`. Only the users who have changed since the last one are read."""
     previous, version = load(files, dataset)
-    current = previous.replacing(*interactions.changed_since(connection, dataset, version))
-    return files.write(dataset.uid, "snapshot", vars(current), {})
+    return save(files, dataset, previous.replacing(*interactions.changed_since(connection, dataset, version)))
+
+
+def save(files: Files, dataset: Dataset, rows: Interactions) -> str:
+    return files.write(dataset.uid, "snapshot", vars(rows), {})

@@ -72,12 +72,16 @@ def _local(location: str, stack: ExitStack) -> Path:
 
 def _print(result: dict[str, Any]) -> None:
     counts = (
-        f"{result[name]:,} {name}" for name in ("read", "stored", "replaced", "merged", "rejected") if result[name]
+        f"{result[name]:,} {name}"
+        for name in ("read", "stored", "replaced", "merged", "rejected", "withdrawn", "restored", "titled")
+        if result.get(name)
     )
     output.print(f"{result['filename']} ({result['kind']}): {', '.join(counts)}")
     for name, value in result["understood"].items():
         if value:
             output.print(f"  {name}: {_in_line(value)}")
+    for warning in result["warnings"]:
+        output.print(f"  warning: {warning}")
     for rejection in result["rejections"][:REJECTIONS_SHOWN]:
         output.print(f"  rejected {rejection}")
 

@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import evaluating, factors, importing, questions, serving
+from app.cli import evaluating, exporting, factors, importing, questions, serving
 from app.cli.common import errors
 from app.errors import Problem, in_words
 
@@ -20,6 +20,7 @@ cli.command("import")(importing.import_files)
 cli.command("train")(questions.train)
 cli.command("recommend")(questions.recommend)
 cli.command("evaluate")(evaluating.evaluate)
+cli.command("export")(exporting.export)
 cli.add_typer(factors.commands, name="factors")
 
 

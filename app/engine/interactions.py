@@ -73,6 +73,8 @@ class Interactions:
         """With the history of `users[k]` replaced by the k-th of `histories`."""
         if not len(users):
             return self
+        if not len(self) and len(users) == users.max() + 1 >= self.users and (np.diff(users) > 0).all():
+            return histories
         source = np.full(max(self.users, int(users.max()) + 1), self.users + histories.users)
         source[: self.users] = np.arange(self.users)
         source[users] = self.users + np.arange(len(users))

@@ -69,7 +69,7 @@ class Policy:
     overrides: Mapping[str, EventRule] = field(default_factory=dict)
 
     def rule(self, name: str) -> EventRule:
-        default = DEFAULT_RULES.get(name.lower(), STRONG)
+        default = DEFAULT_RULES.get(name, STRONG)
         override = self.overrides.get(name)
         return default.model_copy(update=override.model_dump(exclude_none=True)) if override else default
 

@@ -13,7 +13,7 @@ from app.formats.rows import Kind
 
 # In the order of import: items and users first.
 FILES: dict[str, Kind] = {
-    **dict.fromkeys(("items.csv", "movies.csv", "links.csv", "movies.dat", "u.item"), "items"),
+    **dict.fromkeys(("items.csv", "movies.csv", "links.csv", "tags.csv", "movies.dat", "u.item"), "items"),
     **dict.fromkeys(("users.csv", "users.dat", "u.user"), "users"),
     **dict.fromkeys(("ratings.csv", "ratings.dat", "u.data"), "ratings"),
     "events.csv": "events",

@@ -10,7 +10,9 @@ from app.formats.options import ImportOptions
 from app.values import MAX_ID_LENGTH
 
 # How databases, spreadsheets and people say that a number or a time is not known.
-UNKNOWN = r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|0000-00-00( 00:00:00)?)$"
+UNKNOWN = (
+    r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?)$"
+)
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,15 @@ def as_ids(cells: pl.Expr) -> pl.Expr:
     return unescaped(cells.str.replace(r"^([0-9]+)\.0+$", "$1"))
 
 
-def id_faults(column: str, role: str) -> list[tuple[pl.Expr, pl.Expr]]:
+def id_faults(column: str, role: str, as_written: str) -> list[tuple[pl.Expr, pl.Expr]]:
     ids = pl.col(column)
     return [
         (ids.str.len_chars() > MAX_ID_LENGTH, pl.lit(f"the {role} is over {MAX_ID_LENGTH} characters long")),
         (ids.str.contains(r"^\.\.?$|\x00"), pl.lit(f"the {role} cannot be '.' or '..', or hold NUL")),
-        (ids.str.contains(r"^\d[.,]\d+[eE]\+\d\d$"), about(ids, f"the {role}", "was rounded by a spreadsheet")),
+        (
+            pl.col(as_written).str.contains(r"^\d[.,]\d+[eE]\+\d\d$"),
+            about(ids, f"the {role}", "was rounded by a spreadsheet"),
+        ),
     ]
 
 

@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import get_args
 
 import orjson
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from app.formats import names
 from app.formats.attributes import FLAGS, LINK, MAX_LABEL_LENGTH, PROSE_LENGTH, convert
 from app.formats.cells import UNKNOWN, Column, as_ids
+from app.formats.csv_output import unescaped
 from app.formats.numbers import NumberReader, is_number
 from app.formats.times import TimeReader, is_date
 from app.values import AttributeType, iso
@@ -21,6 +23,12 @@ _LIST = r"""(?s)^\[\s*([-\d"'{].*)?\]$"""
 # A spreadsheet serial, yyyymmdd or a Unix time.
 _TIME_AS_NUMBER = r"^([1-6]\d{4}|\d{8,19})(\.\d+)?$"
 _PROSE_WORDS = 6
+
+
+def split_heading(heading: str) -> tuple[str, AttributeType | None]:
+    """`zip:category` names an attribute and its type."""
+    name, _, suffix = heading.rpartition(":")
+    return next(((name, type) for type in get_args(AttributeType) if name and type == suffix), (heading, None))
 
 
 def column_type(name: str, cells: pl.Series, known: AttributeType | None) -> AttributeType | None:
@@ -102,18 +110,29 @@ def _are_vectors(cells: pl.Series) -> bool:
 
 
 def _as_list(cell: str) -> list[object] | None:
-    """A JSON list, or a Python one as pandas writes it. An object stands for its `name`."""
+    """A JSON list, or a Python one as pandas writes it."""
     if re.match(_LIST, cell):
         for parse in (orjson.loads, ast.literal_eval):
             try:
-                return [each.get("name") if isinstance(each, dict) else each for each in parse(cell)]
+                return list(_leaves(parse(cell)))
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return None
 
 
+def _leaves(value: object) -> Iterator[object]:
+    """Lists within lists are flattened. An object stands for its `name`, or else for its first text."""
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _leaves(each)
+    elif isinstance(value, dict):
+        yield from [each for each in (value.get("name"), *value.values()) if isinstance(each, str)][:1]
+    elif value is not None:
+        yield value
+
+
 def _texts(column: Column, cells: pl.Series) -> list[object]:
-    return cells.to_list()
+    return pl.select(unescaped(pl.lit(cells))).to_series().to_list()
 
 
 def _numbers(column: Column, cells: pl.Series) -> list[object]:

@@ -8,7 +8,7 @@ import polars as pl
 
 # A spreadsheet runs a cell that starts with a sign, and reading tidies spaces and `.0` away. Such text gets an
 # apostrophe at that end. So does text that already has some there, so that reading can take exactly one off.
-RISKY_START = r"^('*(?:[=+\-@\s]|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
+RISKY_START = r"^('*(?:[=+\-@\s]|NULL$|\\N$|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
 RISKY_END = r"(\s'*)$"
 
 

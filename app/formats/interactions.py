@@ -1,7 +1,8 @@
 """Reads a file of ratings or events."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app.engine.trends import CLOCK_SKEW
 from app.formats import names
+from app.formats.attributes import MAX_TEXT_LENGTH
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
+from app.formats.csv_output import unescaped
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
@@ -19,11 +23,9 @@ from app.formats.roles import interaction_roles
 from app.formats.rows import ABSENT, Coded, InteractionRows, Progress, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
-from app.values import MAX_VALUE, RATING, UNDATED, iso
+from app.values import MAX_VALUE, RATING, UNDATED, USUAL_TYPES, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")
-# These types have a meaning of their own, in whatever letter case a file has them.
-_USUAL_TYPES = r"(?i)^(impression|view|click|dislike|return|rating|purchase)$"
 
 
 def read_interactions(
@@ -59,6 +61,14 @@ def read_interactions(
         "missing": left_out,
         **_ranges(result),
     }
+    if "value" in roles and not (result.value.any() or result.is_rating().any()):
+        # Some programs write 0 for "no value", which would leave every event with no weight.
+        result = replace(result, value=np.ones(len(result)))
+        report.warnings.append("Every value is 0, so each event counts as 1.")
+    if ahead := int(np.count_nonzero(result.time > now() + CLOCK_SKEW)):
+        report.warnings.append(f"{ahead:,} rows are dated in the future. They are stored, but have no part in trends.")
+    if anonymous := int(np.count_nonzero(result.user.codes == ABSENT)):
+        report.understood["anonymous_rows"] = anonymous
     return result, report
 
 
@@ -83,12 +93,15 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     time, type = pl.col("time"), pl.col("type")
     tidy = {role: as_ids(pl.col(role)) for role in ("user", "item")}
     tidy["order"] = pl.when(~pl.col("order").str.contains(r"^(NULL|\\N)$")).then(as_ids(pl.col("order")))
-    tidy["type"] = pl.when(type.str.contains(_USUAL_TYPES)).then(type.str.to_lowercase()).otherwise(type)
+    tidy["type"] = (
+        pl.when(type.str.to_lowercase().is_in(USUAL_TYPES)).then(type.str.to_lowercase()).otherwise(unescaped(type))
+    )
     tidy["time"] = pl.when(~time.str.contains(UNKNOWN)).then(
         pl.concat_str(time, "clock", separator=" ", ignore_nulls=True) if "clock" in batch else time
     )
     absent = {role: pl.lit(None, pl.String) for role in (*_ID_ROLES, "value", "time") if role not in batch}
     present = {role: cells for role, cells in tidy.items() if role in batch}
+    present |= {f"written {role}": pl.col(role) for role in _ID_ROLES if role in batch}
     return batch.with_columns(**absent, **present).with_columns(type.fill_null(default_type))
 
 
@@ -99,7 +112,7 @@ def _faults(kind: str, scale: tuple[float, float] | None, roles: dict[str, int])
     faults = [
         (pl.col("user").is_null() & (is_rating | pl.col("order").is_null()), pl.lit("the user is blank")),
         (pl.col("item").is_null(), pl.lit("the item is blank")),
-        *(fault for role in _ID_ROLES if role in roles for fault in id_faults(role, role)),
+        *(fault for role in _ID_ROLES if role in roles for fault in id_faults(role, role, f"written {role}")),
         (is_rating & value.is_null(), pl.lit("the rating is blank" if "value" in roles else "no value_column is set")),
         (value.is_not_null() & number.is_null(), about(value, subject, "is not a finite number")),
         (number.abs() > MAX_VALUE, about(value, subject, f"is beyond ±{MAX_VALUE:g}")),
@@ -130,6 +143,7 @@ class _Gathered:
     def __init__(self) -> None:
         self.codes: dict[str, dict[str, int]] = defaultdict(dict)
         self.arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self.titles: Counter[tuple[str, str]] = Counter()
 
     def add(self, rows: pl.DataFrame) -> None:
         for role in _ID_ROLES:
@@ -137,12 +151,23 @@ class _Gathered:
             codes = pl.Series([known.setdefault(name, len(known)) for name in distinct.to_list()], dtype=pl.Int32)
             coded = rows[role].replace_strict(distinct, codes, default=ABSENT, return_dtype=pl.Int32)
             self.arrays[role].append(coded.to_numpy())
+        if "title" in rows:
+            for item, title, count in (
+                rows.drop_nulls("title").group_by("item", "title", maintain_order=True).len().iter_rows()
+            ):
+                self.titles[item, title] += count
         self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
         self.arrays["time"].append(rows["micros"].fill_null(UNDATED).to_numpy())
 
     def rows(self) -> InteractionRows:
         user, item, type, order = (Coded(self._joined(role), list(self.codes[role])) for role in _ID_ROLES)
-        return InteractionRows(user, item, type, order, self._joined("value"), self._joined("time"))
+        # The commonest, since a few lines of most shops say "damaged" or "check" there.
+        titles = {
+            key: title
+            for (key, title), _ in self.titles.most_common()[::-1]
+            if len(title) <= MAX_TEXT_LENGTH and "\0" not in title
+        }
+        return InteractionRows(user, item, type, order, self._joined("value"), self._joined("time"), titles)
 
     def _joined(self, role: str) -> NDArray[Any]:
         return np.concatenate(self.arrays.pop(role))

@@ -12,7 +12,16 @@ from app.values import RATING, Attributes, AttributeType
 Kind = Literal["ratings", "events", "items", "users"]
 # Told the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], None]
+FileFormat = Literal["csv", "jsonl", "parquet"]
 ABSENT = -1
+# In a file of items, these columns hold each item's availability and are not attributes.
+STATE_TYPES: dict[str, AttributeType] = {
+    "hidden": "flag",
+    "withdrawn": "flag",
+    "deleted": "flag",
+    "available_from": "time",
+    "expires_at": "time",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,7 @@ class Coded:
         codes = [ABSENT if text is None else known.setdefault(text, len(known)) for text in texts]
         return cls(np.array(codes, np.int32), list(known))
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: NDArray[np.bool_]) -> Self:
         return replace(self, codes=self.codes[rows])
 
 
@@ -45,6 +54,8 @@ class InteractionRows:
     order: Coded
     value: NDArray[np.float64]
     time: NDArray[np.int64]
+    # What order lines call their items.
+    titles: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.value)
@@ -54,27 +65,32 @@ class InteractionRows:
 
     def merged(self) -> "InteractionRows":
         """One row for each key. Of ratings the latest wins, then the last; events add their values."""
-        if not len(self):
+        rows = self._of_repeated_pairs()
+        if not len(rows):
             return self
-        is_rating = self.is_rating()
-        order = np.where(is_rating, ABSENT, self.order.codes)
-        stamp = np.where(is_rating | (order != ABSENT), 0, self.time)
-        key = (stamp, order, self.type.codes, self.item.codes, self.user.codes)
-        by_key = np.lexsort((self.time, *key))
-        starts = np.zeros(len(self), bool)
+        is_rating, time = self.is_rating()[rows], self.time[rows]
+        order = np.where(is_rating, ABSENT, self.order.codes[rows])
+        stamp = np.where(is_rating | (order != ABSENT), 0, time)
+        key = (stamp, order, self.type.codes[rows], self.item.codes[rows], self.user.codes[rows])
+        by_key = np.lexsort((time, *key))
+        starts = np.zeros(len(rows), bool)
         starts[0] = True
         for column in key:
             ordered = column[by_key]
             starts[1:] |= ordered[1:] != ordered[:-1]
-        if starts.all():
-            return self
-        last = by_key[np.roll(starts, -1)]
-        totals = np.add.reduceat(self.value[by_key], np.flatnonzero(starts))
-        in_arrival_order = np.argsort(last)
-        kept = last[in_arrival_order]
-        value = np.where(is_rating[kept], self.value[kept], totals[in_arrival_order])
+        last, value, kept = by_key[np.roll(starts, -1)], self.value.copy(), np.ones(len(self), bool)
+        totals = np.add.reduceat(value[rows[by_key]], np.flatnonzero(starts))
+        value[rows[last]] = np.where(is_rating[last], value[rows[last]], totals)
+        kept[rows], kept[rows[last]] = False, True
         user, item, type_, order_ids = (column.take(kept) for column in (self.user, self.item, self.type, self.order))
-        return InteractionRows(user, item, type_, order_ids, value, self.time[kept])
+        return InteractionRows(user, item, type_, order_ids, value[kept], self.time[kept], self.titles)
+
+    def _of_repeated_pairs(self) -> NDArray[np.intp]:
+        """Only these rows can share a key, and finding them takes one quick sort."""
+        pair = self.user.codes.astype(np.int64) << 32 | self.item.codes
+        ordered = np.sort(pair)
+        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        return np.flatnonzero(np.isin(pair, repeated))
 
 
 @dataclass(frozen=True)
@@ -83,6 +99,10 @@ class RecordRows:
 
     attributes: dict[str, Attributes]
     types: dict[str, AttributeType]
+    # By id, the values of the columns in `STATE_TYPES`.
+    states: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The ids of rejected rows, which a snapshot must not withdraw.
+    rejected: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.attributes)
@@ -96,4 +116,5 @@ class Report:
     rejected: int = 0
     # The first of the rejected rows, each as "line 3: the reason".
     rejections: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     understood: dict[str, Any] = field(default_factory=dict)

@@ -100,7 +100,13 @@ def _number_form(cells: pl.Series, numbers: pl.Series) -> str:
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:
-    text = cells.str.normalize("NFKC").str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::")
+    # Go writes a zone twice, as in `+0000 UTC`.
+    text = (
+        cells.str.normalize("NFKC")
+        .str.replace(r"([+-]\d{4}) [A-Z]{3,5}$", "$1")
+        .str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6")
+        .str.strip_suffix(" ::")
+    )
     return text.str.extract_groups(_DATE).struct.unnest().with_columns(cell=cells)
 
 

@@ -12,7 +12,7 @@ from app.errors import NotFound
 from app.formats.rows import Coded, InteractionRows
 from app.store import interactions
 from app.store.edit import editing
-from app.values import RATING, UNDATED, Id, Number, Strict, Time, iso
+from app.values import RATING, UNDATED, EventType, Id, Number, Strict, Time, iso
 
 MAX_EVENTS = 10_000
 
@@ -27,7 +27,7 @@ class Event(Strict):
     user: Id | None = None
     """An event with an order and no user is part of an anonymous basket."""
     item: Id
-    type: Id
+    type: EventType
     value: Number | None = None
     """A quantity, 1 by default. For the type `rating`, the rating."""
     time: Time | None = None
@@ -50,7 +50,7 @@ Events = Annotated[list[Event], Field(max_length=MAX_EVENTS)]
 class EventChoice(Strict):
     user: Id | None = None
     item: Id | None = None
-    type: Id | None = None
+    type: EventType | None = None
     """Ratings are deleted only if this is `rating`."""
     order: Id | None = None
     since: Time | None = None

@@ -1,16 +1,19 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from app.artifacts import snapshots
+from app.artifacts.files import Files
 from app.artifacts.home import Home
+from app.engine.interactions import Interactions
+from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
 from app.service.service import Service
-from app.store import datasets, interactions, records
+from app.store import datasets, feeds, interactions, records
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -39,6 +42,8 @@ def load(
     progress: Progress,
     job: Job | None = None,
 ) -> list[Result]:
+    if options.mode == "snapshot" and [source.kind for source in sources].count("items") != 1:
+        raise Invalid("mode=snapshot takes one file of items, which is the whole catalog.")
     with home.database.reading() as connection:
         known = datasets.find(connection, name) or Dataset(0, name)
     shares = [source.path.stat().st_size + 1 for source in sources]
@@ -47,26 +52,28 @@ def load(
         return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
 
     files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
-    if options.dry_run:
-        return [_result(source, *file, None) for source, file in zip(sources, files, strict=True)]
+    large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
+    if options.dry_run and large:
+        return [_result(source, *file, {"replaced": None}) for source, file in zip(sources, files, strict=True)]
 
     superseded = None
     with home.database.writing() as connection:
         if job:
             job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
+            storing, dataset = _Storing(edit, options), edit.dataset
             results = [
-                _result(source, rows, report, _store(edit, source.kind, rows, part(k, 0.3, 0.85)))
+                _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
                 for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
             ]
-            dataset = edit.dataset
-            large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
             files.clear()
             if large:
-                superseded, dataset.snapshot = dataset.snapshot, snapshots.write(home.files, connection, dataset)
+                superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(home.files)
                 dataset.snapshot_version = dataset.version
             edit.calls_for_retraining()
-        if job:
+        if options.dry_run:
+            connection.rollback()
+        elif job:
             job_rows.finish(connection, job, results[0])
     home.files.remove(superseded)
     return results
@@ -89,22 +96,36 @@ def _read(
     return rows.merged(), report
 
 
-def _store(edit: Edit, kind: Kind, rows: InteractionRows | RecordRows, progress: Progress) -> int:
-    """Returns how many of the rows replaced stored ones."""
-    if isinstance(rows, InteractionRows):
-        before = interactions.count(edit.connection, edit.dataset)
-        interactions.store(edit, rows, progress)
-        return len(rows) - (interactions.count(edit.connection, edit.dataset) - before)
-    side: Side = "items" if kind == "items" else "users"
-    known = getattr(edit.dataset, side)
-    records.declare(edit, side, rows.types)
-    positions = records.set_attributes(edit, side, rows.attributes)
-    if side == "items":
-        records.restore_items(edit, positions)
-    return sum(position < known for position in positions)
+class _Storing:
+    def __init__(self, edit: Edit, options: ImportOptions) -> None:
+        self._edit, self._options = edit, options
+        # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
+        self._every_row: Callable[[], Interactions] | None = None
+
+    def store(self, kind: Kind, rows: InteractionRows | RecordRows, progress: Progress) -> Result:
+        """Returns counts of what it did."""
+        edit, dataset = self._edit, self._edit.dataset
+        if isinstance(rows, InteractionRows):
+            before = interactions.count(edit.connection, dataset)
+            stored = interactions.store(edit, rows, progress)
+            self._every_row = None if before else stored
+            replaced = len(rows) - (interactions.count(edit.connection, dataset) - before)
+            return {"replaced": replaced} | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
+        side: Side = "items" if kind == "items" else "users"
+        known = getattr(dataset, side)
+        records.declare(edit, side, rows.types)
+        counts = {"replaced": sum(position < known for position in records.set_attributes(edit, side, rows.attributes))}
+        if side == "items":
+            counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
+        return counts
+
+    def snapshot(self, files: Files) -> str:
+        if self._every_row:
+            return snapshots.save(files, self._edit.dataset, self._every_row())
+        return snapshots.write(files, self._edit.connection, self._edit.dataset)
 
 
-def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, replaced: int | None) -> Result:
+def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
     return {
         "kind": source.kind,
         "filename": source.filename,
@@ -112,7 +133,8 @@ def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, 
         "stored": len(rows),
         "merged": report.read - len(rows) - report.rejected,
         "rejected": report.rejected,
-        "replaced": replaced,
+        **counts,
+        "warnings": report.warnings,
         "rejections": report.rejections,
         "understood": report.understood,
     }

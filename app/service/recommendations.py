@@ -46,7 +46,7 @@ class Recommendations(TypedDict):
     results: list[Recommendation]
 
 
-def for_user(live: Live, user: str, options: ListOptions) -> Recommendations:
+def for_user(live: Live, user: str | None, options: ListOptions) -> Recommendations:
     return for_request(live, ListRequest.model_construct(user=user, **vars(options)))
 
 

@@ -12,7 +12,7 @@ from app.engine.policy import RATING_TYPE, Scale
 from app.engine.subject import Subject
 from app.service.live import Live
 from app.store.interactions import check_scale
-from app.values import RATING, Id, Number, Strict, now
+from app.values import RATING, EventType, Id, Number, Strict, now
 
 DEFAULT_EVENT = "interaction"
 
@@ -20,7 +20,7 @@ DEFAULT_EVENT = "interaction"
 class HistoryEntry(Strict):
     item: Id
     rating: Number | None = None
-    type: Id | None = None
+    type: EventType | None = None
     """A type of event. An entry with neither this nor a rating is strong evidence, like a purchase."""
 
     @model_validator(mode="after")

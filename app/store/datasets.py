@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from app.engine.policy import EventRule, Scale
 from app.errors import NotFound
 from app.store import tables
-from app.values import RATING, AttributeType, Id, Number, Side, Strict, now
+from app.values import RATING, AttributeType, EventType, Number, Side, Strict, now
 
 
 class RatingScale(Strict):
@@ -27,7 +27,7 @@ class RatingScale(Strict):
 class DatasetSettings(Strict):
     rating_scale: RatingScale | None = None
     """Ratings outside it are refused. With none declared, any rating is taken and the scale is inferred."""
-    event_types: Annotated[dict[Id, EventRule], Field(max_length=1000)] = {}
+    event_types: Annotated[dict[EventType, EventRule], Field(max_length=1000)] = {}
     """What each type of event means, where that differs from the default for its name."""
 
     @property

@@ -1,6 +1,7 @@
 """Writing and reading ratings and events. The bulk paths sort first, and go straight to the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -30,11 +31,18 @@ _OF_CHANGED_USERS = """
     SELECT "user", item, type, value, time, arrival FROM interactions
     WHERE dataset = :dataset AND "user" IN (SELECT position FROM users WHERE dataset = :dataset AND version > :since)
 """
+_EVERY = """
+    SELECT "user", item, type, value, time, "order" FROM interactions
+    WHERE dataset = ? AND type {is_or_not} 0 ORDER BY "user", time, arrival
+"""
 _ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
 
-def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None) -> None:
-    """Each row replaces any stored row with its key. No two of `rows` share a key."""
+def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None) -> Callable[[], Interactions]:
+    """Each row replaces any stored row with its key. No two of `rows` share a key.
+
+    Returns a function that gives these same rows by position.
+    """
     dataset, is_rating = edit.dataset, rows.is_rating()
     check_scale(dataset, rows.value[is_rating])
     user = _owners(edit, rows)
@@ -55,6 +63,9 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
     edit.stamp("users", np.unique(user).tolist())
+    return partial(
+        Interactions.of, user, dataset.users, {"item": item, "type": type_, "value": rows.value, "time": rows.time}
+    )
 
 
 def _owners(edit: Edit, rows: InteractionRows) -> Ints:
@@ -143,3 +154,11 @@ def history(connection: Connection, dataset: Dataset, user: int, skip: int, limi
         .order_by(table.c.time.desc(), table.c.arrival.desc())
     )
     return connection.execute(query.offset(skip).limit(limit)).all()
+
+
+def every(connection: Connection, dataset: Dataset, ratings: bool) -> Iterator[Sequence[Any]]:
+    """Batches of the ratings, or of the other events, user by user and oldest first."""
+    cursor = connection.connection.cursor()
+    cursor.execute(_EVERY.format(is_or_not="=" if ratings else "!="), (dataset.id,))
+    while batch := cursor.fetchmany(ROWS_AT_ONCE):
+        yield batch

@@ -25,6 +25,8 @@ def typed(edit: Edit, side: Side, attributes: Attributes) -> Attributes:
     """Attributes as sent, in their stored form. A new attribute takes the type of its first value."""
     types, stored = edit.dataset.attribute_types[side], {}
     for name, value in attributes.items():
+        # As in a file, blank is absent.
+        value = None if value in ("", []) else value
         try:
             if value is not None and name not in types:
                 declare(edit, side, {name: infer_type(name, value)})
@@ -67,7 +69,7 @@ def set_attributes(edit: Edit, side: Side, records: Mapping[str, Attributes], *,
         chosen = (table.c.dataset == edit.dataset.id, table.c.position.in_(batch))
         for position, before in edit.connection.execute(select(table.c.position, table.c.attributes).where(*chosen)):
             merged = given[position] if replace else before | given[position]
-            if (after := {name: value for name, value in merged.items() if value is not None}) != before:
+            if (after := {name: value for name, value in merged.items() if value not in (None, [])}) != before:
                 changed[position] = after
     _write_attributes(edit, side, changed)
     return positions
@@ -94,12 +96,6 @@ def delete_item(edit: Edit, key: str, purge: bool) -> None:
     edit.stamp("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
     if purge:
         interactions.remove_matching(edit, item=key, with_ratings=True)
-
-
-def restore_items(edit: Edit, positions: Sequence[int]) -> None:
-    items = tables.items.c
-    gone = select(items.position).where(items.dataset == edit.dataset.id, items.deleted | items.withdrawn)
-    edit.stamp("items", sorted({*edit.connection.scalars(gone)} & {*positions}), deleted=False, withdrawn=False)
 
 
 def erase_user(edit: Edit, key: str) -> None:

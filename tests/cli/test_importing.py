@@ -1,11 +1,14 @@
+import signal
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from tests.support.client import Dataset
+from tests.support.servers import eventually
 
 
 @pytest.fixture
@@ -41,3 +44,23 @@ def test_a_running_server_sees_an_import_which_is_whole_or_nothing(likewise, tmp
     assert shop.get()["counts"] == {"users": 2, "items": 1, "ratings": 2, "events": 0}
     assert "svd" in likewise.run("train", "shop")
     assert shop.get("/models/svd")["state"] == "ready"
+
+
+def test_an_import_that_is_killed_leaves_the_dataset_as_it_was_and_holds_no_write_up_for_long(likewise, tmp_path):
+    shop = Dataset(likewise.serve(auto_train="false"), "shop")
+    shop.rate("a", "x", 5)
+    (file := tmp_path / "big.csv").write_text(
+        "user,item\n" + "".join(f"{k // 50},{k % 5003}\n" for k in range(700_000))
+    )
+    log = likewise.home / "likewise.db-wal"
+    with likewise.started("import", "shop", "--events", file) as importing, ThreadPoolExecutor(1) as pool:
+        # The log grows once the transaction is under way.
+        eventually(lambda: log.stat().st_size > 2_000_000)
+        importing.send_signal(signal.SIGSTOP)
+        waiting = pool.submit(shop.rate, "b", "x", 4)
+        assert shop.top("nobody") == ["x"]
+        importing.kill()
+        assert waiting.result()["rating"] == 4
+    assert shop.get()["counts"] == {"users": 2, "items": 1, "ratings": 2, "events": 0}
+    likewise.run("export", "shop", "ratings", "-o", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text().startswith('{"user_id":"a","item_id":"x","rating":5.0,')

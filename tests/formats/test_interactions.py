@@ -55,7 +55,7 @@ def test_order_lines(interactions):
     assert rows == [("17850", "A", "purchase", "1", 6), (None, "B", "purchase", "2", -2)]
     assert report.rejections == ["line 4: the user is blank"]
     assert report.understood["dates"] == ["2010-12-01T08:26:00Z", "2010-12-02T09:00:00Z"]
-    assert report.understood["ignored"] == ["Description", "UnitPrice"]
+    assert report.understood["ignored"] == ["UnitPrice"]
 
 
 def test_events_of_several_types(interactions):
@@ -161,7 +161,7 @@ def test_day_or_month_first_is_decided_for_the_whole_column(interactions, monkey
             interactions(column("date", *unclear), "events")
 
 
-@pytest.mark.parametrize("options", [{"encoding": "klingon"}, {"encoding": "hex"}, {"delimiter": '"'}, {"sheet": "1"}])
+@pytest.mark.parametrize("options", [{"encoding": "klingon"}, {"encoding": "hex"}, {"delimiter": '"'}, {"shet": "1"}])
 def test_bad_options(options):
     with pytest.raises(ValidationError):
         ImportOptions(**options)

@@ -56,7 +56,7 @@ def test_a_folder_gives_items_and_users_first(write, tmp_path):
         write("", f"ml/{name}")
     with open_bundle(tmp_path) as files:
         assert [f"{kind} {path.stem}" for kind, path in files] == [
-            *("items movies", "items links", "users users", "ratings ratings", "events events")
+            *("items movies", "items links", "items tags", "users users", "ratings ratings", "events events")
         ]
 
 

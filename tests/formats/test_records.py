@@ -63,7 +63,7 @@ def test_a_few_misfits_are_rejected_and_many_are_explained(records):
     rows, report = records(column("price", *range(20), "ca. 5"))
     assert (rows.types, report.rejected) == ({"price": "number"}, 1)
     rows, report = records(column("price", "5 kg", "6 kg"))
-    assert report.understood["notes"] == ["price is a category, not a number, because of cells such as '5 kg'"]
+    assert report.warnings == ["price is a category, not a number, because of cells such as '5 kg'."]
 
 
 def test_the_last_row_of_an_id_wins(records):

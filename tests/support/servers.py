@@ -86,6 +86,9 @@ class Process:
         assert "Traceback" not in done.stderr
         return done.stdout + done.stderr
 
+    def started(self, *arguments):
+        return subprocess.Popen([COMMAND, *map(str, arguments)], env=self._environment({}))
+
     def serve(self, *arguments, **variables):
         """The client opens a new connection for each request, so that requests spread over the workers."""
         port = free_port()

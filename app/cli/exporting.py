@@ -1,0 +1,39 @@
+"""`likewise export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from app.cli.common import DatasetName, HomeOption, open_service, with_options
+from app.errors import Invalid, choices
+from app.service import exports
+from app.service.exports import MEDIA_TYPES, ExportKind, ExportOptions
+
+KINDS = get_args(ExportKind)
+
+
+@with_options(ExportOptions)
+def export(
+    dataset: DatasetName,
+    kind: Annotated[str, typer.Argument(help=", ".join(KINDS))],
+    options: ExportOptions,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file, whose ending sets the format.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Write everything of one kind, or every user's top items, to a file or to standard output."""
+    if (chosen := next((known for known in KINDS if known == kind), None)) is None:
+        raise Invalid(f"There is no export of {kind!r}. {choices(kind, KINDS)}")
+    if output and "format" not in options.model_fields_set and output.suffix[1:] in MEDIA_TYPES:
+        options = options.model_copy(update={"format": output.suffix[1:]})
+    with open_service(home) as service:
+        chunks = exports.export(service.home, service.datasets.get(dataset), chosen, options)
+        if output is None:
+            sys.stdout.buffer.writelines(chunks)
+            return
+        # A failure halfway must not leave half a file where last night's was.
+        partial = output.with_name(f"{output.name}.partial")
+        with partial.open("wb") as file:
+            file.writelines(chunks)
+        partial.replace(output)
