@@ -77,6 +77,20 @@ def as_time(value: object) -> int:
     return micros
 
 
+def as_duration(value: str | float) -> int:
+    """Seconds, or a number with a unit: 90m, 12h, 2d, 1w."""
+    units = {"": SECOND, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": DAY, "w": 7 * DAY}
+    found = re.fullmatch(r"([0-9]{1,10}(?:\.[0-9]+)?) ?([smhdw]?)", str(value))
+    if not found or float(found[1]) * units[found[2]] > 100 * 365 * DAY:
+        raise ValueError('a duration is a number of seconds, or text such as "90m", "12h" or "2d", up to 100 years')
+    return round(float(found[1]) * units[found[2]])
+
+
+def _valid_duration(value: str | float) -> str | float:
+    as_duration(value)
+    return value
+
+
 def iso(micros: int | None) -> str | None:
     if micros is None or micros == UNDATED:
         return None
@@ -92,4 +106,5 @@ Time = Annotated[
 ]
 # Strict, so that `true` and "4" are not numbers.
 Number = Annotated[float, Field(strict=True, ge=-MAX_VALUE, le=MAX_VALUE)]
+Duration = Annotated[str | int | float, AfterValidator(_valid_duration)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]

@@ -34,3 +34,7 @@ def test_the_calls_and_the_tables(server):
         for change, value in table(heading):
             tiny.model("m", algorithm, "textbook", **params | json.loads(f"{{{change}}}"))
             assert tiny.results("/users/u1/predictions", model="m", item="shrek")[0]["score"] == value, change
+
+
+def test_the_shop_guide(server):
+    assert run_page(PAGE.with_name("shop.md"), server) == 6

@@ -8,7 +8,19 @@ from fastapi import FastAPI
 
 from app.api.middleware import middleware
 from app.api.problems import handle_problems
-from app.api.routes import datasets, evaluations, events, exports, factors, health, jobs, models, questions, records
+from app.api.routes import (
+    datasets,
+    evaluations,
+    events,
+    exports,
+    factors,
+    health,
+    jobs,
+    models,
+    questions,
+    records,
+    scenarios,
+)
 from app.service.service import Service
 from app.settings import Settings
 
@@ -22,7 +34,7 @@ def create_app(settings: Settings) -> FastAPI:
             yield
 
     # Routes are tried in turn, so the busiest come first.
-    groups = (questions, events, records, datasets, jobs, models, factors, evaluations, exports, health)
+    groups = (questions, events, records, datasets, jobs, models, factors, evaluations, exports, scenarios, health)
     app = FastAPI(
         title="Likewise",
         summary="A self-hosted recommendation service.",

@@ -68,6 +68,11 @@ class Files:
         if name:
             shutil.rmtree(self.root / name, ignore_errors=True)
 
+    def keep_only(self, uid: str, published: Collection[str | None]) -> None:
+        for folder in (self.root / uid).glob("*"):
+            if (name := f"{uid}/{folder.name}") not in published:
+                self.remove(name)
+
     def sweep(self, published: Collection[str | None]) -> None:
         """Removes what interrupted work left behind."""
         for folder in self.root.glob("*/*-*"):

@@ -1,5 +1,6 @@
 """Keeps one dataset's world in memory, in step with the database."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,11 +12,13 @@ from app.engine.catalog import Catalog, Roster
 from app.engine.interactions import Histories, Interactions
 from app.engine.policy import Policy, Scale
 from app.engine.tallies import Tallies
+from app.engine.trends import turnover
 from app.engine.world import World
 from app.store import interactions, records
 from app.store.datasets import Dataset
+from app.values import as_duration
 
-# With fewer ratings than this, each new one may change the inferred scale. With more, only a new snapshot does.
+# With fewer rows than this, each one may change the inferred scale or half-life. With more, only a snapshot does.
 SCALE_SETTLES_AT = 1000
 # More changed users than this are merged into the snapshot in memory, rather than held one by one.
 MAX_HELD_APART = 20_000
@@ -27,6 +30,7 @@ class Follower:
         self._version = 0
         self._snapshot: str | None = None
         self._inferred = Scale.inferred(np.zeros(0))
+        self._half_life = math.inf
         self._world = World.of(Catalog(), Roster(), Policy(self._inferred), Interactions.empty())
 
     def catch_up(self, connection: Connection, dataset: Dataset) -> World:
@@ -50,11 +54,20 @@ class Follower:
 
         replaced = _histories(before, () if afresh else users.tolist())
         unsettled = before.tallies.ratings < SCALE_SETTLES_AT and len(rows.ratings) + len(replaced.ratings) > 0
+        unsettled |= len(users) > 0 and before.tallies.rows.sum() < SCALE_SETTLES_AT
         whole = histories.whole() if afresh or unsettled else None
         if whole is not None:
-            self._inferred = Scale.inferred(whole.ratings)
+            self._inferred, self._half_life = Scale.inferred(whole.ratings), turnover(whole)
         settings = dataset.settings
-        policy = Policy(settings.scale or self._inferred, tuple(dataset.event_types), settings.event_types)
+        lifetime = None if settings.item_lifetime is None else as_duration(settings.item_lifetime)
+        policy = Policy(
+            settings.scale or self._inferred,
+            tuple(dataset.event_types),
+            settings.event_types,
+            settings.filter or "",
+            lifetime,
+            self._half_life,
+        )
         if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
         else:

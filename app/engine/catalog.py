@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from hashlib import blake2b
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.engine.arrays import Ints, Mask, padded
 from app.values import EARLIEST, LATEST, Attributes, AttributeType
 
+MARK_BYTES = 5
 AttributeTypes = Mapping[str, AttributeType]
 
 
@@ -26,6 +29,7 @@ class Item(NamedTuple):
     version: int = 0
     # How many rows had arrived in the dataset before the item did.
     arrivals: int = 0
+    created_at: int = 0
 
 
 class User(NamedTuple):
@@ -48,6 +52,11 @@ class Catalog:
     opens: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     closes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
+    # A short hash of each id, for cursors.
+    marks: NDArray[np.bytes_] = field(default_factory=lambda: np.zeros(0, f"S{MARK_BYTES}"))
+    # Attributes as filters read them, each made when it is first needed.
+    columns: dict[str, Any] = field(default_factory=dict)
+
     def __len__(self) -> int:
         return len(self.items)
 
@@ -66,7 +75,9 @@ class Catalog:
         versions[positions] = [item.version for item in changed]
         opens[positions] = [_opens(item) for item in changed]
         closes[positions] = [LATEST if item.expires_at is None else item.expires_at for item in changed]
-        return Catalog(types, items, index, versions, opens, closes)
+        hashes = b"".join(blake2b(item.key.encode(), digest_size=MARK_BYTES).digest() for item in new)
+        marks = np.concatenate([self.marks, np.frombuffer(hashes, self.marks.dtype)])
+        return Catalog(types, items, index, versions, opens, closes, marks)
 
     def available(self, now: int) -> Mask:
         return (self.opens <= now) & (now < self.closes)
@@ -78,6 +89,10 @@ class Catalog:
     @cached_property
     def arrivals(self) -> Ints:
         return np.array([item.arrivals for item in self.items], np.int64)
+
+    @cached_property
+    def published(self) -> Ints:
+        return np.array([i.created_at if i.available_from is None else i.available_from for i in self.items], np.int64)
 
     @cached_property
     def deleted(self) -> int:

@@ -66,12 +66,13 @@ class Trial:
         self._audiences = Vectors(with_values(matrix, np.ones(matrix.nnz, np.float32)).T.tocsr(), "items")
 
     def _case(self, user: int) -> Case:
-        subject, held = self.world.subject(user), self.split.evidence.of_users(user, user + 1)
+        held = self.split.evidence.of_users(user, user + 1)
         # The catalog as it was then: yesterday's articles may have expired since.
         moment = int(held.time[0]) if held.time[0] != UNDATED else now()
+        subject = self.world.subject(user, moment)
         wishes = Wishes(self.protocol.n, moment, subject.seen)
         wanted = self.split.wanted_by(user, subject.seen)
-        wanted = wanted[self.world.catalog.available(moment)[wanted]]
+        wanted = wanted[self.world.available(moment)[wanted]]
         return Case(subject, wishes, wanted, held.item[held.rated], held.rating[held.rated])
 
     def description(self) -> dict[str, Any]:

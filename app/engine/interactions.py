@@ -1,5 +1,6 @@
 """Ratings and events as they are stored, grouped by user."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -10,7 +11,11 @@ from numpy.typing import NDArray
 from app.engine.arrays import Floats, Ints, Mask, entries, offsets, owners
 from app.engine.policy import RATING_TYPE
 
-COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64}
+COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.uint32}
+
+
+def order_code(order: str) -> int:
+    return zlib.crc32(order.encode()) or 1 if order else 0
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Interactions:
     type: Ints
     value: Floats
     time: Ints
+    # Tells one user's orders apart. 0 is no order.
+    order: Ints
 
     @classmethod
     def of(cls, user: Ints, users: int, columns: Mapping[str, Any], arrival: Ints | None = None) -> Self:

@@ -6,6 +6,7 @@ from scipy.sparse import coo_array, vstack
 from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, sparse, top, totals, with_values
 from app.engine.evidence import Evidence
 from app.engine.threads import in_parts
+from app.engine.world import World
 
 CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
@@ -92,6 +93,20 @@ class Gram:
             return _largest_of_dense(block, k or len(diagonal))
 
         return _spread(vstack(in_parts(len(diagonal), 256, rows), format="csr"), self.items, self.size)
+
+
+def basket_matrix(world: World) -> Sparse:
+    """Orders × items, for the orders that hold two items or more."""
+    rows = world.histories.whole()
+    bought = (rows.order != 0) & (world.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
+    orders, basket = np.unique(
+        owners(rows.indptr)[bought].astype(np.int64) << 32 | rows.order[bought], return_inverse=True
+    )
+    matrix = coo_array(
+        (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(world.catalog))
+    ).tocsr()
+    matrix = matrix[np.flatnonzero(np.diff(matrix.indptr) > 1)]
+    return with_values(matrix, np.ones(matrix.nnz))
 
 
 def cosine_links(matrix: Sparse, k: int) -> Sparse:

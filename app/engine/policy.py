@@ -1,5 +1,6 @@
 """What a dataset's ratings and events mean."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,8 +9,8 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field, StrictBool
 
-from app.engine.arrays import Floats, Mask
-from app.values import RATING, Number, Strict
+from app.engine.arrays import Floats
+from app.values import RATING, Duration, Number, Strict, as_duration
 
 RATING_TYPE = 0
 # On a scale of stars this is a little under the middle: choosing to watch something is itself a mild sign of interest.
@@ -51,6 +52,8 @@ class EventRule(Strict):
     """The evidence of one event: 1 is strong, 0.25 weak, 0 none and −1 against."""
     marks_seen: StrictBool | None = None
     """Whether it takes the item out of the user's lists."""
+    repeat_after: Duration | None = None
+    """How long after such an event the item may be listed again, such as "7d". By default, never."""
 
 
 STRONG = EventRule(weight=1, marks_seen=True)
@@ -67,6 +70,11 @@ class Policy:
     # Names by type index.
     types: tuple[str, ...] = (RATING,)
     overrides: Mapping[str, EventRule] = field(default_factory=dict)
+    # What every listed item must meet: the standing filter, and an age under the lifetime.
+    filter: str = ""
+    lifetime: int | None = None
+    # Popularity decays by this, which follows how quickly the dataset's items come and go.
+    half_life: float = math.inf
 
     def rule(self, name: str) -> EventRule:
         default = DEFAULT_RULES.get(name, STRONG)
@@ -78,5 +86,11 @@ class Policy:
         return np.array([0 if name == RATING else self.rule(name).weight for name in self.types], np.float64)
 
     @cached_property
-    def marks_seen(self) -> Mask:
-        return np.array([self.rule(name).marks_seen for name in self.types], bool)
+    def seen_for(self) -> Floats:
+        """How long a row of each type keeps its item out of the user's lists."""
+        rules = map(self.rule, self.types)
+        spans = [
+            -np.inf if not r.marks_seen else np.inf if r.repeat_after is None else as_duration(r.repeat_after)
+            for r in rules
+        ]
+        return np.array(spans, np.float64)

@@ -42,7 +42,7 @@ def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
         for place in top(np.abs(amounts), np.flatnonzero(amounts), SHOWN):
             id_ = ids[place]
             reasons.append(Reason(kind, id_.item() if isinstance(id_, np.generic) else id_, float(amounts[place])))
-    reasons = sorted(reasons, key=lambda reason: -abs(reason.contribution))[:SHOWN]
+    reasons = sorted(reasons, key=lambda reason: (reason.kind != "boost", -abs(reason.contribution)))[:SHOWN]
     rest = total - sum(reason.contribution for reason in reasons)
     if abs(rest) > 1e-9 * max(abs(total), 1):
         reasons.append(Reason("rest", None, rest))

@@ -1,19 +1,33 @@
 """The one ranking step. Every list of items is made here, so whatever keeps an item out holds for all of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, padded, top
-from app.engine.catalog import Catalog
 from app.engine.models.base import Model
+from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
+from app.engine.variety import Alike, Caps, choose
 from app.engine.world import World
 
 # The sources of a list.
-MODEL, POPULAR = "model", "popular"
+MODEL, POPULAR, PINNED = "model", "popular", "pinned"
+# A varied list is chosen from this many times its length of the best items.
+POOL_FACTOR, MIN_POOL, MAX_POOL = 5, 100, 1500
+
+
+class Boost(NamedTuple):
+    name: str
+    items: Mask
+    factor: float
+    add: float
+
+    def of(self, scores: Floats, items: Any) -> Floats:
+        return np.asarray(self.items[items] * ((self.factor - 1) * np.abs(scores) + self.add))
 
 
 @dataclass(frozen=True)
@@ -22,11 +36,19 @@ class Wishes:
     now: int
     excluded: Ints = field(default_factory=lambda: NO_INDICES)
     candidates: Ints | None = None
+    allowed: Mask | None = None
+    boosts: Sequence[Boost] = ()
+    pinned: Ints = field(default_factory=lambda: NO_INDICES)
+    caps: Mapping[str, int] = field(default_factory=dict)
+    diversity: float = 0
+    alike: Alike | None = None
 
-    def eligible(self, catalog: Catalog) -> Mask:
-        eligible = catalog.available(self.now)
+    def eligible(self, world: World) -> Mask:
+        eligible = world.available(self.now)
+        if self.allowed is not None:
+            eligible &= self.allowed
         if self.candidates is not None:
-            eligible &= np.bincount(self.candidates, minlength=len(catalog)) > 0
+            eligible &= np.bincount(self.candidates, minlength=len(eligible)) > 0
         eligible[self.excluded] = False
         return eligible
 
@@ -43,23 +65,55 @@ class Pick(NamedTuple):
     item: int
     score: float
     source: str
+    unboosted: float
 
 
-def rank(sources: Iterable[Source], catalog: Catalog, wishes: Wishes) -> list[Pick]:
-    """Takes the best eligible items of each source in turn. A source is not consulted once the list is full."""
-    eligible = wishes.eligible(catalog)
-    picks: list[Pick] = []
-    for name, scores, ties in sources:
-        scores = scores[: len(eligible)]
-        best = top(scores, np.flatnonzero(eligible[: len(scores)] & ~np.isnan(scores)), wishes.n - len(picks), ties)
-        picks += [Pick(item, score, name) for item, score in zip(best.tolist(), scores[best].tolist(), strict=True)]
+class Ranking(list[Pick]):
+    # Whether there is a next page.
+    more = False
+
+
+def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
+    """Pinned items, then the best eligible items of each source in turn. Sources that are not needed are not run."""
+    eligible, picks = wishes.eligible(world), Ranking()
+    remaining, caps = eligible.copy(), Caps(wishes.caps, world.catalog, eligible)
+    for place, item in enumerate(wishes.pinned.tolist()):
+        if eligible[item] and len(picks) < wishes.n:
+            picks.append(Pick(item, float(len(wishes.pinned) - place), PINNED, 0))
+            caps.take(item)
+    for name, given, ties in sources:
+        scores = given = given[: len(eligible)]
+        for boost in wishes.boosts:
+            scores = scores + boost.of(given, slice(len(given)))
+        scored, count = ~np.isnan(scores), wishes.n - len(picks)
+        if wishes.diversity or wishes.caps:
+            best = _varied(Source(name, scores, ties), count, [pick.item for pick in picks], eligible, caps, wishes)
+        else:
+            best = top(scores, np.flatnonzero(eligible[: len(scores)] & scored), count, ties)
+            eligible[best] = False
+        picks += map(Pick, best.tolist(), scores[best].tolist(), repeat(name), given[best].tolist())
         if len(picks) == wishes.n:
             break
-        eligible[best] = False
+    remaining[[pick.item for pick in picks]] = False
+    picks.more = bool(remaining.any())
     return picks
 
 
-def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishes) -> list[Pick]:
+def _varied(source: Source, count: int, earlier: list[int], eligible: Mask, caps: Caps, wishes: Wishes) -> Ints:
+    """Variety decides which items are listed. Their order is still that of their scores."""
+    _, scores, ties = source
+    size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
+    chosen: list[int] = []
+    while len(chosen) < count and len(
+        pool := top(scores, np.flatnonzero(eligible[: len(scores)] & ~np.isnan(scores)), size, ties)
+    ):
+        chosen += choose(
+            pool, scores, count - len(chosen), earlier + chosen, eligible, caps, wishes.diversity, wishes.alike
+        )
+    return top(scores, np.array(sorted(chosen), int), count, ties)
+
+
+def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishes) -> Ranking:
     """The model's items, then popular ones that it knows nothing about, and last those that it advises against."""
 
     def sources() -> Iterator[Source]:
@@ -72,4 +126,25 @@ def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishe
         yield Source(POPULAR, np.where(padded(against, len(world.catalog)), np.nan, world.popularity))
         yield Source(MODEL, scores)
 
-    return rank(sources(), world.catalog, wishes)
+    return rank(sources(), world, wishes)
+
+
+def explanations(
+    model: Model | None, subject: Subject, world: World, wishes: Wishes, picks: list[Pick]
+) -> list[Explanation]:
+    scored = np.array([pick.item for pick in picks if pick.source == MODEL])
+    by_model = iter(model.explain(subject, world, scored) if model and len(scored) else ())
+
+    def explained(pick: Pick) -> Explanation:
+        if pick.source == PINNED:
+            return [single("boost", pick.score, PINNED)]
+        own = next(by_model) if pick.source == MODEL else [single("popularity", pick.unboosted)]
+        return [
+            *own,
+            *(
+                single("boost", float(boost.of(np.array(pick.unboosted), pick.item)), boost.name)
+                for boost in wishes.boosts
+            ),
+        ]
+
+    return list(map(explained, picks))

@@ -7,7 +7,7 @@ from app.engine.arrays import NO_INDICES, Ints
 from app.engine.evidence import Evidence
 from app.engine.interactions import Interactions
 from app.engine.policy import Policy
-from app.values import Attributes
+from app.values import Attributes, now
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class Subject:
 
     @classmethod
     def of(
-        cls, history: Interactions, policy: Policy, user: int | None = None, attributes: Attributes | None = None
+        cls,
+        history: Interactions,
+        policy: Policy,
+        user: int | None = None,
+        attributes: Attributes | None = None,
+        moment: int | None = None,
     ) -> Self:
-        return cls(Evidence.of(history, policy), history.item[policy.marks_seen[history.type]], user, attributes or {})
+        seen = history.time + policy.seen_for[history.type] > (now() if moment is None else moment)
+        return cls(Evidence.of(history, policy), history.item[seen], user, attributes or {})

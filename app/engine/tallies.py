@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, fields
 from typing import Self
 
-import numpy as np
-
 from app.engine.arrays import Floats, padded, totals
 from app.engine.evidence import Evidence
 from app.engine.interactions import Interactions
@@ -51,8 +49,3 @@ class Tallies:
     @property
     def events(self) -> int:
         return int(self.rows.sum()) - self.ratings
-
-    @property
-    def popularity(self) -> Floats:
-        # Rounded, so that equal items tie whatever was added and taken out on the way.
-        return np.round(self.appeal, 7) + 0.0

@@ -6,16 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse
+from app.engine.arrays import Floats, Ints, Mask, Sparse
 from app.engine.baseline import Baseline
 from app.engine.catalog import Catalog, Roster
 from app.engine.evidence import Evidence, Signal
+from app.engine.filters import matching
 from app.engine.interactions import NO_HISTORY, Histories, Interactions
 from app.engine.policy import Policy
 from app.engine.subject import Subject
 from app.engine.tallies import Tallies
 from app.engine.trends import Trend
-from app.values import EARLIEST
 
 FRESH_AFTER_SHARE, FRESH_AUDIENCE = 0.9, 3
 
@@ -37,9 +37,9 @@ class World:
     def history(self, user: int | None) -> Interactions:
         return NO_HISTORY if user is None else self.histories.of_user(user)
 
-    def subject(self, user: int | None) -> Subject:
+    def subject(self, user: int | None, moment: int | None = None) -> Subject:
         attributes = None if user is None else self.roster.users[user].attributes
-        return Subject.of(self.history(user), self.policy, user, attributes)
+        return Subject.of(self.history(user), self.policy, user, attributes, moment)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -50,20 +50,37 @@ class World:
     def has_ratings(self) -> bool:
         return self.tallies.ratings > 0
 
-    @cached_property
+    @property
     def popularity(self) -> Floats:
-        return self.tallies.popularity
+        return self.trending(self.policy.half_life)
+
+    @property
+    def newest(self) -> int:
+        """The time of the latest row."""
+        return self._trend(self.policy.half_life).newest
+
+    def _trend(self, half_life: float) -> Trend:
+        trends = self.tallies.trends
+        if half_life not in trends:
+            trends[half_life] = Trend.of(self.evidence, half_life, len(self.catalog))
+        return trends[half_life]
 
     def trending(self, half_life: float) -> Floats:
-        """All-time popularity breaks ties, and is all there is where no row is dated."""
+        """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
         if half_life not in self._trending:
-            trends = self.tallies.trends
-            if half_life not in trends:
-                trends[half_life] = Trend.of(self.evidence, half_life, len(self.catalog))
-            trend = trends[half_life]
-            dated = trend.newest > EARLIEST
-            self._trending[half_life] = np.round(trend.sums, 7) + self.popularity * (1e-12 if dated else 1)
+            trend = self._trend(half_life)
+            # Rounded, so that equal items tie whatever was added and taken out on the way.
+            sums = np.round(trend.dated + trend.undated, 10)
+            self._trending[half_life] = np.where(sums != 0, sums, np.round(self.tallies.appeal, 7) * 1e-18 + 0.0)
         return self._trending[half_life]
+
+    def available(self, moment: int) -> Mask:
+        """The items that any list may hold."""
+        catalog, policy = self.catalog, self.policy
+        available = catalog.available(moment)
+        if policy.lifetime is not None:
+            available &= catalog.published > moment - policy.lifetime
+        return available & matching(policy.filter, catalog, moment) if policy.filter else available
 
     @cached_property
     def _trending(self) -> dict[float, Floats]:

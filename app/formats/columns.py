@@ -19,7 +19,7 @@ from app.values import AttributeType, iso
 
 # A column keeps its type though this share of its cells does not fit. Those rows are rejected.
 _TOLERANCE = 0.1
-_LIST = r"""(?s)^\[\s*([-\d"'{].*)?\]$"""
+_LIST = r"""(?s)^\[\s*([-\d"'{\[].*)?\]$"""
 # A spreadsheet serial, yyyymmdd or a Unix time.
 _TIME_AS_NUMBER = r"^([1-6]\d{4}|\d{8,19})(\.\d+)?$"
 _PROSE_WORDS = 6

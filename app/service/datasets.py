@@ -1,6 +1,7 @@
 """A dataset's settings and counts."""
 
 import asyncio
+import math
 from contextlib import suppress
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from app.service.service import Service
 from app.store import datasets, interactions, records
 from app.store.datasets import DatasetSettings
 from app.store.edit import editing
-from app.values import RATING, AttributeType, Id, iso
+from app.values import DAY, RATING, AttributeType, Id, iso
 
 
 class SettingsBody(DatasetSettings):
@@ -42,6 +43,9 @@ class DatasetReply(TypedDict):
     counts: Counts
     rating_scale: ScaleReply | None
     inferred_rating_scale: ScaleReply | None
+    item_lifetime: str | float | None
+    filter: str | None
+    popularity_half_life_days: float | None
     event_types: dict[str, dict[str, Any]]
     item_attributes: dict[str, AttributeType]
     user_attributes: dict[str, AttributeType]
@@ -70,6 +74,7 @@ def describe(live: Live) -> DatasetReply:
         **dataset.settings.model_dump(),
         "inferred_rating_scale": {"min": scale.low, "max": scale.high} if inferred else None,
         "event_types": {name: world.policy.rule(name).model_dump() for name in types if name != RATING},
+        "popularity_half_life_days": world.policy.half_life / DAY if math.isfinite(world.policy.half_life) else None,
         "item_attributes": dataset.attribute_types["items"],
         "user_attributes": dataset.attribute_types["users"],
         "created_at": iso(dataset.created_at),

@@ -27,7 +27,7 @@ def export(home: Home, live: Live, kind: ExportKind, options: ExportOptions) -> 
     from app.formats import writers
 
     given = options.model_fields_set - {"format"}
-    if unusable := given & {"explain", "fields"} if kind == "recommendations" else given:
+    if unusable := given & {"explain", "fields", "cursor"} if kind == "recommendations" else given:
         raise Invalid(f"An export of {kind} does not take {min(unusable)!r}.")
     if kind == "recommendations":
         recommendations.for_user(live, None, options)

@@ -86,7 +86,7 @@ def items_of(live: Live, name: str, factor: int, options: FactorItemOptions) -> 
         raise NotFound(f"The model {name!r} has factors 1 to {len(model.sigma)}.")
     sign = 1 if options.order == "desc" else -1
     scores = np.where(model.described, sign * model.items[:, factor - 1], np.nan)
-    picks = rank([Source(MODEL, scores)], live.world.catalog, Wishes(options.n, now()))
+    picks = rank([Source(MODEL, scores)], live.world, Wishes(options.n, now()))
     return {"results": [namer.item(pick.item, score=sign * pick.score) for pick in picks]}
 
 

@@ -1,21 +1,24 @@
 """Neighbors and similarities, by a model or by a plain measure."""
 
-from typing import Annotated, Literal, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from app.engine.arrays import padded, top
+from app.engine.arrays import Floats, looked_up, padded, top
+from app.engine.audiences import likely_users
 from app.engine.likeness import Likeness, plain_likeness
 from app.engine.measures import MeasureName
 from app.engine.models.base import ComparesItems, ComparesUsers
 from app.engine.plain import plain_vectors
-from app.engine.recommend import MODEL, Source, Wishes, rank
+from app.engine.recommend import MODEL, Source, rank
 from app.errors import Invalid
 from app.service.live import Live
-from app.service.replies import Count, Namer, Ranked, WithFields, known_items
-from app.values import Id, Side, Strict, now
+from app.service.replies import Count, Namer, Ranked, WithFields
+from app.service.shaping import BoostRule, Continued, Shape, next_page, wishes_of, with_scenario
+from app.values import Side, Strict
 
 # An item that fewer users have touched gets its default neighbors from its attributes.
 ENOUGH_AUDIENCE = 5
@@ -45,19 +48,31 @@ class NeighborOptions(Comparison, WithFields):
     n: Count = 10
 
 
-class ItemNeighborOptions(NeighborOptions):
-    exclude: Annotated[list[Id], Field(max_length=10_000)] = []
-    """Items to leave out."""
+class ItemNeighborOptions(Comparison, Shape, Continued):
+    # Only a scenario can set them, as a query has no way to.
+    boosts: SkipJsonSchema[list[BoostRule]] = []
+
+
+class AudienceOptions(NeighborOptions):
+    include_seen: bool = False
+    """Also list users who have rated or touched the item."""
+
+
+class AudienceReply(TypedDict):
+    model: str | None
+    results: list[Ranked]
 
 
 class Neighbor(Ranked):
     overlap: int
+    source: NotRequired[str]
 
 
 class Neighbors(TypedDict):
     model: str | None
     measure: str
     results: list[Neighbor]
+    next_cursor: NotRequired[str]
 
 
 class SimilarityReply(TypedDict):
@@ -110,26 +125,63 @@ def of_user(live: Live, key: str, options: NeighborOptions) -> Neighbors:
     return {"model": name, "measure": likeness.measure, "results": results}
 
 
+def _similar(name: str | None, likeness: Likeness) -> Floats:
+    """A model's list is shown as "similar items", where an opposite has no place."""
+    scores = likeness.evident()
+    return np.where(scores > 0, scores, np.nan) if name is not None and not likeness.negated else scores
+
+
 def of_item(live: Live, key: str, options: ItemNeighborOptions) -> Neighbors:
-    item, namer = live.item(key).position, Namer(live.world, options.fields)
-    wishes = Wishes(options.n, now(), known_items(live.world, [key, *options.exclude]))
-
-    def answer(name: str | None, whole: bool) -> Neighbors:
-        likeness = _like_item(live, item, name, options, whole)
-        scores = likeness.evident()
-        if name is not None and not likeness.negated:
-            # A model's list is shown as "similar items", where an opposite has no place.
-            scores = np.where(scores > 0, scores, np.nan)
-        picks = rank([Source(MODEL, scores, likeness.overlap)], live.world.catalog, wishes)
-        if len(picks) < options.n and likeness.partial:
-            return answer(name, whole=True)
-        results = [namer.item(other, score=score, overlap=int(likeness.overlap[other])) for other, score, _ in picks]
-        return {"model": name, "measure": likeness.measure, "results": results}
-
+    world, item = live.world, live.item(key).position
+    # A scenario's model is meant for users' lists, and may not compare items.
+    options = with_scenario(live, options.scenario, options, ignoring=("model",))
+    namer, wishes = (
+        Namer(world, options.fields),
+        wishes_of(live, options, options.cursor, np.array([item]), options.boosts),
+    )
+    wanted = wishes.eligible(world)
     for name in _item_models(live, options, item):
-        if (reply := answer(name, whole=False))["results"]:
+        likeness = _like_item(live, item, name, options, whole=bool(options.max_per))
+        if (
+            likeness.partial
+            and np.count_nonzero(wanted & ~np.isnan(padded(likeness.scores, len(wanted), np.nan))) <= options.n
+        ):
+            likeness = _like_item(live, item, name, options, whole=True)
+        scores = _similar(name, likeness)
+        if not np.isnan(np.delete(padded(scores, len(wanted), np.nan), item)).all():
             break
-    return reply
+    picks = rank([Source(MODEL, scores, likeness.overlap)], world, wishes)
+    wanted[[pick.item for pick in picks]] = False
+    more = bool((wanted & ~np.isnan(padded(scores, len(wanted), np.nan))).any())
+    overlaps = looked_up(likeness.overlap, np.array([pick.item for pick in picks], int), 0).tolist()
+    results = [
+        namer.item(
+            pick.item,
+            score=pick.score,
+            overlap=int(overlap),
+            **({} if pick.source == MODEL else {"source": pick.source}),
+        )
+        for pick, overlap in zip(picks, overlaps, strict=True)
+    ]
+    reply: Any = {
+        "model": name,
+        "measure": likeness.measure,
+        "results": results,
+        **next_page(live, options.cursor, picks, more),
+    }
+    return cast(Neighbors, reply)
+
+
+def audience(live: Live, key: str, options: AudienceOptions) -> AudienceReply:
+    item, namer = live.item(key).position, Namer(live.world, options.fields, "users")
+    for name in _item_models(live, options, item):
+        likeness = _like_item(live, item, name, options, whole=False)
+        scores = _similar(name, likeness)
+        if users := likely_users(
+            live.world, item, 1 / (1 - scores) if likeness.negated else scores, options.n, options.include_seen
+        ):
+            break
+    return {"model": name, "results": [namer.user(user, score=score) for user, score in users]}
 
 
 def _similarity(name: str | None, likeness: Likeness, other: int) -> SimilarityReply:

@@ -1,39 +1,50 @@
 """Top-N lists."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated, Any, NotRequired, cast
 
-import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.engine.arrays import NO_INDICES
 from app.engine.models.registry import AUTO
-from app.engine.reasons import single
-from app.engine.recommend import MODEL, Wishes, recommend
+from app.engine.recommend import MODEL, explanations, recommend
+from app.errors import Invalid
 from app.service.live import Live
-from app.service.replies import Count, Namer, Ranked, ReasonReply, WithFields, known_items
+from app.service.replies import Namer, Ranked, ReasonReply
+from app.service.shaping import BoostRule, Continued, Items, Shape, next_page, wishes_of, with_scenario
 from app.service.subjects import HistoryEntry, subject_of
-from app.values import Id, now
+from app.values import Id
 
-MAX_LISTED = 10_000
+MAX_BULK_USERS, MAX_BULK_RESULTS = 1000, 100_000
 
 
-class ListOptions(WithFields):
+class _Personal(Shape):
     model: str = AUTO
-    n: Count = 10
     include_seen: bool = False
     """Also list items that the user has rated or touched."""
     explain: bool = False
     """Give each result its reasons."""
-    exclude: Annotated[list[Id], Field(max_length=MAX_LISTED)] = []
-    """Items to leave out."""
 
 
-class ListRequest(ListOptions):
-    user: Id | None = None
-    history: Annotated[list[HistoryEntry], Field(max_length=MAX_LISTED)] = []
-    """A guest's ratings or a basket, oldest first. It is not stored."""
-    candidates: Annotated[list[Id], Field(max_length=MAX_LISTED)] | None = None
+class ListOptions(_Personal, Continued):
+    pass
+
+
+class Scenario(_Personal):
+    boosts: Annotated[list[BoostRule], Field(max_length=20)] = []
+    candidates: Items | None = None
     """Rank just these."""
+
+
+class ListRequest(Scenario, Continued):
+    user: Id | None = None
+    history: Annotated[list[HistoryEntry], Field(max_length=10_000)] = []
+    """A guest's ratings or a basket, oldest first. It is not stored."""
+
+
+class BulkRequest(Scenario):
+    users: Annotated[list[Id], Field(min_length=1, max_length=MAX_BULK_USERS)]
+    scenario: str | None = None
 
 
 class Recommendation(Ranked):
@@ -44,29 +55,39 @@ class Recommendation(Ranked):
 class Recommendations(TypedDict):
     model: str
     results: list[Recommendation]
+    next_cursor: NotRequired[str]
 
 
-def for_user(live: Live, user: str | None, options: ListOptions) -> Recommendations:
-    return for_request(live, ListRequest.model_construct(user=user, **vars(options)))
+class UserList(Recommendations):
+    user: str
+
+
+def for_user(live: Live, user: str | None, options: ListOptions | BulkRequest) -> Recommendations:
+    given = {name: getattr(options, name) for name in options.model_fields_set & ListRequest.model_fields.keys()}
+    return for_request(live, _BLANK.model_copy(update={**given, "user": user}))
+
+
+def for_users(live: Live, request: BulkRequest) -> list[UserList]:
+    if len(request.users) * with_scenario(live, request.scenario, request).n > MAX_BULK_RESULTS:
+        raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
+    return [{"user": user, **for_user(live, user, request)} for user in request.users]
 
 
 def for_request(live: Live, request: ListRequest) -> Recommendations:
+    request = with_scenario(live, request.scenario, request)
     world, model = live.world, live.scorer(request.model)
     namer, subject = Namer(world, request.fields), subject_of(live, request.user, request.history)
-    excluded = known_items(world, request.exclude)
-    if not request.include_seen:
-        excluded = np.concatenate([excluded, subject.seen])
-    candidates = None if request.candidates is None else known_items(world, request.candidates)
-    picks = recommend(model, subject, world, Wishes(request.n, now(), excluded, candidates))
-    results: list[Recommendation] = [
-        namer.item(item, score=score, source=request.model if source == MODEL else source)
-        for item, score, source in picks
+    excluded = NO_INDICES if request.include_seen else subject.seen
+    wishes = wishes_of(live, request, request.cursor, excluded, request.boosts, request.candidates)
+    picks = recommend(model, subject, world, wishes)
+    results = [
+        namer.item(p.item, score=p.score, source=request.model if p.source == MODEL else p.source) for p in picks
     ]
     if request.explain:
-        scored = [pick.item for pick in picks if pick.source == MODEL]
-        explained = (
-            dict(zip(scored, model.explain(subject, world, np.array(scored)), strict=True)) if model and scored else {}
-        )
-        for (item, score, _), result in zip(picks, results, strict=True):
-            result["reasons"] = namer.reasons(explained.get(item, [single("popularity", score)]), score)
-    return {"model": request.model, "results": results}
+        for result, explanation in zip(results, explanations(model, subject, world, wishes, picks), strict=True):
+            result["reasons"] = namer.reasons(explanation, result["score"])
+    reply: Any = {"model": request.model, "results": results, **next_page(live, request.cursor, picks, picks.more)}
+    return cast(Recommendations, reply)
+
+
+_BLANK = ListRequest()

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
 from app.engine.catalog import Item, User
+from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
 from app.store import datasets, interactions, records
@@ -26,6 +27,14 @@ class ItemBody(UserBody):
     """This and the two times stay as they are when left out."""
     available_from: Time | None = None
     expires_at: Time | None = None
+
+
+class MergeBody(Strict):
+    guest: Id
+
+
+class Merged(TypedDict):
+    merged: int
 
 
 class BrowseOptions(Strict):
@@ -90,6 +99,14 @@ def erase_user(connection: Connection, name: str, key: str) -> None:
         records.erase_user(edit, key)
         # Snapshots and model files still hold the history.
         edit.calls_for_retraining()
+
+
+def merge(connection: Connection, name: str, user: str, body: MergeBody) -> Merged:
+    """An unknown guest has nothing to merge, so a retried call does no harm."""
+    if body.guest == user:
+        raise Invalid("A user cannot be merged into themselves. Name the guest's id.")
+    with editing(connection, name) as edit:
+        return {"merged": records.merge_users(edit, body.guest, user)}
 
 
 def _record(record: Item | User) -> Any:

@@ -52,10 +52,14 @@ def subject_of(live: Live, user: str | None, posted: Sequence[HistoryEntry] = ()
         "type": [types[name] for name in names],
         "value": [1 if entry.rating is None else entry.rating for entry in known],
         "time": [now()] * len(known),
+        "order": [0] * len(known),
     }
     stored = world.history(position)
     rated_anew = np.isin(stored.item, [world.catalog.index[item] for item in last_rating])
     kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
     columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
     history = Interactions(np.array([0, len(columns["item"])]), **columns)
-    return Subject.of(history, policy, position, world.subject(position).attributes)
+    subject = Subject.of(history, policy, position, world.subject(position).attributes)
+    # What is in the cart is not offered for it, however soon such items may repeat.
+    posted_seen = np.array(added["item"], np.int32)[policy.seen_for[np.array(added["type"], int)] >= 0]
+    return replace(subject, seen=np.concatenate([subject.seen, posted_seen]))

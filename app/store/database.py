@@ -11,6 +11,7 @@ import orjson
 from sqlalchemy import Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
+from app.engine.interactions import order_code
 from app.errors import Invalid, Problem
 
 # A single write waits for an import, and is not refused. It waits in short spells, so that it can be called off.
@@ -72,6 +73,11 @@ class Database:
             rows: list[tuple[str, int]] = self._probe.driver_connection.execute(query, (dataset,)).fetchall()
         return rows[0] if rows else None
 
+    def empty_log(self) -> None:
+        """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         with self._probe_lock:
             if self._probe is not None:
@@ -81,5 +87,6 @@ class Database:
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.create_function("order_code", 1, order_code, deterministic=True)
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
         connection.execute(f"PRAGMA {pragma}")

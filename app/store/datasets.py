@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from app.engine.policy import EventRule, Scale
 from app.errors import NotFound
 from app.store import tables
-from app.values import RATING, AttributeType, EventType, Number, Side, Strict, now
+from app.values import RATING, AttributeType, Duration, EventType, Number, Side, Strict, now
 
 
 class RatingScale(Strict):
@@ -29,6 +29,10 @@ class DatasetSettings(Strict):
     """Ratings outside it are refused. With none declared, any rating is taken and the scale is inferred."""
     event_types: Annotated[dict[EventType, EventRule], Field(max_length=1000)] = {}
     """What each type of event means, where that differs from the default for its name."""
+    item_lifetime: Duration | None = None
+    """How long an item is listed, from its `available_from` or else its creation, such as "2d"."""
+    filter: str | None = None
+    """A filter that every listed item must pass."""
 
     @property
     def scale(self) -> Scale | None:
@@ -45,6 +49,7 @@ class Dataset:
     settings: DatasetSettings = field(default_factory=DatasetSettings)
     attribute_types: dict[Side, dict[str, AttributeType]] = field(default_factory=lambda: {"items": {}, "users": {}})
     event_types: list[str] = field(default_factory=lambda: [RATING])
+    scenarios: dict[str, dict[str, Any]] = field(default_factory=dict)
     created_at: int = field(default_factory=now)
     version: int = 0
     data_version: int = 0

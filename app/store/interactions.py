@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from app.engine.arrays import Ints
-from app.engine.interactions import COLUMNS, Interactions
+from app.engine.interactions import COLUMNS, Interactions, order_code
 from app.engine.policy import RATING_TYPE
 from app.errors import Invalid
 from app.formats.rows import ABSENT, InteractionRows, Progress
@@ -28,8 +28,17 @@ _UPSERT = """
     DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
 """
 _OF_CHANGED_USERS = """
-    SELECT "user", item, type, value, time, arrival FROM interactions
+    SELECT "user", item, type, value, time, CASE "order" WHEN '' THEN 0 ELSE order_code("order") END, arrival
+    FROM interactions
     WHERE dataset = :dataset AND "user" IN (SELECT position FROM users WHERE dataset = :dataset AND version > :since)
+"""
+_COPY = """
+    INSERT INTO interactions (dataset, "user", item, type, "order", stamp, value, time, arrival)
+    SELECT dataset, ?, item, type, "order", stamp, value, time, arrival
+    FROM interactions WHERE dataset = ? AND "user" = ?
+    ON CONFLICT (dataset, "user", item, type, "order", stamp)
+    DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
+    WHERE (excluded.time, excluded.arrival) > (interactions.time, interactions.arrival)
 """
 _EVERY = """
     SELECT "user", item, type, value, time, "order" FROM interactions
@@ -63,8 +72,12 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
     edit.stamp("users", np.unique(user).tolist())
+    codes = np.array([order_code(name) for name in order_ids], np.uint32)
     return partial(
-        Interactions.of, user, dataset.users, {"item": item, "type": type_, "value": rows.value, "time": rows.time}
+        Interactions.of,
+        user,
+        dataset.users,
+        {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": codes[order]},
     )
 
 
@@ -129,6 +142,13 @@ def remove_matching(
     if until is not None:
         conditions.append(table.c.time < until)
     return remove(edit, *conditions)
+
+
+def copy_history(edit: Edit, source: int, target: int) -> int:
+    """Where both have a row with one key, such as a rating of one item, the later stays."""
+    copied = edit.connection.exec_driver_sql(_COPY, (target, edit.dataset.id, source)).rowcount
+    edit.stamp("users", [target])
+    return copied
 
 
 def count(connection: Connection, dataset: Dataset) -> int:

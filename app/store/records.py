@@ -106,6 +106,23 @@ def erase_user(edit: Edit, key: str) -> None:
     edit.stamp("users", [position], key=None, attributes={})
 
 
+def merge_users(edit: Edit, guest: str, user: str) -> int:
+    """The guest's rows become the user's, and so do attributes that the user lacks. Then the guest is erased."""
+    users = tables.users.c
+    query = select(users.key, users.position, users.attributes).where(
+        users.dataset == edit.dataset.id, users.key.in_((guest, user))
+    )
+    found = {row.key: row for row in edit.connection.execute(query)}
+    if guest not in found:
+        return 0
+    [position] = set_attributes(
+        edit, "users", {user: found[guest].attributes | (found[user].attributes if user in found else {})}
+    )
+    moved = interactions.copy_history(edit, found[guest].position, position)
+    erase_user(edit, guest)
+    return moved
+
+
 def _changed(connection: Connection, side: Side, columns: Sequence[Any], dataset: Dataset, since: int) -> list[Any]:
     table = TABLES[side]
     rows = connection.execute(select(*columns).where(table.c.dataset == dataset.id, table.c.version > since)).all()

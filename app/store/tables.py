@@ -43,6 +43,7 @@ datasets = Table(
     _required("attribute_types", JSON),
     # Names by type index. The first is "rating".
     _required("event_types", JSON),
+    _required("scenarios", JSON),
     _required("created_at", BigInteger),
     _required("version", BigInteger),
     # The version of the last change to the data or the settings; publishing a model is not one.

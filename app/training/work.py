@@ -64,6 +64,10 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
         jobs.require_running(connection, job)
         edit.dataset.last_training = asdict(last)
+        # Under the write lock, nothing else is on its way to being published. What is left may hold erased users.
+        served = {row.files for row in models.every(connection, dataset).values()}
+        home.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
+    home.database.empty_log()
     if failures:
         raise Problem(
             f"{'; '.join(failures)}. The last good models go on serving, and the server's log has the details."

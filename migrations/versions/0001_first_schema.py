@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("attribute_types", sa.JSON(), nullable=False),
         sa.Column("event_types", sa.JSON(), nullable=False),
+        sa.Column("scenarios", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("data_version", sa.BigInteger(), nullable=False),

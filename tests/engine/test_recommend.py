@@ -2,8 +2,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.engine.catalog import Catalog, Item
+from app.engine.catalog import Catalog, Item, Roster
+from app.engine.interactions import Interactions
+from app.engine.policy import Policy, Scale
 from app.engine.recommend import Source, Wishes, rank
+from app.engine.world import World
 
 SIZE, NOW = 12, 100
 scores = st.lists(st.sampled_from([np.nan, -1.0, 0.0, 0.5, 2.0]), min_size=SIZE - 3, max_size=SIZE)
@@ -18,7 +21,8 @@ states = st.lists(st.tuples(rarely, rarely, rarely, times, times), min_size=SIZE
 def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, sources, n, excluded, candidates):
     items = [Item(k, str(k), {}, *state) for k, state in enumerate(states)]
     wishes = Wishes(n, NOW, np.array(excluded, int), None if candidates is None else np.array(candidates, int))
-    picks = rank([Source(str(k), np.array(s)) for k, s in enumerate(sources)], Catalog().updated(items, {}), wishes)
+    world = World.of(Catalog().updated(items, {}), Roster(), Policy(Scale(1, 5)), Interactions.empty())
+    picks = rank([Source(str(k), np.array(s)) for k, s in enumerate(sources)], world, wishes)
 
     eligible = [
         item.position
@@ -31,5 +35,5 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
     for name, source in enumerate(sources):
         scored = [item for item in eligible if item < len(source) and not np.isnan(source[item])]
         for item in sorted(scored, key=lambda item: (-source[item], item)):
-            expected.setdefault(item, (item, source[item], str(name)))
+            expected.setdefault(item, (item, source[item], str(name), source[item]))
     assert picks == list(expected.values())[:n]

@@ -17,7 +17,13 @@ def interactions(rows, users=None):
     """Rows are (user, item, type, value), or that with a time. Without one they are a day apart."""
     rows = [(*row, k * DAY)[:5] for k, row in enumerate(rows)]
     user, item, type_, value, time = (list(column) for column in zip(*rows, strict=True)) if rows else ([],) * 5
-    columns = {"item": item, "type": [TYPES.index(name) for name in type_], "value": value, "time": time}
+    columns = {
+        "item": item,
+        "type": [TYPES.index(name) for name in type_],
+        "value": value,
+        "time": time,
+        "order": [1] * len(time),
+    }
     return Interactions.of(np.array(user, int), users or max(user, default=0) + 1, columns)
 
 

@@ -4,10 +4,19 @@ from fastapi import Query, Request, Response
 
 from app.api.routing import LiveDataset, json_response, router
 from app.service import neighbors, predictions, profiles, recommendations, sets
-from app.service.neighbors import Comparison, ItemNeighborOptions, NeighborOptions, Neighbors, SimilarityReply
+from app.service.neighbors import (
+    AudienceOptions,
+    AudienceReply,
+    Comparison,
+    ItemNeighborOptions,
+    NeighborOptions,
+    Neighbors,
+    SimilarityReply,
+)
 from app.service.predictions import PredictionRequest, Predictions, UserPredictionOptions
 from app.service.profiles import ProfileOptions, ProfileReply
-from app.service.recommendations import ListOptions, ListRequest, Recommendations
+from app.service.recommendations import BulkRequest, ListOptions, ListRequest, Recommendations, UserList
+from app.service.replies import Listing
 from app.service.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.values import Id
 
@@ -24,6 +33,18 @@ def recommend_for_user(live: LiveDataset, user: Id, query: Annotated[ListOptions
 def recommend(live: LiveDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(live, body)
+
+
+@routes.post("/recommendations/bulk")
+def recommend_in_bulk(live: LiveDataset, body: BulkRequest) -> Listing[UserList]:
+    """Many users' lists, in the order asked."""
+    return {"results": recommendations.for_users(live, body)}
+
+
+@routes.get("/items/{item}/audience")
+def item_audience(live: LiveDataset, item: Id, query: Annotated[AudienceOptions, Query()]) -> AudienceReply:
+    """The users who are most likely to want an item."""
+    return neighbors.audience(live, item, query)
 
 
 @routes.get("/users/{user}/predictions")

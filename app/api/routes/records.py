@@ -4,7 +4,7 @@ from fastapi import Query
 
 from app.api.routing import LiveDataset, TheService, router
 from app.service import records
-from app.service.records import BrowseOptions, ItemBody, ItemReply, Record, UserBody, UserReply
+from app.service.records import BrowseOptions, ItemBody, ItemReply, MergeBody, Merged, Record, UserBody, UserReply
 from app.service.replies import Listing
 from app.values import Id, Name, Strict
 
@@ -78,3 +78,9 @@ async def patch_user(service: TheService, dataset: Name, user: Id, body: UserBod
 async def erase_user(service: TheService, dataset: Name, user: Id) -> None:
     """Erases a user, with their attributes, ratings and events."""
     await service.write(records.erase_user, dataset, user)
+
+
+@routes.post("/users/{user}/merge")
+async def merge_guest(service: TheService, dataset: Name, user: Id, body: MergeBody) -> Merged:
+    """At login: moves a guest's stored history to this user, and erases the guest."""
+    return await service.write(records.merge, dataset, user, body)

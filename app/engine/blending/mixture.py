@@ -37,27 +37,33 @@ class Mixture:
         )
         return standing - standing.min(), liking - liking.min()
 
+    def evidence(self, history: Evidence) -> Floats:
+        return np.asarray(self.weights.gains @ squash(self.sums(history)))
+
     def score(self, history: Evidence, world: World) -> Floats:
-        evidence = self.weights.gains @ squash(self.sums(history))
+        evidence = self.evidence(history)
         # With nothing liked, the history can only speak against items.
         favored = evidence + sum(self._priors(history, world)) if history.strength.max() > 0 else np.nan
         return np.where(evidence > 0, favored, np.where(evidence < 0, evidence, np.nan))
 
-    def explain(self, history: Evidence, world: World, items: Ints) -> list[Explanation]:
+    def by_item(self, history: Evidence, items: Ints) -> list[Terms]:
+        """The evidence for each of these items, split over the history."""
         parts = [
             links.between(history.item, items).T * coefficients
             for links, coefficients in zip(self.signals.links, self._coefficients(history), strict=True)
         ]
         amounts = np.array([*parts, self.signals.als.contributions(history, items) * self.weights.als])
         factors = self.weights.gains[:, None] / np.sqrt(1 + np.abs(amounts.sum(axis=2)))
-        by_item = np.einsum("sih,si->ih", amounts, factors)
+        return [Terms("item", history.item, row) for row in np.einsum("sih,si->ih", amounts, factors)]
+
+    def explain(self, history: Evidence, world: World, items: Ints) -> list[Explanation]:
         favored = self.score(history, world)[items] > 0
         standing, liking = (prior[items] * favored for prior in self._priors(history, world))
         return [
             [
-                Terms("item", history.item, row),
+                terms,
                 single("popularity", standing[k]),
                 single("baseline", liking[k], "expected rating"),
             ]
-            for k, row in enumerate(by_item)
+            for k, terms in enumerate(self.by_item(history, items))
         ]

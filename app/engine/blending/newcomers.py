@@ -6,6 +6,7 @@ from app.engine.arrays import Floats, Ints, padded, top
 from app.engine.models.content import Content
 from app.engine.subject import Subject
 from app.engine.world import World
+from app.values import now
 
 # The k-th best match of all for a profile, if it is fresh, takes place FIRST_PLACE + k × SPACING, counting from 0.
 FIRST_PLACE, SPACING, MATCHES = 1, 3, 300
@@ -21,7 +22,7 @@ def with_fresh_items(
         return scores, {}
     fresh = np.arange(len(matches)) >= len(scores)
     fresh[world.fresh_items] = True
-    scores, unseen = padded(scores, len(matches), np.nan).copy(), np.ones(len(matches), bool)
+    scores, unseen = padded(scores, len(matches), np.nan).copy(), world.available(now())
     unseen[subject.evidence.item] = False
     candidates: Ints = np.flatnonzero(fresh & unseen & (matches > 0))
     if not len(candidates):

@@ -10,7 +10,7 @@ from app.engine.arrays import Floats, Sparse, owners, packed, padded, ratio, tot
 from app.engine.blending import forms
 from app.engine.evidence import Evidence
 from app.engine.link_matrix import LinkMatrix
-from app.engine.links import Gram, cosine_links, sequence_links
+from app.engine.links import Gram, basket_matrix, cosine_links, sequence_links
 from app.engine.models.als import Als, AlsParams
 from app.engine.models.base import FitContext, Fitted
 from app.engine.models.biased_mf import BiasedMf, BiasedMfParams
@@ -20,7 +20,7 @@ from app.engine.world import World
 from app.values import DAY, UNDATED
 
 EASE_ITEMS = 5000
-LINKS_KEPT = {"ease": 400, "cosine": 150, "follows": 300, "precedes": 150, "adjacent": 120, "content": 60}
+LINKS_KEPT = {"ease": 400, "cosine": 150, "follows": 300, "precedes": 150, "adjacent": 120, "orders": 60, "content": 60}
 FACTS = ("popularity", "approval", "heavy-users", "late-in-histories", "no-history", "trend", "expected-rating")
 # Each fact's weight has a part for everyone, one by the length of the history, and one by how mainstream it is.
 CONTEXTS = ("", "× history length", "× mainstream taste")
@@ -34,12 +34,19 @@ class Recipe:
     dated: bool
     content: bool
     rated: bool
+    ordered: bool
     # A factor on EASE's usual regularization.
     stiffness: float = 1
 
     @property
     def links(self) -> list[str]:
-        return ["ease", "cosine", *(["follows", "precedes", "adjacent"] * self.dated), *(["content"] * self.content)]
+        return [
+            "ease",
+            "cosine",
+            *(["follows", "precedes", "adjacent"] * self.dated),
+            *(["orders"] * self.ordered),
+            *(["content"] * self.content),
+        ]
 
     @property
     def signals(self) -> list[str]:
@@ -79,6 +86,8 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
         links["follows"] = sequence_links(evidence, size, 80, 20, (1, 0), LINKS_KEPT["follows"])
         links["precedes"] = sequence_links(evidence, size, 40, 12, (0, 1), LINKS_KEPT["precedes"])
         links["adjacent"] = sequence_links(evidence, size, 6, 2, (1, 0.5), LINKS_KEPT["adjacent"])
+    if recipe.ordered:
+        links["orders"] = cosine_links(basket_matrix(world), LINKS_KEPT["orders"])
     arrays: dict[str, Any] = {}
     for name in recipe.links:
         arrays |= packed(name, _at_unit_scale(links[name], audience))

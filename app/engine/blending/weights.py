@@ -23,6 +23,7 @@ FIXED_FORMS: dict[str, dict[str, float]] = {
     "cosine": {"strength": 0.3, "against": 0.3},
     "content": {"strength": 0.5, "against": 0.5},
     "follows": {"last-5": 1, "recent-favorites": 0.5},
+    "orders": {"strength": 3},
     "precedes": {"last-2": 0.1},
     "adjacent": {"last-2": 0.3},
 }

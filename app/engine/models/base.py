@@ -147,3 +147,9 @@ class HasProfiles(Protocol):
     def user_profile(self, subject: Subject, world: World) -> Profile: ...
 
     def item_profile(self, item: int, world: World) -> Profile: ...
+
+
+@runtime_checkable
+class HasLikeness(Protocol):
+    def alike(self, world: World, these: Ints, those: Ints) -> Floats:
+        """The cosines between two sets of items, 0 where one is unknown or negative."""

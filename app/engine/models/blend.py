@@ -14,9 +14,10 @@ from app.engine.blending.mixture import Mixture
 from app.engine.blending.newcomers import with_fresh_items
 from app.engine.blending.ratings import KernelRatings
 from app.engine.blending.signals import LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
+from app.engine.blending.timely import Timely
 from app.engine.blending.weights import Weights
 from app.engine.evidence import Evidence
-from app.engine.links import content_links
+from app.engine.links import basket_matrix, content_links
 from app.engine.models.audience import Audience
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, require_history, scores_of
 from app.engine.models.content import Content
@@ -25,6 +26,7 @@ from app.engine.reasons import Explanation
 from app.engine.splits import is_dated
 from app.engine.subject import Subject
 from app.engine.world import World
+from app.values import DAY, UNDATED
 
 CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
 # In a larger catalog, only the items with the most users are linked by their content.
@@ -64,14 +66,21 @@ class Blend(Model):
             vectors = Content(CONTENT, content).item_vectors(world.catalog)[0]
             items = top(world.tallies.audience, np.arange(len(world.catalog)), CONTENT_LINKED_ITEMS)
             similar = content_links(vectors, np.sort(items), LINKS_KEPT["content"])
-        recipe = Recipe(dated=is_dated(world.evidence.time), content=similar is not None, rated=world.has_ratings)
+        recipe = Recipe(
+            dated=is_dated(world.evidence.time),
+            content=similar is not None,
+            rated=world.has_ratings,
+            ordered=basket_matrix(world).nnz > 0,
+        )
         tuned = _last_tuning(recipe, world, context) or _tune(params, recipe, world, vectors, similar, context)
         context.progress(0.75)
         recipe = Recipe(**tuned["recipe"])
         signals = fit_signals(recipe, world, EaseSignal(world).links(recipe.stiffness), similar)
         if world.has_ratings:
             fitted = fitted.including("ratings", ratings.fit_items(world, Signals(recipe, signals)))
-        return Fitted(fitted.arrays, {**fitted.facts, "tuning": tuned}).including("signals", signals)
+        return Fitted(fitted.arrays, {**fitted.facts, "tuning": tuned, "timely": _turns_over_quickly(world)}).including(
+            "signals", signals
+        )
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -81,14 +90,21 @@ class Blend(Model):
             weights["rating_kernels"] = {
                 name: round(w, 4) for name, w in zip(ratings.FIXED, self.tuning["kernels"], strict=True)
             }
-        return {"weights": weights, "held_out": self.tuning["held_out"], "tuning": self.tuning["about"]}
+        return {
+            "weights": weights,
+            "held_out": self.tuning["held_out"],
+            "tuning": self.tuning["about"]
+            | {"fast_turnover": self.fitted.facts["timely"] and self.content is not None},
+        }
 
     def mixture(self, history: Evidence) -> Mixture:
         return self._short if len(history) <= tuning.SHORT_HISTORY else self._usual
 
-    def _stand_in(self, subject: Subject) -> ProfileModel | None:
+    def _stand_in(self, subject: Subject) -> ProfileModel | Timely | None:
         """For a subject who likes nothing that the signals know: what they like that is newer, or else who they are."""
         liked = subject.evidence.item[subject.evidence.strength > 0]
+        if len(liked) and self.content and self.fitted.facts["timely"]:
+            return Timely(self.content, self._usual)
         if len(liked):
             return None if liked.min() < self.signals.size else self.content
         return self.audience if subject.attributes and not len(subject.evidence) else None
@@ -129,6 +145,12 @@ class Blend(Model):
             return []
         vectors = self.content.item_vectors(world.catalog)[0] if self.content else None
         return self.ratings.explain(np.array(self.tuning["kernels"]), subject.evidence, items, vectors)
+
+
+def _turns_over_quickly(world: World) -> bool:
+    """Whether items have been seen to come and go within days, many times over."""
+    times, half_life = world.evidence.time[world.evidence.time != UNDATED], world.policy.half_life
+    return half_life <= 2 * DAY and len(times) > 500 and float(np.ptp(np.quantile(times, [0.05, 0.95]))) > 4 * half_life
 
 
 def _last_tuning(recipe: Recipe, world: World, context: FitContext) -> dict[str, Any] | None:

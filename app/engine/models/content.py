@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine.arrays import Sparse, owners, packed, sparse, unpacked
+from app.engine.arrays import Floats, Ints, Sparse, owners, packed, ratio, sparse, unpacked
 from app.engine.catalog import Catalog
 from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness, plain_likeness
@@ -75,3 +75,8 @@ class Content(ProfileModel):
             parts.append(plain_likeness(self.params.measure, query, others))
         scores, overlap = np.concatenate([p.scores for p in parts]), np.concatenate([p.overlap for p in parts])
         return replace(parts[0], scores=scores, overlap=overlap)
+
+    def alike(self, world: World, these: Ints, those: Ints) -> Floats:
+        vectors = self.item_vectors(world.catalog)[1]
+        products = (vectors.rows[these] @ vectors.rows[those].T).toarray()
+        return ratio(products, np.sqrt(np.outer(vectors.squares[these], vectors.squares[those])), 0).clip(min=0)

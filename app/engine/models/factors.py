@@ -87,6 +87,14 @@ class FactorModel(Calibrated):
         shared = Pairs(items.row(item), items).overlap[0]
         return self._likeness(self.item_profile(item, world).weights, self._item_directions, shared)
 
+    def alike(self, world: World, these: Ints, those: Ints) -> Floats:
+        a, b = (
+            np.nan_to_num(self._item_directions[items.clip(max=len(self.items) - 1)])
+            * (items < len(self.items))[:, None]
+            for items in (these, those)
+        )
+        return np.asarray(a @ b.T).clip(min=0)
+
     @cached_property
     def _item_directions(self) -> Floats:
         return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])

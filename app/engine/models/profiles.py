@@ -95,7 +95,9 @@ class ProfileModel(Calibrated):
         assert scores is not None
         center = scored.column_means if self.params.measure == "adjusted-cosine" else 0
         profile = self.query(subject, world).toarray()[0] - center
-        shares = (self.measure.shares(profile, scored.row(i).toarray()[0] - center, scores[i]) for i in items)
+        shares = (
+            self.measure.shares(profile, scored.row(i).toarray()[0] - center, np.nan_to_num(scores[i])) for i in items
+        )
         return [[Terms("feature", self.space.names, amounts)] for amounts in shares]
 
     def user_profile(self, subject: Subject, world: World) -> Profile:

@@ -15,13 +15,14 @@ from app.engine.models.item_knn import ItemKnn
 from app.engine.models.popular import Popular
 from app.engine.models.sequence import Sequence
 from app.engine.models.svd import Svd
+from app.engine.models.together import Together
 from app.engine.models.user_knn import UserKnn
 from app.errors import Invalid, choices, in_words
 from app.values import Strict
 
 ALGORITHMS: dict[str, type[Model]] = {
     model.algorithm: model
-    for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported, BiasedMf, Als, Ease, Sequence, Blend)
+    for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported, BiasedMf, Als, Ease, Sequence, Together, Blend)
 }
 
 

@@ -39,11 +39,13 @@ VARIANTS = {
 }
 EVERY = DEFAULTS | VARIANTS
 SIGNALS = ["stars", "likes", "events", "mixed"]
-DEFAULT_CASES = [(name, signal) for name in DEFAULTS for signal in SIGNALS if (name, signal) != ("biased-mf", "events")]
+IMPOSSIBLE = [("biased-mf", "events"), ("together", "stars"), ("together", "likes")]
+DEFAULT_CASES = [(name, signal) for name in DEFAULTS for signal in SIGNALS if (name, signal) not in IMPOSSIBLE]
 CASES = DEFAULT_CASES + [(name, "mixed") for name in VARIANTS]
 PERSONAL = [name for name, definition in DEFAULTS.items() if definition.algorithm != "popular"]
 # biased-mf orders by predicted rating, where one rating rightly says less than the items' own biases.
 RANKING = [name for name in PERSONAL if name != "biased-mf"]
+ON_STARS = [name for name in PERSONAL if (name, "stars") not in IMPOSSIBLE]
 LIKE = {"stars": ("rating", 5), "likes": ("rating", 1), "events": ("purchase", 1), "mixed": ("purchase", 1)}
 
 
@@ -75,7 +77,7 @@ def test_a_newcomer_is_personal_from_the_first_rating(name, signal):
         assert [(pick.item % 2, pick.source) for pick in picks] == [(item % 2, MODEL)] * 3
 
 
-@pytest.mark.parametrize("name", RANKING)
+@pytest.mark.parametrize("name", [name for name in ON_STARS if name in RANKING])
 def test_one_bad_rating_does_not_bring_more_of_the_same(name):
     model, world = trained(name, "stars")
     picks = listed(model, Subject.of(interactions([(0, 2, "rating", 1)]), world.policy), world, 3)
@@ -88,7 +90,7 @@ def test_one_rating_moves_biased_mfs_ratings_of_its_kind_the_most():
     assert (high - low)[::2].min() > (high - low)[1::2].max()
 
 
-@pytest.mark.parametrize("name", PERSONAL)
+@pytest.mark.parametrize("name", ON_STARS)
 def test_with_no_history_popularity_answers(name):
     model, world = trained(name, "stars")
     picks = listed(model, world.subject(None), world)
@@ -112,7 +114,7 @@ def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
         assert (score if rating is None else rating) in (pytest.approx(total(terms), abs=1e-4), pytest.approx(clipped))
 
 
-@pytest.mark.parametrize("name", PERSONAL)
+@pytest.mark.parametrize("name", ON_STARS)
 def test_predicted_ratings_tell_tastes_apart(name):
     model, world = trained(name, "stars")
     even_users = [predict(model, world.subject(user), world, np.arange(24), explain=False) for user in range(0, 40, 2)]

@@ -1,0 +1,150 @@
+"""The options that shape any list of items, on their way to the one ranking step."""
+
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from app.engine.arrays import NO_INDICES, Ints
+from app.engine.catalog import MARK_BYTES
+from app.engine.filters import column, matching
+from app.engine.models.base import HasLikeness
+from app.engine.recommend import Boost, Pick, Wishes
+from app.engine.variety import Alike
+from app.errors import Invalid, NotFound, choices, in_words
+from app.service.live import Live
+from app.service.replies import MAX_N, Count, WithFields, known_items
+from app.values import Id, Number, Strict, now
+
+Items = Annotated[list[Id], Field(max_length=10_000)]
+
+
+def _caps(value: object) -> object:
+    """In a query, `brand:2,genres:3`."""
+    if not isinstance(value, str):
+        return value
+    return {
+        name: int(limit) if limit.isdigit() else limit
+        for name, _, limit in (part.rpartition(":") for part in value.split(","))
+    }
+
+
+class BoostRule(Strict):
+    filter: str
+    factor: Annotated[Number, Field(ge=0, le=1e6)] = 1
+    """A score s becomes s + (factor − 1) × |s|."""
+    add: Number = 0
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not {"factor", "add"} & self.model_fields_set:
+            raise ValueError("give a factor, or an amount to add")
+        return self
+
+
+class Shape(WithFields):
+    n: Count = 10
+    filter: str = ""
+    """Such as `genres = "Comedy" AND year >= 1990`."""
+    exclude: Items = []
+    """Items to leave out."""
+    pin: Annotated[list[Id], Field(max_length=MAX_N)] = []
+    """Items to put first, in this order, where they are eligible."""
+    diversity: Annotated[float, Field(ge=0, le=1)] = 0
+    """From 0, for the best scores, to 1, for the most varied list."""
+    max_per: Annotated[dict[str, Annotated[int, Field(ge=1)]], BeforeValidator(_caps), Field(max_length=10)] = {}
+    """At most so many items for each value of an attribute. In a query: `brand:2,genres:3`."""
+
+
+class Continued(Strict):
+    scenario: str | None = None
+    """A stored set of options. Those given here go on top."""
+    cursor: str = ""
+    """The `next_cursor` of the page before."""
+
+
+T = TypeVar("T", bound=Strict)
+
+
+def with_scenario(live: Live, name: str | None, options: T, ignoring: tuple[str, ...] = ()) -> T:
+    """The scenario's filter, exclusions and boosts hold as well as the request's. Otherwise the request wins."""
+    if name is None:
+        return options
+    stored, given = scenario(live, name), options.model_dump(exclude_unset=True)
+    merged = {
+        key: value for key, value in stored.items() if key in type(options).model_fields and key not in ignoring
+    } | given
+    for key in {"exclude", "boosts", "filter"} & stored.keys() & given.keys():
+        if key != "filter":
+            merged[key] = stored[key] + given[key]
+        elif stored[key].strip():
+            # Parsed alone first, so that `a = 1) OR (b = 2` cannot get round the scenario's.
+            matching(given[key], live.world.catalog, 0)
+            merged[key] = f"({stored[key]}) AND ({given[key]})" if given[key].strip() else stored[key]
+    try:
+        return type(options).model_validate(merged)
+    except ValidationError as error:
+        raise Invalid(f"Together with the scenario {name!r}: {in_words(error, 'option')}") from None
+
+
+def scenario(live: Live, name: str) -> dict[str, Any]:
+    if name not in live.dataset.scenarios:
+        raise NotFound(f"There is no scenario {name!r}. {choices(name, live.dataset.scenarios)}")
+    return live.dataset.scenarios[name]
+
+
+def _served(cursor: str) -> bytes:
+    """A cursor is short hashes of the ids served so far, so it holds on any worker and across retraining."""
+    with suppress(ValueError):
+        marks = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True)
+        if len(marks) % MARK_BYTES == 0 and len(marks) < MAX_N * MARK_BYTES:
+            return marks
+    raise Invalid("The cursor is not one that this service gave. Pass `next_cursor` on unchanged.")
+
+
+def next_page(live: Live, cursor: str, picks: list[Pick], more: bool) -> dict[str, str]:
+    marks = _served(cursor) + live.world.catalog.marks[[pick.item for pick in picks]].tobytes()
+    has_next = more and len(marks) < MAX_N * MARK_BYTES
+    return {"next_cursor": base64.urlsafe_b64encode(marks).decode().rstrip("=")} if has_next else {}
+
+
+def _alike(live: Live) -> Alike | None:
+    """By attributes where there are any, and otherwise by audience."""
+    for name in ("content", "svd"):
+        if isinstance(model := live.models.get(name), HasLikeness):
+            return partial(model.alike, live.world)
+    return None
+
+
+def wishes_of(
+    live: Live,
+    shape: Shape,
+    cursor: str,
+    excluded: Ints,
+    boosts: Sequence[BoostRule] = (),
+    candidates: list[str] | None = None,
+) -> Wishes:
+    world, moment, catalog = live.world, now(), live.world.catalog
+    if shape.exclude:
+        excluded = np.concatenate([excluded, known_items(world, shape.exclude)])
+    if cursor:
+        served = np.frombuffer(_served(cursor), catalog.marks.dtype)
+        excluded = np.concatenate([excluded, np.flatnonzero(np.isin(catalog.marks, served))])
+    for name in shape.max_per:
+        column(catalog, name)
+    return Wishes(
+        shape.n,
+        moment,
+        excluded,
+        None if candidates is None else known_items(world, candidates),
+        matching(shape.filter, catalog, moment) if shape.filter else None,
+        [Boost(rule.filter, matching(rule.filter, catalog, moment), rule.factor, rule.add) for rule in boosts],
+        known_items(world, shape.pin) if shape.pin else NO_INDICES,
+        shape.max_per,
+        shape.diversity,
+        _alike(live) if shape.diversity else None,
+    )
