@@ -39,8 +39,8 @@ def serve(
         if demo:
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
-            if not service.is_trained(DEMO):
-                finish_job(service, service.train(DEMO).result(), "Training")
+            if not service.is_trained(DEMO, hurried=True):
+                finish_job(service, service.train(DEMO, hurried=True).result(), "Training")
 
     # Workers read their settings from the environment.
     os.environ["LIKEWISE_HOME"] = str(settings.home)

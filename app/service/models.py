@@ -35,7 +35,7 @@ class ModelReply(TypedDict):
 def describe(live: Live, name: str) -> ModelReply:
     row, model = live.row(name), live.models.get(name)
     params = model.params if model else row.definition.resolve()[1]
-    stale = row.attempted_version < live.dataset.data_version
+    stale = row.attempted_version < live.dataset.data_version or row.is_provisional
     return {
         "name": name,
         "algorithm": row.definition.algorithm,

@@ -75,15 +75,17 @@ class Service:
         with self.home.database.reading() as connection:
             return [dataset.name for dataset in datasets.every(connection)]
 
-    def train(self, name: str) -> Future[Job]:
-        queued = self.submit(request_training, self.home, name)
+    def train(self, name: str, hurried: bool = False) -> Future[Job]:
+        queued = self.submit(request_training, self.home, name, hurried=hurried)
         queued.add_done_callback(lambda _: self.trainer.wake())
         return queued
 
-    def is_trained(self, name: str) -> bool:
+    def is_trained(self, name: str, hurried: bool = False) -> bool:
         with self.home.database.reading() as connection:
             dataset = datasets.get(connection, name)
-            return all(is_current(self.home, dataset, row) for row in models.every(connection, dataset).values())
+            return all(
+                is_current(self.home, dataset, row, hurried) for row in models.every(connection, dataset).values()
+            )
 
     def wait_for(self, job: Job, watch: Callable[[float], None] = lambda _: None) -> Job:
         while (job := jobs.read(self.home, job.dataset, job.id)).status == "running":
@@ -95,10 +97,15 @@ class Service:
     def _get_ready(self) -> None:
         for name in self.names():
             with suppress(NotFound):
-                if not self._closing.is_set() and not self.is_trained(name):
+                if not self._closing.is_set() and not self.is_trained(name, hurried=True):
                     log.info("Training the models of %s", name)
-                    self.wait_for(self.train(name).result())
+                    self.wait_for(self.train(name, hurried=True).result())
                 self.datasets.get(name)
         if not self._closing.is_set():
             log.info("Ready")
             self.ready.set()
+        # What the hurry left undone.
+        for name in self.names():
+            with suppress(NotFound):
+                if not self._closing.is_set() and any(r.is_provisional for r in self.datasets.get(name).rows.values()):
+                    self.train(name)

@@ -24,6 +24,10 @@ class ModelRow:
     reason: str | None = None
     attempted_version: int = NEVER
 
+    @property
+    def is_provisional(self) -> bool:
+        return bool(self.trained and self.trained.get("provisional"))
+
 
 def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
     """A built-in model needs no row until it is first trained."""

@@ -29,14 +29,20 @@ IDLE_SECONDS = 60
 REST_AFTER_DEATH_SECONDS = 60
 
 
-def request_training(connection: Connection, home: Home, name: str, background: bool = False) -> Job:
+def request_training(
+    connection: Connection, home: Home, name: str, background: bool = False, hurried: bool = False
+) -> Job:
     """Joins a run that will cover the dataset as it is now, or else queues one."""
     dataset = datasets.get(connection, name)
     for job in job_rows.unfinished(connection):
         covers = job.owner is None or job.request.get("covers") == dataset.version
-        if (job.dataset, job.kind) == (name, "train") and covers and not jobs.is_abandoned(home, job):
+        if (
+            (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
+            and covers
+            and not jobs.is_abandoned(home, job)
+        ):
             return job
-    return job_rows.add(connection, Job(name, "train", {"background": background}))
+    return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 
 
 class Trainer:

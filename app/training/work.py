@@ -27,8 +27,10 @@ from app.values import iso, now
 log = logging.getLogger("likewise")
 
 
-def is_current(home: Home, dataset: Dataset, row: ModelRow) -> bool:
-    return row.attempted_version >= dataset.data_version and (row.files is None or home.files.is_sound(row.files))
+def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
+    if row.attempted_version < dataset.data_version or (row.is_provisional and not hurried):
+        return False
+    return row.files is None or home.files.is_sound(row.files)
 
 
 def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     started = now()
     _refresh_snapshot(home, job.dataset)
     dataset, world, rows = read_dataset(home, job.dataset)
-    stale = [row for row in rows.values() if not is_current(home, dataset, row)]
+    stale = [row for row in rows.values() if not is_current(home, dataset, row, job.request["hurried"])]
     result: dict[str, Any] = {
         "trained": [],
         "current": [name for name in rows if rows[name] not in stale],
@@ -128,10 +130,18 @@ def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, pr
     previous = last_fitted(home, row)
     with home.database.reading() as connection:
         context = FitContext(
-            home.settings, previous, factors.read(connection, dataset, name), progress, job.kind == "train"
+            home.settings,
+            previous,
+            factors.read(connection, dataset, name),
+            progress,
+            job.kind == "train",
+            job.request.get("hurried", False),
         )
-    files = model_files.write(home.files, dataset.uid, definition, model.fit(params, world, context))
+    fitted = model.fit(params, world, context)
+    files = model_files.write(home.files, dataset.uid, definition, fitted)
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
+    if fitted.facts.get("provisional"):
+        trained["provisional"] = True
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
 
 

@@ -69,6 +69,8 @@ class FitContext:
     progress: Callable[[float], None] = lambda _: None
     # Whether this only brings the model up to date, so that its last tuning may stand.
     routine: bool = False
+    # Whether a server is waiting to be ready. A model that then leaves work undone sets the fact `provisional`.
+    hurried: bool = False
 
 
 class Model(ABC):

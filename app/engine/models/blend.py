@@ -78,9 +78,10 @@ class Blend(Model):
         signals = fit_signals(recipe, world, EaseSignal(world).links(recipe.stiffness), similar)
         if world.has_ratings:
             fitted = fitted.including("ratings", ratings.fit_items(world, Signals(recipe, signals)))
-        return Fitted(fitted.arrays, {**fitted.facts, "tuning": tuned, "timely": _turns_over_quickly(world)}).including(
-            "signals", signals
-        )
+        return Fitted(
+            fitted.arrays,
+            {**fitted.facts, "tuning": tuned, "timely": _turns_over_quickly(world), "provisional": tuned["postponed"]},
+        ).including("signals", signals)
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -155,7 +156,7 @@ def _turns_over_quickly(world: World) -> bool:
 
 def _last_tuning(recipe: Recipe, world: World, context: FitContext) -> dict[str, Any] | None:
     last: dict[str, Any] | None = context.previous.facts.get("tuning") if context.previous and context.routine else None
-    if last is None or Recipe(**last["recipe"] | {"stiffness": recipe.stiffness}) != recipe:
+    if last is None or last["postponed"] or Recipe(**last["recipe"] | {"stiffness": recipe.stiffness}) != recipe:
         return None
     if not 1 / RETUNE_FACTOR < world.tallies.rows.sum() / last["about"]["rows"] < RETUNE_FACTOR:
         return None
@@ -172,11 +173,12 @@ def _tune(
 ) -> dict[str, Any]:
     started = time.monotonic()
     deadline, split = started + params.time_budget_seconds, tuning.inner_split(world)
-    cases, tuned = tuning.cases_of(split), None
+    cases, tuned, postponed = tuning.cases_of(split), None, False
     fixed_because = f"too few users to validate on: {len(cases)}, where it takes {tuning.MIN_LISTS}"
     if len(cases) >= tuning.MIN_LISTS and split.known.has_ratings == recipe.rated:
-        fixed_because = "the time budget ran out"
-        if time.monotonic() < deadline:
+        postponed = context.hurried and params.time_budget_seconds > 0
+        fixed_because = "tuning follows start-up" if postponed else "the time budget ran out"
+        if time.monotonic() < deadline and not postponed:
             tuned = tuning.tune(recipe, split, cases, similar, deadline, lambda share: context.progress(0.6 * share))
     kernels: Floats = np.array(list(ratings.FIXED.values()))
     errors: dict[str, Any] = {}
@@ -195,6 +197,7 @@ def _tune(
             each.flat().tolist()
             for each in ((tuned.weights, tuned.short_weights) if tuned else [Weights.fixed(recipe)] * 2)
         ],
+        "postponed": postponed,
         "kernels": kernels.tolist(),
         "held_out": tuned.held_out | errors if tuned else None,
         "about": about | ({} if tuned else {"fixed_because": fixed_because}),

@@ -70,3 +70,12 @@ def test_a_user_with_attributes_and_no_history_gets_what_similar_people_like(tas
     model, world = tastes
     newcomer = Subject.of(interactions([]), world.policy, attributes={"side": "odd"})
     assert {item % 2 for item in top(model, newcomer, world)} == {1}
+
+
+def test_in_a_hurry_tuning_is_put_off_but_not_dropped(tastes):
+    hurried = fitted(tastes[1], "blend", context=FitContext(routine=True, hurried=True))
+    later = fitted(tastes[1], "blend", context=FitContext(previous=hurried.fitted, routine=True))
+    assert [(m.fitted.facts["provisional"], m.findings["tuning"]["learned"]) for m in (hurried, later)] == [
+        (True, False),
+        (False, True),
+    ]
