@@ -91,6 +91,13 @@ def _valid_duration(value: str | float) -> str | float:
     return value
 
 
+def split_at_commas(value: object) -> object:
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+        return value
+    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
+
+
 def iso(micros: int | None) -> str | None:
     if micros is None or micros == UNDATED:
         return None

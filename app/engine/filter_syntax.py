@@ -74,3 +74,12 @@ def unquoted(token: Token) -> str:
     return (
         re.sub(r"\\(.)", r"\1", token[1:-1], flags=re.DOTALL) if token.type in ("TEXT", "QUOTED_NAME") else str(token)
     )
+
+
+def attributes_in(text: str) -> set[str]:
+    tokens = (
+        parse(text).scan_values(lambda token: getattr(token, "type", "") in ("NAME", "QUOTED_NAME"))
+        if text.strip()
+        else ()
+    )
+    return set(map(unquoted, tokens))

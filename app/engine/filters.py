@@ -47,6 +47,9 @@ class Column:
             if self.type == "time" and token.type == "NOW":
                 offset = re.search(r"([+-])\s*(\S+)", text.lower())
                 return now + (int(f"{offset[1]}1") * as_duration(offset[2]) if offset else 0)
+            # A small number is a year to whoever wrote it, and not a moment in 1970.
+            if self.type == "time" and token.type == "NUMBER" and abs(float(text)) < 1e5:
+                raise Invalid(f'{self._at(token)}. Write a date in quotes, such as "2021-01-01".')
             if self.type == "time":
                 return as_time(float(text) if token.type == "NUMBER" else text)
             if self.numbers is not None:

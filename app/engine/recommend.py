@@ -77,8 +77,9 @@ def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
     """Pinned items, then the best eligible items of each source in turn. Sources that are not needed are not run."""
     eligible, picks = wishes.eligible(world), Ranking()
     remaining, caps = eligible.copy(), Caps(wishes.caps, world.catalog, eligible)
-    for place, item in enumerate(wishes.pinned.tolist()):
-        if eligible[item] and len(picks) < wishes.n:
+    # A pin counts towards a cap, but no cap keeps it out.
+    for place, item in enumerate(dict.fromkeys(wishes.pinned.tolist())):
+        if remaining[item] and len(picks) < wishes.n:
             picks.append(Pick(item, float(len(wishes.pinned) - place), PINNED, 0))
             caps.take(item)
     for name, given, ties in sources:

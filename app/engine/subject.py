@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
+
 from app.engine.arrays import NO_INDICES, Ints
-from app.engine.evidence import Evidence
+from app.engine.evidence import DECISIVE_WEIGHT, Evidence
 from app.engine.interactions import Interactions
 from app.engine.policy import Policy
 from app.values import Attributes, now
@@ -26,5 +28,11 @@ class Subject:
         attributes: Attributes | None = None,
         moment: int | None = None,
     ) -> Self:
-        seen = history.time + policy.seen_for[history.type] > (now() if moment is None else moment)
+        spans, weights = policy.seen_for[history.type], policy.weights[history.type]
+        if (repeats := np.isfinite(spans)).any():
+            # People look at what they buy. Where the purchase may repeat, such a look must not bar it for ever.
+            by_item = dict(zip(history.item[repeats].tolist(), spans[repeats].tolist(), strict=True))
+            looks = (spans == np.inf) & (weights > 0) & (weights < DECISIVE_WEIGHT)
+            spans[looks] = [by_item.get(item, np.inf) for item in history.item[looks].tolist()]
+        seen = history.time + spans > (now() if moment is None else moment)
         return cls(Evidence.of(history, policy), history.item[seen], user, attributes or {})

@@ -23,6 +23,10 @@ def turnover(rows: Interactions) -> float:
     """
     dated = (rows.time != UNDATED) & (rows.time < now() + CLOCK_SKEW)
     item, time = rows.item[dated], rows.time[dated]
+    if len(time):
+        # A few stray dates must not stretch it.
+        low, high = np.quantile(time, [0.02, 0.98], method="nearest")
+        item, time = (column[(low <= time) & (time <= high)] for column in (item, time))
     first = np.full(int(item.max(initial=-1)) + 1, LATEST)
     np.minimum.at(first, item, time)
     if not (later := len(item) - np.count_nonzero(first != LATEST)):
@@ -38,6 +42,8 @@ class Trend:
     # Undated rows never decay.
     dated: Floats
     undated: Floats
+    # What the dated rows would add up to with no decay.
+    undecayed: Floats
 
     @classmethod
     def of(cls, evidence: Evidence, half_life: float, items: int, newest: int = EARLIEST) -> Self:
@@ -46,16 +52,20 @@ class Trend:
         times = np.minimum(evidence.time[dated], present)
         newest = int(times.max(initial=newest))
         weights = strength[dated] * np.exp2((times - newest) / half_life)
-        return cls(
-            half_life,
-            newest,
-            totals(evidence.item[dated], weights, items),
-            totals(evidence.item[undated], strength[undated], items),
-        )
+        parts = ((dated, weights), (undated, strength[undated]), (dated, strength[dated]))
+        return cls(half_life, newest, *(totals(evidence.item[rows], values, items) for rows, values in parts))
 
     def updated(self, before: Evidence, after: Evidence, items: int) -> "Trend":
         added = Trend.of(after, self.half_life, items, self.newest)
         removed = Trend.of(before, self.half_life, items, added.newest)
         kept = padded(self.dated, items) * np.exp2((self.newest - added.newest) / self.half_life)
         undated = padded(self.undated, items) - removed.undated + added.undated
-        return Trend(self.half_life, added.newest, kept - removed.dated + added.dated, undated)
+        undecayed = padded(self.undecayed, items) - removed.undecayed + added.undecayed
+        return Trend(self.half_life, added.newest, kept - removed.dated + added.dated, undated, undecayed)
+
+    def sums(self, memory: float) -> Floats:
+        """Of what has decayed away, the item that has lost most keeps `memory` rows, and others their share."""
+        lost = self.undecayed - self.dated
+        kept = lost * min(1, memory / max(float(np.abs(lost).max(initial=0)), 1e-9))
+        # Rounded, so that equal items tie whatever was added and taken out on the way.
+        return np.round(self.dated + self.undated + kept, 10) + 0.0

@@ -17,6 +17,8 @@ from app.engine.subject import Subject
 from app.engine.tallies import Tallies
 from app.engine.trends import Trend
 
+# After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
+REMEMBERED_ROWS = 2.5
 FRESH_AFTER_SHARE, FRESH_AUDIENCE = 0.9, 3
 
 
@@ -50,9 +52,9 @@ class World:
     def has_ratings(self) -> bool:
         return self.tallies.ratings > 0
 
-    @property
+    @cached_property
     def popularity(self) -> Floats:
-        return self.trending(self.policy.half_life)
+        return self._trend(self.policy.half_life).sums(REMEMBERED_ROWS)
 
     @property
     def newest(self) -> int:
@@ -68,10 +70,7 @@ class World:
     def trending(self, half_life: float) -> Floats:
         """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
         if half_life not in self._trending:
-            trend = self._trend(half_life)
-            # Rounded, so that equal items tie whatever was added and taken out on the way.
-            sums = np.round(trend.dated + trend.undated, 10)
-            self._trending[half_life] = np.where(sums != 0, sums, np.round(self.tallies.appeal, 7) * 1e-18 + 0.0)
+            self._trending[half_life] = self._trend(half_life).sums(memory=1e-7)
         return self._trending[half_life]
 
     def available(self, moment: int) -> Mask:

@@ -8,6 +8,8 @@ from typing import Any, cast
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.engine.catalog import Catalog
+from app.engine.filters import matching
 from app.errors import NotFound
 from app.service.live import Live
 from app.service.service import Service
@@ -61,6 +63,7 @@ def configure(connection: Connection, name: str, body: SettingsBody) -> None:
             interactions.check_scale(dataset, interactions.rating_extremes(connection, dataset))
         records.declare(edit, "items", body.item_attributes)
         records.declare(edit, "users", body.user_attributes)
+        matching(dataset.settings.filter or "", Catalog(dataset.attribute_types["items"]), 0)
         edit.calls_for_retraining()
 
 

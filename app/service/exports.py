@@ -56,6 +56,11 @@ def _stored(home: Home, name: str, kind: Kind) -> Iterator[Any]:
         users = records.changed_users(connection, dataset, 0) if kind != "items" else []
         if kind == "items":
             states = {state: [getattr(item, state) for item in items] for state in STATE_TYPES}
+            if dataset.settings.item_lifetime is not None:
+                # Their lifetime must not start afresh where they are imported.
+                states["available_from"] = [
+                    i.created_at if i.available_from is None else i.available_from for i in items
+                ]
             described = {item.key: item.attributes for item in items}
             yield from writers.record_frames("item_id", described, dataset.attribute_types["items"], states)
         elif kind == "users":

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, NotRequired, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
-from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from app.engine.arrays import Floats, looked_up, padded, top
@@ -49,8 +48,13 @@ class NeighborOptions(Comparison, WithFields):
 
 
 class ItemNeighborOptions(Comparison, Shape, Continued):
-    # Only a scenario can set them, as a query has no way to.
-    boosts: SkipJsonSchema[list[BoostRule]] = []
+    pass
+
+
+class _WithBoosts(ItemNeighborOptions):
+    """Only a scenario can set them, as a query has no way to."""
+
+    boosts: list[BoostRule] = []
 
 
 class AudienceOptions(NeighborOptions):
@@ -134,7 +138,8 @@ def _similar(name: str | None, likeness: Likeness) -> Floats:
 def of_item(live: Live, key: str, options: ItemNeighborOptions) -> Neighbors:
     world, item = live.world, live.item(key).position
     # A scenario's model is meant for users' lists, and may not compare items.
-    options = with_scenario(live, options.scenario, options, ignoring=("model",))
+    asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
+    options = with_scenario(live, options.scenario, asked, ignoring=("model",))
     namer, wishes = (
         Namer(world, options.fields),
         wishes_of(live, options, options.cursor, np.array([item]), options.boosts),
@@ -148,7 +153,7 @@ def of_item(live: Live, key: str, options: ItemNeighborOptions) -> Neighbors:
         ):
             likeness = _like_item(live, item, name, options, whole=True)
         scores = _similar(name, likeness)
-        if not np.isnan(np.delete(padded(scores, len(wanted), np.nan), item)).all():
+        if (wanted & ~np.isnan(padded(scores, len(wanted), np.nan))).any():
             break
     picks = rank([Source(MODEL, scores, likeness.overlap)], world, wishes)
     wanted[[pick.item for pick in picks]] = False

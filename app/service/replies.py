@@ -11,7 +11,7 @@ from app.engine.arrays import Ints
 from app.engine.reasons import Explanation, Kind, summarised
 from app.engine.world import World
 from app.errors import Invalid, choices
-from app.values import Attributes, Side, Strict
+from app.values import Attributes, Side, Strict, split_at_commas
 
 T = TypeVar("T")
 MAX_N = 1000
@@ -19,15 +19,8 @@ Count = Annotated[int, Field(ge=1, le=MAX_N)]
 Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
 
 
-def _split(value: object) -> object:
-    parts = [value] if isinstance(value, str) else value
-    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
-        return value
-    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
-
-
 class WithFields(Strict):
-    fields: Annotated[list[str], BeforeValidator(_split)] = []
+    fields: Annotated[list[str], BeforeValidator(split_at_commas)] = []
     """Attributes to add to each result, separated by commas."""
 
 

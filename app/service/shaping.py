@@ -28,7 +28,7 @@ def _caps(value: object) -> object:
     if not isinstance(value, str):
         return value
     return {
-        name: int(limit) if limit.isdigit() else limit
+        name: int(limit) if limit.isdecimal() and len(limit) < 9 else limit
         for name, _, limit in (part.rpartition(":") for part in value.split(","))
     }
 
@@ -71,15 +71,17 @@ T = TypeVar("T", bound=Strict)
 
 
 def with_scenario(live: Live, name: str | None, options: T, ignoring: tuple[str, ...] = ()) -> T:
-    """The scenario's filter, exclusions and boosts hold as well as the request's. Otherwise the request wins."""
+    """The scenario's filter, exclusions, caps and boosts hold as well as the request's. Otherwise the request wins."""
     if name is None:
         return options
     stored, given = scenario(live, name), options.model_dump(exclude_unset=True)
     merged = {
         key: value for key, value in stored.items() if key in type(options).model_fields and key not in ignoring
     } | given
-    for key in {"exclude", "boosts", "filter"} & stored.keys() & given.keys():
-        if key != "filter":
+    for key in {"exclude", "boosts", "max_per", "filter"} & stored.keys() & given.keys():
+        if key == "max_per":
+            merged[key] = stored[key] | given[key]
+        elif key != "filter":
             merged[key] = stored[key] + given[key]
         elif stored[key].strip():
             # Parsed alone first, so that `a = 1) OR (b = 2` cannot get round the scenario's.

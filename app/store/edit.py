@@ -8,8 +8,6 @@ import numpy as np
 from sqlalchemy import Connection, Table, insert, select, update
 
 from app.engine.arrays import Ints
-from app.engine.catalog import Catalog
-from app.engine.filters import matching
 from app.errors import Invalid
 from app.store import datasets, tables
 from app.store.datasets import Dataset
@@ -95,7 +93,4 @@ def editing(connection: Connection, name: str, *, create: bool = False, data: bo
     if data:
         dataset.data_version = dataset.version
     yield Edit(connection, dataset)
-    if dataset.settings.filter:
-        # It must still make sense for the attributes' types, or no list could be made.
-        matching(dataset.settings.filter, Catalog(dataset.attribute_types["items"]), 0)
     datasets.save(connection, dataset)

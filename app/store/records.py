@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select, update
 
 from app.engine.catalog import Item, User
+from app.engine.filter_syntax import attributes_in
 from app.errors import Invalid, NotFound
 from app.formats.attributes import convert, infer_type
 from app.store import factors, interactions, tables
@@ -30,6 +31,9 @@ def typed(edit: Edit, side: Side, attributes: Attributes) -> Attributes:
         try:
             if value is not None and name not in types:
                 declare(edit, side, {name: infer_type(name, value)})
+            # A column that has so far held only 0 and 1, such as stock, may be one of numbers after all.
+            if types.get(name) == "flag" and isinstance(value, int | float) and value not in (0, 1):
+                declare(edit, side, {name: "number"})
             stored[name] = None if value is None else convert(value, types[name])
         except ValueError as error:
             remedy = (
@@ -43,6 +47,13 @@ def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType]) -> None:
     """Sets attributes' types. Stored values are converted, and one that cannot be refuses the change."""
     known, table = edit.dataset.attribute_types[side], TABLES[side]
     changed = {name: type_ for name, type_ in types.items() if known.get(name, type_) != type_}
+    for name, type_ in changed.items():
+        if (
+            side == "items"
+            and (known[name], type_) != ("flag", "number")
+            and (user := _filtering_on(edit.dataset, name))
+        ):
+            raise Invalid(f"{name!r} cannot change its type while {user} filters on it. Take that filter away first.")
     known.update(types)
     if len(known) > MAX_ATTRIBUTES:
         raise Invalid(f"The {side} of a dataset have at most {MAX_ATTRIBUTES} different attributes. Use tags.")
@@ -58,6 +69,13 @@ def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType]) -> None:
                 raise Invalid(f"{name!r} cannot become {changed[name]}, because of {key!r}: {error}.") from None
             converted[position] = attributes
     _write_attributes(edit, side, converted)
+
+
+def _filtering_on(dataset: Dataset, attribute: str) -> str | None:
+    filters = [("the dataset", dataset.settings.filter)]
+    for name, options in dataset.scenarios.items():
+        filters += [(f"the scenario {name!r}", part.get("filter")) for part in (options, *options.get("boosts", ()))]
+    return next((user for user, text in filters if text and attribute in attributes_in(text)), None)
 
 
 def set_attributes(edit: Edit, side: Side, records: Mapping[str, Attributes], *, replace: bool = False) -> list[int]:

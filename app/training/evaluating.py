@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from app.artifacts.home import Home
 from app.engine.evaluation import Protocol, Trial
@@ -13,13 +13,13 @@ from app.store import evaluations, jobs
 from app.store.jobs import Job
 from app.training.jobs import within
 from app.training.work import last_fitted, read_dataset
-from app.values import iso, now
+from app.values import iso, now, split_at_commas
 
 POPULAR = "popular"
 
 
 class EvaluationRequest(Protocol):
-    models: Annotated[list[str], Field(min_length=1, max_length=50)] | None = None
+    models: Annotated[list[str], BeforeValidator(split_at_commas), Field(min_length=1, max_length=50)] | None = None
     """The default is every model. `popular` is always among them."""
 
 

@@ -54,6 +54,6 @@ def test_from_the_command_line(likewise, tmp_path):
     rows = [f"u{user},i{(user % 2) * 10 + (user + k) % 7}" for user in range(30) for k in range(5)]
     (file := tmp_path / "events.csv").write_text("\n".join(["user,item", *rows]))
     likewise.run("import", "d", "--events", file)
-    printed = likewise.run("evaluate", "d", "--models", "item-knn", "--models", "content", "-n", "3")
+    printed = likewise.run("evaluate", "d", "--models", "item-knn,content", "-n", "3")
     assert "30 rows held out, 30 users, lists of 3" in printed
     assert ("item-knn" in printed, "Skipped content" in printed, "rmse" in printed) == (True, True, False)

@@ -141,8 +141,10 @@ def test_items_repeat_and_expire_by_the_datasets_settings(data):
         {"user": "a", "item": "milk", "type": "purchase", "time": "2020-01-01"},
         {"user": "a", "item": "tea", "type": "purchase"},
     )
+    data.events({"user": "a", "item": "milk", "type": "view", "time": "2019-12-31"})
     data.call("PUT", "/items/old", {"available_from": "2020-01-01"})
     assert data.top("a") == ["milk"]
+    assert data.send("GET", "/exports/items").text.count("Z\n") == 3
     assert "duration" in data.refusal(422, "PUT", "", {"item_lifetime": "soon"})
     assert "'price'" in data.refusal(422, "PUT", "", {"filter": "price > 0"})
 
@@ -184,3 +186,48 @@ def test_on_dated_events_popularity_decays(data):
     data.events(*({"user": f"u{k}", "item": "old", "type": "purchase", "time": "2024-01-01"} for k in range(30)))
     data.events(*({"user": f"u{k}", "item": "new", "type": "purchase", "time": "2024-03-01"} for k in range(5)))
     assert data.top("nobody") == ["new", "old"]
+
+
+def test_one_new_row_does_not_outrank_the_bestseller_of_an_old_import(data):
+    data.events(
+        *({"user": f"u{k}", "item": "hit", "type": "purchase", "time": f"2023-11-{k + 1:02}"} for k in range(30))
+    )
+    data.events({"user": "v", "item": "dud", "type": "purchase"})
+    assert data.top("nobody") == ["hit", "dud"]
+
+
+def test_new_items_in_a_history_count_beside_old_ones(films):
+    for k in range(3):
+        films.call("PUT", f"/items/new{k}", {"attributes": {"genres": ["Romance", "Drama"]}})
+    history = [{"item": "jedi", "type": "view"}, *({"item": f"new{k}"} for k in range(3))]
+    results = listed(films, history=history, explain=True)
+    assert results[0]["id"] in ROMANCE
+    assert {result["id"] for result in results[:5]} == {*ROMANCE, "empire"}
+    for result in results:
+        assert sum(r["contribution"] for r in result["reasons"] if r["kind"] != "rest") == pytest.approx(
+            result["score"], abs=0.05
+        )
+
+
+def test_content_steps_in_where_no_neighbor_by_history_is_eligible(films):
+    films.call("PUT", "/items/dune", {"attributes": {"genres": ["SciFi"]}})
+    assert films.ids("/items/jedi/neighbors", filter="year IS MISSING") == ["dune"]
+
+
+def test_what_stored_filters_and_scenarios_rely_on_cannot_be_pulled_away(films):
+    films.call(
+        "PUT", "/scenarios/s", {"model": films.model("mine", "ease"), "boosts": [{"filter": "year > 1971", "add": 1}]}
+    )
+    assert "scenario 's'" in films.refusal(422, "PUT", "", {"item_attributes": {"year": "category"}})
+    assert "scenario 's'" in films.refusal(409, "DELETE", "/models/mine")
+
+
+def test_pins_outrank_caps(films):
+    assert films.top("nobody", pin=["jedi", "alien", "jedi"], max_per="genres:1", n=3)[:2] == ["jedi", "alien"]
+
+
+def test_a_column_of_zeros_and_ones_takes_other_numbers_later(data):
+    data.load("items", "id,stock\na,1\nb,0")
+    data.call("PUT", "", {"filter": "stock > 0"})
+    data.call("PATCH", "/items/b", {"attributes": {"stock": 5}})
+    assert (data.top("nobody"), data.get("/items/a")["attributes"]) == (["a", "b"], {"stock": 1})

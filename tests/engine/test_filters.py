@@ -50,6 +50,7 @@ def test_what_a_filter_lets_through(text, items):
         ("(year > 5", "position 10: it ends too soon"),
         ("yaer > 5", "Did you mean 'year'"),
         ('year = "soon"', "position 8, 'year' is of type number"),
+        ("at > 2021", "date in quotes"),
         ('genres > "A"', "no order"),
         ("NOT " * 900 + "year > 5", "nested"),
         ("year > 5 OR " * 400 + "year > 5", "4,000 characters"),

@@ -1,18 +1,19 @@
 """A blend of several models, with weights that are learned on the dataset itself."""
 
-import time
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from itertools import repeat
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse, padded, top
+from app.engine.arrays import Floats, Ints, padded, top
 from app.engine.blending import ratings, tuning
 from app.engine.blending.mixture import Mixture
 from app.engine.blending.newcomers import with_fresh_items
 from app.engine.blending.ratings import KernelRatings
+from app.engine.blending.settling import last_tuning, new_tuning
 from app.engine.blending.signals import LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
 from app.engine.blending.timely import Timely
 from app.engine.blending.weights import Weights
@@ -31,8 +32,6 @@ from app.values import DAY, UNDATED
 CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
 # In a larger catalog, only the items with the most users are linked by their content.
 CONTENT_LINKED_ITEMS = 60_000
-# Routine retraining tunes again once the number of rows has changed by this factor.
-RETUNE_FACTOR = 1.25
 
 
 class BlendParams(Params):
@@ -72,7 +71,9 @@ class Blend(Model):
             rated=world.has_ratings,
             ordered=basket_matrix(world).nnz > 0,
         )
-        tuned = _last_tuning(recipe, world, context) or _tune(params, recipe, world, vectors, similar, context)
+        tuned = last_tuning(recipe, world, context) or new_tuning(
+            params.time_budget_seconds, recipe, world, vectors, similar, context
+        )
         context.progress(0.75)
         recipe = Recipe(**tuned["recipe"])
         signals = fit_signals(recipe, world, EaseSignal(world).links(recipe.stiffness), similar)
@@ -120,21 +121,57 @@ class Blend(Model):
         scores = self.mixture(history).score(history, world)
         return with_fresh_items(scores, self.content, subject, world) if self.content else (scores, {})
 
+    def _through_newer_items(
+        self, subject: Subject, world: World, scores: Floats
+    ) -> tuple[Subject, Floats, float] | None:
+        """Items that the signals do not know yet speak through their content, by their share of the history.
+
+        Returns just those items as a subject, its content scores, and their weight.
+        """
+        evidence = subject.evidence
+        newer = evidence.item >= self.signals.size
+        if self.content is None or not newer.any() or self._stand_in(subject):
+            return None
+        part, sizes = Subject(evidence.where(newer)), np.abs(evidence.strength)
+        if (matches := self.content.score(part, world)) is None:
+            return None
+        return (
+            part,
+            np.nan_to_num(matches),
+            float(2 * sizes[newer].sum() / sizes.sum() * np.nanmax(np.append(scores, 1))),
+        )
+
     def score(self, subject: Subject, world: World) -> Floats | None:
-        return self._scored(subject, world)[0]
+        scores = self._scored(subject, world)[0]
+        if scores is None or (newer := self._through_newer_items(subject, world, scores)) is None:
+            return scores
+        _, matches, weight = newer
+        scores = padded(scores, len(matches), np.nan)
+        return np.where(matches != 0, np.nan_to_num(scores) + weight * matches, scores)
 
     def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
         if stand_in := self._stand_in(subject):
             return stand_in.explain(subject, world, items)
-        factors = self._scored(subject, world)[1]
-        fresh = np.isin(items, list(factors))
-        history = subject.evidence.within(self.signals.size)
-        mixed = iter(self.mixture(history).explain(history, world, items[~fresh]))
-        by_content = iter(self.content.explain(subject, world, items[fresh]) if self.content and fresh.any() else ())
-        return [
-            [terms.times(factors[item]) for terms in next(by_content)] if item in factors else next(mixed)
-            for item in items.tolist()
-        ]
+        scores, factors = self._scored(subject, world)
+        assert scores is not None
+        explained: dict[int, Explanation] = {item: [] for item in items.tolist()}
+
+        def add(chosen: Ints, parts: list[Explanation], weights: Iterable[float]) -> None:
+            for item, explanation, weight in zip(chosen.tolist(), parts, weights, strict=False):
+                explained[item] += [terms.times(weight) for terms in explanation]
+
+        history, fresh = subject.evidence.within(self.signals.size), np.isin(items, list(factors))
+        mixed = items[~fresh & ~np.isnan(scores_of(scores, items))]
+        add(mixed, self.mixture(history).explain(history, world, mixed), repeat(1.0))
+        if self.content and fresh.any():
+            add(
+                items[fresh],
+                self.content.explain(subject, world, items[fresh]),
+                map(factors.__getitem__, items[fresh].tolist()),
+            )
+        if self.content and (newer := self._through_newer_items(subject, world, scores)):
+            add(items, self.content.explain(newer[0], world, items), repeat(newer[2]))
+        return list(explained.values())
 
     def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
         sums = [sum(terms.amounts.sum() for terms in each) for each in self.explain_ratings(subject, world, items)]
@@ -152,53 +189,3 @@ def _turns_over_quickly(world: World) -> bool:
     """Whether items have been seen to come and go within days, many times over."""
     times, half_life = world.evidence.time[world.evidence.time != UNDATED], world.policy.half_life
     return half_life <= 2 * DAY and len(times) > 500 and float(np.ptp(np.quantile(times, [0.05, 0.95]))) > 4 * half_life
-
-
-def _last_tuning(recipe: Recipe, world: World, context: FitContext) -> dict[str, Any] | None:
-    last: dict[str, Any] | None = context.previous.facts.get("tuning") if context.previous and context.routine else None
-    if last is None or last["postponed"] or Recipe(**last["recipe"] | {"stiffness": recipe.stiffness}) != recipe:
-        return None
-    if not 1 / RETUNE_FACTOR < world.tallies.rows.sum() / last["about"]["rows"] < RETUNE_FACTOR:
-        return None
-    return last | {"about": last["about"] | {"reused": True}}
-
-
-def _tune(
-    params: BlendParams,
-    recipe: Recipe,
-    world: World,
-    vectors: Sparse | None,
-    similar: Sparse | None,
-    context: FitContext,
-) -> dict[str, Any]:
-    started = time.monotonic()
-    deadline, split = started + params.time_budget_seconds, tuning.inner_split(world)
-    cases, tuned, postponed = tuning.cases_of(split), None, False
-    fixed_because = f"too few users to validate on: {len(cases)}, where it takes {tuning.MIN_LISTS}"
-    if len(cases) >= tuning.MIN_LISTS and split.known.has_ratings == recipe.rated:
-        postponed = context.hurried and params.time_budget_seconds > 0
-        fixed_because = "tuning follows start-up" if postponed else "the time budget ran out"
-        if time.monotonic() < deadline and not postponed:
-            tuned = tuning.tune(recipe, split, cases, similar, deadline, lambda share: context.progress(0.6 * share))
-    kernels: Floats = np.array(list(ratings.FIXED.values()))
-    errors: dict[str, Any] = {}
-    if tuned and recipe.rated and time.monotonic() < deadline:
-        items = ratings.fit_items(split.known, tuned.signals)
-        kernels, errors = KernelRatings(items, recipe.dated).tune(split, vectors, deadline)
-    about = {
-        "learned": tuned is not None,
-        "reused": False,
-        "rows": int(world.tallies.rows.sum()),
-        "seconds": round(time.monotonic() - started, 1),
-    }
-    return {
-        "recipe": asdict(tuned.recipe if tuned else recipe),
-        "weights": [
-            each.flat().tolist()
-            for each in ((tuned.weights, tuned.short_weights) if tuned else [Weights.fixed(recipe)] * 2)
-        ],
-        "postponed": postponed,
-        "kernels": kernels.tolist(),
-        "held_out": tuned.held_out | errors if tuned else None,
-        "about": about | ({} if tuned else {"fixed_because": fixed_because}),
-    }

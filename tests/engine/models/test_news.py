@@ -65,3 +65,8 @@ def test_auto_beats_trending_for_returning_readers():
         for each in explanations(models["auto"], subject, world, wishes, picks)
     ]
     np.testing.assert_allclose(totals, [pick.score for pick in picks], atol=1e-4)
+
+
+def test_a_stray_date_does_not_change_the_half_life():
+    clicks = simulate(0)[1]
+    assert turnover(interactions([*clicks, (0, 0, "view", 1, -9000 * DAY)])) == turnover(interactions(clicks)) <= DAY
