@@ -16,6 +16,7 @@ from app.api.routes import (
     factors,
     health,
     jobs,
+    keys,
     models,
     questions,
     records,
@@ -34,7 +35,20 @@ def create_app(settings: Settings) -> FastAPI:
             yield
 
     # Routes are tried in turn, so the busiest come first.
-    groups = (questions, events, records, datasets, jobs, models, factors, evaluations, exports, scenarios, health)
+    groups = (
+        questions,
+        events,
+        records,
+        datasets,
+        jobs,
+        models,
+        factors,
+        evaluations,
+        exports,
+        scenarios,
+        keys,
+        health,
+    )
     app = FastAPI(
         title="Likewise",
         summary="A self-hosted recommendation service.",

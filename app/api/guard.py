@@ -1,6 +1,5 @@
 """Who may call. This is middleware, so that it holds for every route however the server was started."""
 
-import hmac
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -10,13 +9,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
 from app.errors import Problem
+from app.service import access
 from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
 # With a key set, these pages are open too. They hold no data.
-PUBLIC = (*HEALTH, "/", "/docs", "/openapi.json")
+PUBLIC = ("/", "/docs", "/openapi.json")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
-SET_A_KEY = "Set LIKEWISE_API_KEY on the server, and send it as `Authorization: Bearer KEY`."
+SET_A_KEY = "Set LIKEWISE_API_KEY or run `likewise keys create`, and send it as `Authorization: Bearer KEY`."
 
 
 @lru_cache(maxsize=256)
@@ -42,7 +42,6 @@ def _names_loopback(host_header: str) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (problem := self._refusal(scope)):
@@ -52,14 +51,17 @@ class Guard:
             await self._app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Problem | None:
+        """Names the `caller` in the scope, for the route to check against what it needs."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if path in (PUBLIC if self._key else HEALTH):
+        if path in HEALTH:
             return None
-        headers = dict(scope["headers"])
-        if self._key is None:
+        home, headers = scope["app"].state.service.home, dict(scope["headers"])
+        if not access.needs_key(home):
+            scope["caller"] = access.OPERATOR
             return self._keyless_refusal(scope, headers)
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-        if scheme.lower() == b"bearer" and hmac.compare_digest(token.strip(), self._key):
+        scope["caller"] = access.holder_of(home, token.strip()) if scheme.lower() == b"bearer" else None
+        if scope["caller"] or path in PUBLIC:
             return None
         cause = "The key is not valid." if token else "This server needs a key."
         return Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)

@@ -10,7 +10,7 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
-from urllib.parse import parse_qsl, unquote_to_bytes
+from urllib.parse import parse_qsl, unquote, unquote_to_bytes
 
 import orjson
 from fastapi import APIRouter, Depends, Request, Response
@@ -19,6 +19,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from app.api.problems import DOCUMENTED
 from app.errors import Invalid, Problem, TooLarge, in_words
+from app.service.access import Scope
 from app.service.live import Live
 from app.service.service import Service
 from app.values import Name, Strict
@@ -99,6 +100,10 @@ def _path_value(name: str, adapter: TypeAdapter[Any], raw: str) -> Any:
 
 
 class Route(APIRoute):
+    # The scopes that a GET and any other method need. None is open to all.
+    reading: Scope | None = "read"
+    changing: Scope = "admin"
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         endpoint, status = self.endpoint, self.status_code or 200
         hints = get_type_hints(endpoint, include_extras=True)
@@ -109,7 +114,12 @@ class Route(APIRoute):
         wanted = list(inspect.signature(endpoint).parameters)
         call = endpoint if inspect.iscoroutinefunction(endpoint) else partial(asyncio.to_thread, endpoint)
 
+        needed = self.reading if self.methods == {"GET"} else self.changing
+
         async def handle(request: Request) -> Response:
+            if needed:
+                dataset = request.path_params.get("dataset")
+                request.scope["caller"].require(needed, dataset and unquote(dataset))
             given = {name: _path_value(name, adapter, request.path_params[name]) for name, adapter in path.items()}
             given |= {
                 "query": query.parse(request.scope["query_string"]),
@@ -128,5 +138,6 @@ class Route(APIRoute):
         return handle
 
 
-def router(tag: str, prefix: str = DATASET) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=Route, responses=DOCUMENTED)
+def router(tag: str, prefix: str = DATASET, reading: Scope | None = "read", changing: Scope = "admin") -> APIRouter:
+    route_class = type("Route", (Route,), {"reading": reading, "changing": changing})
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class, responses=DOCUMENTED)

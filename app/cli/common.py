@@ -41,8 +41,12 @@ def print_json(reply: object) -> None:
     print(orjson.dumps(reply, option=orjson.OPT_INDENT_2).decode())
 
 
+def settings_for(home: Path | None) -> Settings:
+    return Settings(home=home) if home else Settings()
+
+
 def open_service(home: Path | None) -> Service:
-    return Service(Settings(home=home) if home else Settings())
+    return Service(settings_for(home))
 
 
 @contextmanager

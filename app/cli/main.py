@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import evaluating, exporting, factors, importing, questions, serving
+from app.cli import backups, evaluating, exporting, factors, importing, keys, questions, serving
 from app.cli.common import errors
 from app.errors import Problem, in_words
 
@@ -21,6 +21,9 @@ cli.command("train")(questions.train)
 cli.command("recommend")(questions.recommend)
 cli.command("evaluate")(evaluating.evaluate)
 cli.command("export")(exporting.export)
+cli.command("backup")(backups.backup)
+cli.command("restore")(backups.restore)
+cli.add_typer(keys.commands, name="keys")
 cli.add_typer(factors.commands, name="factors")
 
 

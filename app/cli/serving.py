@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, errors, finish_job, open_service
+from app.service.access import needs_key
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
 
@@ -35,7 +36,7 @@ def serve(
     from app.api.guard import is_loopback
 
     with open_service(home) as service:
-        settings = service.home.settings
+        settings, has_key = service.home.settings, needs_key(service.home)
         if demo:
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
@@ -44,7 +45,7 @@ def serve(
 
     # Workers read their settings from the environment.
     os.environ["LIKEWISE_HOME"] = str(settings.home)
-    if not (is_loopback(host) or settings.api_key or settings.trusted_networks):
+    if not (is_loopback(host) or has_key or settings.trusted_networks):
         os.environ["LIKEWISE_API_KEY"] = _kept_key(settings, host)
     logging = deepcopy(uvicorn.config.LOGGING_CONFIG)
     logging["loggers"]["likewise"] = {"handlers": ["default"], "level": "INFO", "propagate": False}

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from app.engine.catalog import Catalog
 from app.engine.filters import matching
 from app.errors import NotFound
+from app.service.access import Caller
 from app.service.live import Live
 from app.service.service import Service
 from app.store import datasets, interactions, records
@@ -91,9 +92,9 @@ async def delete(service: Service, name: str) -> None:
     await asyncio.to_thread(service.home.files.remove, dataset.uid)
 
 
-def every(service: Service) -> list[DatasetReply]:
+def every(service: Service, caller: Caller) -> list[DatasetReply]:
     described = []
-    for name in service.names():
+    for name in filter(caller.reaches, service.names()):
         with suppress(NotFound):
             described.append(describe(service.datasets.get(name)))
     return described

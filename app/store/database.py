@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -65,13 +66,22 @@ class Database:
                 if self.closing.is_set() or time.monotonic() > deadline:
                     raise Problem("Another process holds the database's write lock. Nothing was stored.", 503) from None
 
-    def version(self, dataset: str) -> tuple[str, int] | None:
-        """A dataset's uid and version. Every request asks, so this skips SQLAlchemy and keeps its connection."""
+    def first_row(self, query: str, *parameters: object) -> Any:
+        """For what every request asks: it skips SQLAlchemy, and keeps its connection."""
         with self._probe_lock:
             self._probe = self._probe or self.engine.raw_connection()
-            query = "SELECT uid, version FROM datasets WHERE name = ?"
-            rows: list[tuple[str, int]] = self._probe.driver_connection.execute(query, (dataset,)).fetchall()
+            rows = self._probe.driver_connection.execute(query, parameters).fetchall()
         return rows[0] if rows else None
+
+    def version(self, dataset: str) -> tuple[str, int] | None:
+        """A dataset's uid and version."""
+        stamp: tuple[str, int] | None = self.first_row("SELECT uid, version FROM datasets WHERE name = ?", dataset)
+        return stamp
+
+    def copy_to(self, path: Path) -> None:
+        """As of one moment, and without holding up any write."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def empty_log(self) -> None:
         """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""

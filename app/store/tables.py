@@ -153,6 +153,19 @@ evaluations = Table(
     _required("result", JSON),
 )
 
+keys = Table(
+    "keys",
+    metadata,
+    _key("id", Text),
+    _required("digest", Text),
+    Column("name", Text),
+    _required("scope", Text),
+    # Names, or NULL for all.
+    Column("datasets", JSON(none_as_null=True)),
+    _required("created_at", BigInteger),
+    Index("keys_by_digest", "digest", unique=True),
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -1,3 +1,5 @@
+from fastapi import Request
+
 from app.api.routing import LiveDataset, TheService, router
 from app.service import datasets
 from app.service.datasets import DatasetReply, SettingsBody
@@ -8,9 +10,9 @@ routes = router("Datasets", "/v1/datasets")
 
 
 @routes.get("")
-def list_datasets(service: TheService) -> Listing[DatasetReply]:
-    """Every dataset, by name."""
-    return {"results": datasets.every(service)}
+def list_datasets(service: TheService, request: Request) -> Listing[DatasetReply]:
+    """Every dataset that this key reaches, by name."""
+    return {"results": datasets.every(service, request.scope["caller"])}
 
 
 @routes.get("/{dataset}")

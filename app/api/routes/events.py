@@ -9,7 +9,7 @@ from app.service.records import HistoryOptions, HistoryRow
 from app.service.replies import Listing
 from app.values import Id, Name
 
-routes = router("Ratings and events")
+routes = router("Ratings and events", changing="write")
 
 
 @routes.put("/users/{user}/ratings/{item}")

@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 from app.api.routing import TheService, router
 from app.errors import Problem
 
-routes = router("Operations", "")
+routes = router("Operations", "", reading=None)
 
 
 class Health(TypedDict):

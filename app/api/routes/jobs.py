@@ -1,4 +1,3 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -13,7 +12,7 @@ from app.service import imports, jobs
 from app.service.jobs import JobReply
 from app.values import Id, Name
 
-routes = router("Jobs")
+routes = router("Imports and jobs", changing="write")
 FILE_BODY = {
     "requestBody": {
         "required": True,
@@ -38,12 +37,6 @@ async def import_file(
     body = limited_body(request, service.home.settings.max_upload_bytes)
     job = await imports.upload(service, dataset, query.kind, query.filename, query, body)
     return await job_response(service, job, query.wait)
-
-
-@routes.post("/train", **JOB)
-async def train(service: TheService, dataset: Name, query: Annotated[Waiting, Query()]) -> Response:
-    """Brings every model up to date. This also happens by itself as data changes."""
-    return await job_response(service, await asyncio.wrap_future(service.train(dataset)), query.wait)
 
 
 @routes.get("/jobs/{job}")

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -43,3 +44,9 @@ async def delete_model(service: TheService, live: LiveDataset, name: Name) -> No
 def list_features(live: LiveDataset, name: Name, query: Annotated[FeatureOptions, Query()]) -> Listing[FeatureRow]:
     """A content model's features with their df and idf, commonest first."""
     return models.features(live, name, query)
+
+
+@routes.post("/train", **JOB)
+async def train(service: TheService, dataset: Name, query: Annotated[Waiting, Query()]) -> Response:
+    """Brings every model up to date. This also happens by itself as data changes."""
+    return await job_response(service, await asyncio.wrap_future(service.train(dataset)), query.wait)

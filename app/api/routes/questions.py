@@ -20,7 +20,7 @@ from app.service.replies import Listing
 from app.service.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.values import Id
 
-routes = router("Questions")
+routes = router("Questions", changing="read")
 
 
 @routes.get("/users/{user}/recommendations")

@@ -8,7 +8,7 @@ from app.service.records import BrowseOptions, ItemBody, ItemReply, MergeBody, M
 from app.service.replies import Listing
 from app.values import Id, Name, Strict
 
-routes = router("Items and users")
+routes = router("Items and users", changing="write")
 
 
 class ItemDeletion(Strict):

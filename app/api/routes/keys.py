@@ -1,0 +1,25 @@
+from app.api.routing import TheService, router
+from app.service import access
+from app.service.access import KeyReply, KeyRequest
+from app.service.replies import Listing
+from app.values import Id
+
+routes = router("Keys", "/v1/keys", reading="admin")
+
+
+@routes.get("")
+def list_keys(service: TheService) -> Listing[KeyReply]:
+    """The stored keys, without their secrets."""
+    return {"results": access.every(service.home)}
+
+
+@routes.post("", status_code=201)
+async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
+    """Makes a key, and shows it this once. While any key exists, every call needs one."""
+    return await service.write(access.create, body)
+
+
+@routes.delete("/{key_id}", status_code=204)
+async def revoke_key(service: TheService, key_id: Id) -> None:
+    """Revokes a key at once."""
+    await service.write(access.revoke, key_id)

@@ -1,0 +1,30 @@
+"""`likewise backup` and `likewise restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.artifacts import backups
+from app.cli.common import HomeOption, open_service, output, settings_for
+from app.errors import NotFound
+
+File = Annotated[Path, typer.Argument(help="A tar file.")]
+
+
+def backup(file: File, home: HomeOption = None) -> None:
+    """Save every dataset, model and stored key in one file. A server may be running."""
+    settings = settings_for(home)
+    # Opening a mistyped home would create it, and put an empty backup in place of last night's.
+    if not settings.home.is_dir():
+        raise NotFound(f"There is nothing to back up in {settings.home}. Name the server's folder with --home.")
+    with open_service(home) as service:
+        backups.back_up(service.home, file)
+        output.print(f"Saved {', '.join(service.names()) or 'no datasets'} in {file}.")
+
+
+def restore(file: File, home: HomeOption = None) -> None:
+    """Unpack a backup into a home that has no database yet."""
+    backups.restore(settings_for(home), file)
+    with open_service(home) as service:
+        output.print(f"Restored {', '.join(service.names()) or 'no datasets'}.")

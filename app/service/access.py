@@ -1,0 +1,98 @@
+"""Keys, and what their holders may do."""
+
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NotRequired, cast, get_args
+
+from pydantic import BeforeValidator, Field
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.artifacts.home import Home
+from app.errors import Problem
+from app.store import keys
+from app.values import Id, Name, Strict, iso, now, split_at_commas
+
+# Each includes those before it.
+Scope = Literal["read", "write", "admin"]
+SCOPES = get_args(Scope)
+
+
+@dataclass(frozen=True)
+class Caller:
+    scope: str
+    # None is all of them, and the installation itself.
+    datasets: list[str] | None = None
+
+    def reaches(self, dataset: str | None) -> bool:
+        return self.datasets is None or dataset in self.datasets
+
+    def require(self, scope: Scope, dataset: str | None) -> None:
+        """Anyone may ask about the installation, which answers for their own datasets only."""
+        if (dataset is not None or scope != "read") and not self.reaches(dataset):
+            raise Problem(f"This key is only for these datasets: {', '.join(self.datasets or ())}.", 403)
+        if SCOPES.index(self.scope) < SCOPES.index(scope):
+            raise Problem(f"This needs a key with the scope {scope!r}, and this key has {self.scope!r}.", 403)
+
+
+OPERATOR = Caller("admin")
+
+
+class KeyRequest(Strict):
+    scope: Scope = "read"
+    """`read` asks questions, `write` also changes data, and `admin` also settings and models."""
+    datasets: Annotated[list[Name], BeforeValidator(split_at_commas), Field(min_length=1, max_length=1000)] | None = (
+        None
+    )
+    """The default is all, present and future."""
+    name: Id | None = None
+    """A note of what it is for."""
+
+
+class KeyReply(TypedDict):
+    id: str
+    name: str | None
+    scope: Scope
+    datasets: list[str] | None
+    created_at: str
+    key: NotRequired[str]
+
+
+def _digest(key: bytes) -> str:
+    # Keys are long and random, so a slow hash would add nothing.
+    return hashlib.sha256(key).hexdigest()
+
+
+def needs_key(home: Home) -> bool:
+    return home.settings.api_key is not None or keys.any_exist(home.database)
+
+
+def holder_of(home: Home, key: bytes) -> Caller | None:
+    admin = home.settings.api_key
+    if admin is not None and hmac.compare_digest(key, admin.get_secret_value().encode()):
+        return OPERATOR
+    found = keys.find(home.database, _digest(key))
+    return Caller(*found) if found else None
+
+
+def _reply(row: dict[str, Any]) -> KeyReply:
+    return cast(KeyReply, row | {"created_at": iso(row["created_at"])})
+
+
+def create(connection: Connection, request: KeyRequest) -> KeyReply:
+    """The reply is the only time that the key itself is shown."""
+    key = f"lw_{secrets.token_urlsafe(32)}"
+    row = {"id": secrets.token_hex(4), **request.model_dump(), "created_at": now()}
+    keys.add(connection, row | {"digest": _digest(key.encode())})
+    return _reply(row | {"key": key})
+
+
+def every(home: Home) -> list[KeyReply]:
+    with home.database.reading() as connection:
+        return list(map(_reply, keys.every(connection)))
+
+
+def revoke(connection: Connection, id_: str) -> None:
+    keys.remove(connection, id_)
