@@ -15,9 +15,8 @@ class Tallies:
     """Each array has one entry for each item."""
 
     rows: Floats
-    # The users with any evidence for or against the item, and the sum of that evidence, at most 1 a user.
+    # The users with any evidence for or against the item.
     audience: Floats
-    appeal: Floats
     rating_count: Floats
     rating_sum: Floats
     # By half-life: those that a model has asked for.
@@ -25,21 +24,23 @@ class Tallies:
 
     @classmethod
     def of(cls, rows: Interactions, policy: Policy, items: int) -> Self:
-        evidence = Evidence.of(rows, policy)
+        return cls._of(rows, Evidence.of(rows, policy), items)
+
+    @classmethod
+    def _of(cls, rows: Interactions, evidence: Evidence, items: int) -> Self:
         rated = evidence.rated
         return cls(
             totals(rows.item, None, items),
             totals(evidence.item, None, items),
-            totals(evidence.item, evidence.strength.clip(-1, 1), items),
             totals(evidence.item[rated], None, items),
             totals(evidence.item[rated], evidence.rating[rated], items),
         )
 
     def updated(self, before: Interactions, after: Interactions, policy: Policy, items: int) -> "Tallies":
-        old, new = Tallies.of(before, policy, items), Tallies.of(after, policy, items)
+        change = Evidence.of(before, policy), Evidence.of(after, policy)
+        old, new = Tallies._of(before, change[0], items), Tallies._of(after, change[1], items)
         names = (part.name for part in fields(self) if part.name != "trends")
         sums = {name: padded(getattr(self, name), items) - getattr(old, name) + getattr(new, name) for name in names}
-        change = Evidence.of(before, policy), Evidence.of(after, policy)
         return Tallies(**sums, trends={key: trend.updated(*change, items) for key, trend in self.trends.copy().items()})
 
     @property

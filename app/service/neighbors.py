@@ -140,24 +140,22 @@ def of_item(live: Live, key: str, options: ItemNeighborOptions) -> Neighbors:
     # A scenario's model is meant for users' lists, and may not compare items.
     asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
     options = with_scenario(live, options.scenario, asked, ignoring=("model",))
-    namer, wishes = (
-        Namer(world, options.fields),
-        wishes_of(live, options, options.cursor, np.array([item]), options.boosts),
-    )
+    namer = Namer(world, options.fields)
+    wishes = wishes_of(live, options, options.cursor, np.array([item]), options.boosts)
     wanted = wishes.eligible(world)
+
+    def listable(scores: Floats) -> int:
+        return int(np.count_nonzero(wanted & ~np.isnan(padded(scores, len(wanted), np.nan))))
+
     for name in _item_models(live, options, item):
         likeness = _like_item(live, item, name, options, whole=bool(options.max_per))
-        if (
-            likeness.partial
-            and np.count_nonzero(wanted & ~np.isnan(padded(likeness.scores, len(wanted), np.nan))) <= options.n
-        ):
+        if likeness.partial and listable(likeness.scores) <= options.n:
             likeness = _like_item(live, item, name, options, whole=True)
-        scores = _similar(name, likeness)
-        if (wanted & ~np.isnan(padded(scores, len(wanted), np.nan))).any():
+        if listable(scores := _similar(name, likeness)):
             break
     picks = rank([Source(MODEL, scores, likeness.overlap)], world, wishes)
     wanted[[pick.item for pick in picks]] = False
-    more = bool((wanted & ~np.isnan(padded(scores, len(wanted), np.nan))).any())
+    more = listable(scores) > 0
     overlaps = looked_up(likeness.overlap, np.array([pick.item for pick in picks], int), 0).tolist()
     results = [
         namer.item(

@@ -59,7 +59,8 @@ def subject_of(live: Live, user: str | None, posted: Sequence[HistoryEntry] = ()
     kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
     columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
     history = Interactions(np.array([0, len(columns["item"])]), **columns)
-    subject = Subject.of(history, policy, position, world.subject(position).attributes)
+    attributes = None if position is None else world.roster.users[position].attributes
+    subject = Subject.of(history, policy, position, attributes)
     # What is in the cart is not offered for it, however soon such items may repeat.
     posted_seen = np.array(added["item"], np.int32)[policy.seen_for[np.array(added["type"], int)] >= 0]
     return replace(subject, seen=np.concatenate([subject.seen, posted_seen]))
