@@ -1,9 +1,9 @@
 """Settings, from flags or `LIKEWISE_*` variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import BeforeValidator, ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -25,6 +25,12 @@ class Settings(BaseSettings):
     sentence_model: str = "Xenova/all-MiniLM-L6-v2"
     word_vectors: Path | None = None
     max_upload_bytes: Annotated[int, Field(gt=0)] = 2 * 1024**3
+    training_memory: ByteSize | None = None
+    token_requests_per_minute: Annotated[int, Field(gt=0)] = 300
+    max_queued_requests: Annotated[int, Field(ge=0)] = 1000
+    max_queue_seconds: Annotated[float, Field(gt=0)] = 5
+    access_log: bool = False
+    log_format: Literal["json", "text"] | None = None
 
     @field_validator("home")
     @classmethod

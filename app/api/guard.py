@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
 from app.errors import Problem
-from app.service import access
+from app.service import access, tokens
 from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
@@ -56,19 +56,30 @@ class Guard:
         if path in HEALTH:
             return None
         home, headers = scope["app"].state.service.home, dict(scope["headers"])
-        if not access.needs_key(home):
-            scope["caller"] = access.OPERATOR
-            return self._keyless_refusal(scope, headers)
-        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-        scope["caller"] = access.holder_of(home, token.strip()) if scheme.lower() == b"bearer" else None
+        scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
+        credential = credential.strip() if scheme.lower() == b"bearer" else b""
+        if access.needs_key(home):
+            scope["caller"] = access.holder_of(home, credential)
+        elif refusal := self._keyless_refusal(scope, headers):
+            return refusal
+        else:
+            # A token is confined here too, so that a page behaves in development as it will on the internet.
+            scope["caller"] = None if tokens.is_token(credential) else access.LOCAL
         if scope["caller"] or path in PUBLIC:
             return None
-        cause = "The key is not valid." if token else "This server needs a key."
-        return Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
+        if not tokens.is_token(credential):
+            cause = "The key is not valid." if credential else "This server needs a key."
+            return Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
+        try:
+            scope["caller"] = tokens.holder_of(home, credential)
+        except Problem as problem:
+            return problem
+        return None
 
     def _keyless_refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> Problem | None:
-        if any(name in headers for name in FORWARDING):
-            return Problem(f"With no key set, requests through a proxy are refused. {SET_A_KEY}", 403)
+        # Unless told otherwise nginx adds none of these headers, but it speaks HTTP/1.0.
+        if scope["http_version"] == "1.0" or not headers.keys().isdisjoint(FORWARDING):
+            return Problem(f"With no key set, requests through a proxy or in HTTP/1.0 are refused. {SET_A_KEY}", 403)
         peer = _address(scope["client"][0]) if scope.get("client") else None
         if peer is None or not (peer.is_loopback or any(peer in net for net in self._settings.trusted_networks)):
             return Problem(f"With no key set, only this machine may call. {SET_A_KEY}", 403)

@@ -7,6 +7,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.guard import Guard, origin_refusal
+from app.api.metrics import Counts
+from app.api.observer import Observer
 from app.api.problems import problem_response
 from app.settings import Settings
 
@@ -28,7 +30,13 @@ class Cors(CORSMiddleware):
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         origins = [origin for origin in settings.cors_origins if origin != "*" or settings.api_key]
-        super().__init__(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["Location"])
+        super().__init__(
+            app,
+            origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Location", "Retry-After", "X-Request-Id"],
+        )
         self._settings = settings
 
     def preflight_response(self, request_headers: Headers) -> Response:
@@ -36,5 +44,10 @@ class Cors(CORSMiddleware):
         return problem_response(refusal) if refusal else super().preflight_response(request_headers)
 
 
-def middleware(settings: Settings) -> list[Middleware]:
-    return [Middleware(RawPath), Middleware(Cors, settings), Middleware(Guard, settings)]
+def middleware(settings: Settings, counts: Counts) -> list[Middleware]:
+    return [
+        Middleware(RawPath),
+        Middleware(Cors, settings),
+        Middleware(Observer, settings, counts),
+        Middleware(Guard, settings),
+    ]

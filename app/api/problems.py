@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from typing_extensions import TypedDict
 
+from app.api.load import TryLater
 from app.errors import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -30,6 +31,8 @@ def problem_response(problem: Problem, headers: Any = None) -> Response:
 
 
 async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, TryLater):
+        return problem_response(error, {"Retry-After": str(error.seconds)})
     if isinstance(error, Problem):
         return problem_response(error)
     if isinstance(error, ClientDisconnect):
@@ -40,9 +43,9 @@ async def _handle(request: Request, error: Exception) -> Response:
             405: f"This route does not take {request.method}. /docs lists its methods.",
         }
         return problem_response(Problem(details.get(error.status_code, error.detail), error.status_code), error.headers)
-    return problem_response(Problem("Likewise met an error of its own. The server's log has the details."))
+    raise error
 
 
 def handle_problems(app: FastAPI) -> None:
-    for kind in (Problem, ClientDisconnect, HTTPException, Exception):
+    for kind in (Problem, ClientDisconnect, HTTPException):
         app.add_exception_handler(kind, _handle)

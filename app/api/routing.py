@@ -17,14 +17,20 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from app.api.load import Load
 from app.api.problems import DOCUMENTED
 from app.errors import Invalid, Problem, TooLarge, in_words
-from app.service.access import Scope
+from app.service import confinement
+from app.service.access import Caller, Scope, UserToken
 from app.service.live import Live
 from app.service.service import Service
 from app.values import Name, Strict
 
 MAX_JSON_BYTES = 16 * 1024**2
+PARSED_ON_LOOP_BYTES = 64 * 1024
+SILENCE_SECONDS = 30
+# Arguments for the decorator of a route that user tokens may call, within their `Confinement`.
+FOR_TOKENS: dict[str, Any] = {"openapi_extra": {"x-user-token": True}}
 DATASET = "/v1/datasets/{dataset}"
 
 
@@ -49,8 +55,15 @@ async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:
     refusal = TooLarge(f"The body is over the limit of {limit:,} bytes. Send it in parts.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
-    size = 0
-    async for chunk in request.stream():
+    size, chunks = 0, request.stream()
+    while True:
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                chunk = await anext(chunks, None)
+        except TimeoutError:
+            raise Problem(f"No part of the body came for {SILENCE_SECONDS} seconds. Nothing was stored.", 408) from None
+        if chunk is None:
+            return
         if (size := size + len(chunk)) > limit:
             raise refusal
         yield chunk
@@ -99,6 +112,16 @@ def _path_value(name: str, adapter: TypeAdapter[Any], raw: str) -> Any:
         raise Invalid(f"The {name} in the path is not valid: {in_words(error, name)}") from None
 
 
+def _authorised(request: Request, needed: Scope, takes_tokens: bool) -> UserToken | None:
+    caller: Caller = request.scope["caller"]
+    dataset = (name := request.path_params.get("dataset")) and unquote(name)
+    if caller.token is None:
+        caller.require(needed, dataset)
+    elif not takes_tokens or dataset != caller.token.dataset:
+        raise Problem("A user token only gets lists of items and sends its own events, in its own dataset.", 403)
+    return caller.token
+
+
 class Route(APIRoute):
     # The scopes that a GET and any other method need. None is open to all.
     reading: Scope | None = "read"
@@ -112,28 +135,49 @@ class Route(APIRoute):
         body = _Body(hints["body"]) if "body" in hints else None
         body_limit = (self.openapi_extra or {}).get("x-max-bytes", MAX_JSON_BYTES)
         wanted = list(inspect.signature(endpoint).parameters)
-        call = endpoint if inspect.iscoroutinefunction(endpoint) else partial(asyncio.to_thread, endpoint)
-
+        on_loop = inspect.iscoroutinefunction(endpoint)
         needed = self.reading if self.methods == {"GET"} else self.changing
+        takes_tokens = (self.openapi_extra or {}).get("x-user-token", False)
 
         async def handle(request: Request) -> Response:
-            if needed:
-                dataset = request.path_params.get("dataset")
-                request.scope["caller"].require(needed, dataset and unquote(dataset))
+            load: Load = request.app.state.load
+            token = _authorised(request, needed, takes_tokens) if needed else None
+            if token:
+                load.count(token)
             given = {name: _path_value(name, adapter, request.path_params[name]) for name, adapter in path.items()}
             given |= {
                 "query": query.parse(request.scope["query_string"]),
                 "request": request,
                 "service": _service(request),
             }
-            if body:
-                given["body"] = body.parse(b"".join([chunk async for chunk in limited_body(request, body_limit)]))
-            if "live" in wanted:
+            if body is None:
+                return await answer(request, given, token)
+            limit = confinement.MAX_BODY_BYTES if token else body_limit
+            with load.holding(min(int(request.headers.get("content-length", limit)), limit)):
+                text = b"".join([chunk async for chunk in limited_body(request, limit)])
+                parse = partial(body.parse, text)
+                given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
+                return await answer(request, given, token)
+
+        async def answer(request: Request, given: dict[str, Any], token: UserToken | None) -> Response:
+            state, confined = request.app.state, None
+            if token or "live" in wanted:
                 given["live"] = await _live(request, given["dataset"])
-            reply = await call(**{name: given[name] for name in wanted})
+            if token:
+                confined = confinement.Confinement(token, given["live"])
+                confined.admit(given)
+                given["live"] = confined.live
+            call = partial(endpoint, **{name: given[name] for name in wanted})
+            reply = await (call() if on_loop else state.load.on_thread(call))
             if isinstance(reply, Response):
                 return reply
-            return Response(status_code=status) if reply is None else json_response(reply, status)
+            if reply is None:
+                return Response(status_code=status)
+            if confined:
+                confined.redact(reply)
+            if "model" in reply or "recommendations" in self.path:
+                state.counts.results(given["dataset"], reply)
+            return json_response(reply, status)
 
         return handle
 

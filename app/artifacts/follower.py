@@ -67,6 +67,7 @@ class Follower:
             settings.filter or "",
             lifetime,
             self._half_life,
+            None if settings.public_attributes is None else tuple(settings.public_attributes),
         )
         if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))

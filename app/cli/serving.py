@@ -2,12 +2,12 @@
 
 import os
 import secrets
-from copy import deepcopy
 from typing import Annotated
 
 import typer
 
 from app.cli.common import HomeOption, errors, finish_job, open_service
+from app.logs import configure_logs
 from app.service.access import needs_key
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
@@ -47,15 +47,15 @@ def serve(
     os.environ["LIKEWISE_HOME"] = str(settings.home)
     if not (is_loopback(host) or has_key or settings.trusted_networks):
         os.environ["LIKEWISE_API_KEY"] = _kept_key(settings, host)
-    logging = deepcopy(uvicorn.config.LOGGING_CONFIG)
-    logging["loggers"]["likewise"] = {"handlers": ["default"], "level": "INFO", "propagate": False}
+    os.environ["LIKEWISE_ACCESS_LOG"] = str(access_log)
+    configure_logs(settings)
     uvicorn.run(
         "app.main:app",
         host=host,
         port=port,
         workers=workers,
-        access_log=access_log,
-        log_config=logging,
+        access_log=False,
+        log_config=None,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=WORKER_SILENCE_SECONDS,
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,8 +54,6 @@ class Catalog:
 
     # A short hash of each id, for cursors.
     marks: NDArray[np.bytes_] = field(default_factory=lambda: np.zeros(0, f"S{MARK_BYTES}"))
-    # Attributes as filters read them, each made when it is first needed.
-    columns: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.items)

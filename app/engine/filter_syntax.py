@@ -1,11 +1,12 @@
 """The language of filters, as text to a tree."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
+from app.engine.memory import DERIVED
 from app.errors import Invalid
 
 MAX_LENGTH, MAX_DEPTH = 4000, 20
@@ -49,8 +50,11 @@ def _parser() -> Lark:
     return Lark(GRAMMAR, start="either", parser="lalr")
 
 
-@lru_cache(maxsize=256)
 def parse(text: str) -> Tree[Any]:
+    return DERIVED.get(_parser(), text, lambda: _parsed(text), lambda _: 1000 + 300 * len(text))
+
+
+def _parsed(text: str) -> Tree[Any]:
     if len(text) > MAX_LENGTH:
         raise Invalid(f"A filter has at most {MAX_LENGTH:,} characters. For many items, use candidates or exclude.")
     try:

@@ -12,6 +12,7 @@ from lark import Token
 from app.engine.arrays import Floats, Mask
 from app.engine.catalog import Catalog
 from app.engine.filter_syntax import parse, unquoted
+from app.engine.memory import DERIVED
 from app.errors import Invalid, choices
 from app.values import as_duration, as_time
 
@@ -82,10 +83,11 @@ class Column:
 
 
 def column(catalog: Catalog, name: str) -> Column:
-    if name not in catalog.columns:
-        catalog.columns[name] = Column(catalog, name)
-    found: Column = catalog.columns[name]
-    return found
+    return DERIVED.get(catalog, name, lambda: Column(catalog, name), _size)
+
+
+def _size(values: Column) -> int:
+    return 80 * len(values.present) + 200 * len(values.holders) + 40 * sum(map(len, values.holders.values()))
 
 
 def matching(text: str, catalog: Catalog, now: int) -> Mask:

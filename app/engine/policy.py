@@ -75,6 +75,8 @@ class Policy:
     lifetime: int | None = None
     # Popularity decays by this, which follows how quickly the dataset's items come and go.
     half_life: float = math.inf
+    # The attributes of items that browsers may see, or None where that has not been said.
+    public: tuple[str, ...] | None = None
 
     def rule(self, name: str) -> EventRule:
         default = DEFAULT_RULES.get(name, STRONG)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
-from app.errors import Problem
+from app.errors import Conflict, Problem
 from app.store import keys
 from app.values import Id, Name, Strict, iso, now, split_at_commas
 
@@ -20,11 +20,24 @@ Scope = Literal["read", "write", "admin"]
 SCOPES = get_args(Scope)
 
 
+# In place of a stored key's id: LIKEWISE_API_KEY, and a server with no key at all.
+OPERATOR_KEY, NO_KEY = "operator", "none"
+
+
+@dataclass(frozen=True)
+class UserToken:
+    dataset: str
+    user: str
+    event_types: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Caller:
     scope: str
     # None is all of them, and the installation itself.
     datasets: list[str] | None = None
+    key_id: str = NO_KEY
+    token: UserToken | None = None
 
     def reaches(self, dataset: str | None) -> bool:
         return self.datasets is None or dataset in self.datasets
@@ -37,7 +50,7 @@ class Caller:
             raise Problem(f"This needs a key with the scope {scope!r}, and this key has {self.scope!r}.", 403)
 
 
-OPERATOR = Caller("admin")
+OPERATOR, LOCAL = Caller("admin", key_id=OPERATOR_KEY), Caller("admin")
 
 
 class KeyRequest(Strict):
@@ -77,6 +90,15 @@ def holder_of(home: Home, key: bytes) -> Caller | None:
     return Caller(*found) if found else None
 
 
+def digest_of_key(home: Home, id_: str) -> str | None:
+    """None if that key no longer holds."""
+    if id_ == NO_KEY:
+        return None if needs_key(home) else ""
+    if id_ == OPERATOR_KEY:
+        return None if (admin := home.settings.api_key) is None else _digest(admin.get_secret_value().encode())
+    return keys.digest_of(home.database, id_)
+
+
 def _reply(row: dict[str, Any]) -> KeyReply:
     return cast(KeyReply, row | {"created_at": iso(row["created_at"])})
 
@@ -94,5 +116,7 @@ def every(home: Home) -> list[KeyReply]:
         return list(map(_reply, keys.every(connection)))
 
 
-def revoke(connection: Connection, id_: str) -> None:
+def revoke(connection: Connection, id_: str, keep_one: bool = False) -> None:
     keys.remove(connection, id_)
+    if keep_one and not keys.every(connection):
+        raise Conflict("Without its last key the server would stop asking for one. Create another first.")

@@ -48,6 +48,7 @@ class DatasetReply(TypedDict):
     inferred_rating_scale: ScaleReply | None
     item_lifetime: str | float | None
     filter: str | None
+    public_attributes: list[str] | None
     popularity_half_life_days: float | None
     event_types: dict[str, dict[str, Any]]
     item_attributes: dict[str, AttributeType]

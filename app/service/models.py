@@ -17,6 +17,7 @@ from app.store import jobs, models
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
+from app.training.budget import require_memory
 from app.values import Strict
 
 
@@ -71,7 +72,9 @@ def features(live: Live, name: str, options: FeatureOptions) -> Listing[FeatureR
 
 
 async def define(service: Service, live: Live, name: str, definition: Definition) -> Job:
-    definition.resolve()[1].check(live.world)
+    params = definition.resolve()[1]
+    params.check(live.world)
+    require_memory(params, live.world, service.home.settings)
     job = await service.write(_queue, live.dataset.name, name, definition)
     service.trainer.wake()
     return job

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from app.engine.policy import EventRule, Scale
 from app.errors import NotFound
 from app.store import tables
-from app.values import RATING, AttributeType, Duration, EventType, Number, Side, Strict, now
+from app.values import RATING, AttributeType, Duration, EventType, Id, Number, Side, Strict, now
 
 
 class RatingScale(Strict):
@@ -33,6 +33,8 @@ class DatasetSettings(Strict):
     """How long an item is listed, from its `available_from` or else its creation, such as "2d"."""
     filter: str | None = None
     """A filter that every listed item must pass."""
+    public_attributes: Annotated[list[Id], Field(max_length=2000)] | None = None
+    """The attributes of items, besides the title, that user tokens may read and filter on."""
 
     @property
     def scale(self) -> Scale | None:

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from app.errors import Conflict, Problem
 from app.store.tables import jobs as table
@@ -12,6 +12,7 @@ from app.values import DAY, now
 
 Status = Literal["running", "done", "failed"]
 KEPT_FOR = 7 * DAY
+MAX_WAITING = 100
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ def unfinished(connection: Connection) -> list[Job]:
     return _where(connection, table.c.status == "running")
 
 
+def counts(connection: Connection) -> dict[tuple[str, str, str], int]:
+    """By dataset, kind and status."""
+    groups = (table.c.dataset, table.c.kind, table.c.status)
+    rows = connection.execute(select(*groups, func.count()).group_by(*groups).order_by(*groups))
+    return {(dataset, kind, status): count for dataset, kind, status, count in rows}
+
+
 def require_running(connection: Connection, job: Job) -> None:
     """For the transaction that makes a job's work visible: a deletion meanwhile has called the job off."""
     if not _where(connection, table.c.id == job.id, table.c.status == "running"):
@@ -52,6 +60,8 @@ def add(connection: Connection, job: Job) -> Job:
     connection.execute(
         delete(table).where(table.c.status.in_(("done", "failed")), table.c.created_at < now() - KEPT_FOR)
     )
+    if len(_where(connection, table.c.dataset == job.dataset, table.c.status == "running")) >= MAX_WAITING:
+        raise Problem(f"This dataset has {MAX_WAITING} jobs waiting. Try again when some are done.", 503)
     connection.execute(insert(table).values(vars(job)))
     return job
 

@@ -28,7 +28,16 @@ def any_exist(database: Database) -> bool:
     return database.first_row("SELECT 1 FROM keys LIMIT 1") is not None
 
 
-def find(database: Database, digest: str) -> tuple[str, list[str] | None] | None:
-    """A key's scope and datasets. Every request asks, so a revocation holds at once on every worker."""
-    row = database.first_row("SELECT scope, datasets FROM keys WHERE digest = ?", digest)
-    return row and (row[0], row[1] and orjson.loads(row[1]))
+def find(database: Database, digest: str) -> tuple[str, list[str] | None, str] | None:
+    """A key's scope, datasets and id. Every request asks, so a revocation holds at once on every worker."""
+    row = database.first_row("SELECT scope, datasets, id FROM keys WHERE digest = ?", digest)
+    return row and (row[0], row[1] and orjson.loads(row[1]), row[2])
+
+
+def digest_of(database: Database, id_: str) -> str | None:
+    row = database.first_row("SELECT digest FROM keys WHERE id = ?", id_)
+    return str(row[0]) if row else None
+
+
+def token_secret(database: Database) -> str:
+    return str(database.first_row("SELECT token_secret FROM installation")[0])

@@ -6,11 +6,13 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select
 
 from app.engine.models.registry import BUILT_IN, Definition
+from app.errors import Invalid
 from app.store import factors
 from app.store.datasets import Dataset
 from app.store.tables import models as table
 
 NEVER = -1
+MAX_MODELS = 200
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def save(connection: Connection, dataset: Dataset, row: ModelRow) -> None:
     values = vars(row) | {"definition": row.definition.model_dump()}
     chosen = table.update().where(table.c.dataset == dataset.id, table.c.name == row.name)
     if not connection.execute(chosen.values(values)).rowcount:
+        if row.name not in BUILT_IN and len(every(connection, dataset)) >= MAX_MODELS:
+            raise Invalid(f"A dataset has at most {MAX_MODELS} models. Delete one.")
         connection.execute(insert(table).values(dataset=dataset.id, **values))
 
 

@@ -166,6 +166,9 @@ keys = Table(
     Index("keys_by_digest", "digest", unique=True),
 )
 
+# One row.
+installation = Table("installation", metadata, _key("token_secret", Text))
+
 jobs = Table(
     "jobs",
     metadata,

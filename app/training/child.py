@@ -1,6 +1,5 @@
 """The trainer process. It reads its settings and then job ids from standard input, and prints each id when done."""
 
-import logging
 import os
 import sys
 import threading
@@ -10,6 +9,7 @@ from queue import SimpleQueue
 from threadpoolctl import threadpool_limits
 
 from app.artifacts.home import Home
+from app.logs import configure_logs
 from app.settings import Settings
 from app.store import jobs as job_rows
 from app.training import jobs
@@ -28,13 +28,13 @@ def _listen(ids: SimpleQueue[str]) -> None:
 
 
 def main() -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
     if hasattr(os, "nice"):
         os.nice(LOW_PRIORITY)
     # Whatever a library prints must not be taken for a reply.
     replies, sys.stdout = os.fdopen(os.dup(1), "w"), sys.stderr
     os.dup2(2, 1)
     home = Home(Settings.model_validate_json(sys.stdin.readline()))
+    configure_logs(home.settings)
     home.locks.close()
     ids: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(ids,), daemon=True).start()

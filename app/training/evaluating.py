@@ -11,6 +11,7 @@ from app.engine.models.base import CannotTrain, FitContext
 from app.formats.rows import Progress
 from app.store import evaluations, jobs
 from app.store.jobs import Job
+from app.training.budget import TooLargeToTrain, require_memory
 from app.training.jobs import within
 from app.training.work import last_fitted, read_dataset
 from app.values import iso, now, split_at_commas
@@ -40,8 +41,9 @@ def evaluate(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
             time.perf_counter(),
         )
         try:
+            require_memory(params, world, home.settings)
             model = algorithm(params, algorithm.fit(params, trial.world, context))
-        except CannotTrain as refusal:
+        except (CannotTrain, TooLargeToTrain) as refusal:
             skipped[name] = refusal.detail
             continue
         seconds = round(time.perf_counter() - started, 3)

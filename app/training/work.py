@@ -20,6 +20,7 @@ from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
+from app.training.budget import TooLargeToTrain, require_memory
 from app.training.jobs import within
 from app.training.schedule import LastTraining
 from app.values import iso, now
@@ -52,6 +53,9 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
             result["trained"].append(row.name)
         except CannotTrain as refusal:
             outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
+            result["skipped"][row.name] = refusal.detail
+        except TooLargeToTrain as refusal:
+            outcome = replace(row, reason=refusal.detail)
             result["skipped"][row.name] = refusal.detail
         except Exception as error:
             log.exception("Training %s of %s failed", row.name, dataset.name)
@@ -127,6 +131,7 @@ def _refresh_snapshot(home: Home, name: str) -> None:
 def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, progress: Progress) -> ModelRow:
     name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
+    require_memory(params, world, home.settings)
     previous = last_fitted(home, row)
     with home.database.reading() as connection:
         context = FitContext(

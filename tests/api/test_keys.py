@@ -5,7 +5,7 @@ import pytest
 from tests.support.client import Dataset
 from tests.support.servers import running
 
-QUESTIONS = ("/recommendations", "/recommendations/bulk", "/predictions", "/similarities", "/proximity")
+QUESTIONS = ("/tokens", "/recommendations", "/recommendations/bulk", "/predictions", "/similarities", "/proximity")
 DATA = re.compile(r"/events|/imports|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
 
 
@@ -66,3 +66,10 @@ def test_the_first_key_from_the_command_line_closes_a_running_server(likewise):
     assert described == ["write", "a,b"]
     likewise.run("keys", "revoke", id_)
     assert client.get("/v1/datasets", headers={"Host": "example.com", **bearer(key)}).status_code == 403
+
+
+def test_the_api_does_not_revoke_the_last_key(tmp_path):
+    with running(home=tmp_path, auto_train=False) as client:
+        made = client.post("/v1/keys", json={"scope": "admin"}).json()
+        assert client.delete(f"/v1/keys/{made['id']}", headers=bearer(made["key"])).status_code == 409
+        assert client.get("/v1/datasets").status_code == 401

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.routing import LiveDataset, TheService, router
+from app.api.routing import FOR_TOKENS, LiveDataset, TheService, router
 from app.service import events, records
 from app.service.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
 from app.service.records import HistoryOptions, HistoryRow
@@ -12,19 +12,19 @@ from app.values import Id, Name
 routes = router("Ratings and events", changing="write")
 
 
-@routes.put("/users/{user}/ratings/{item}")
+@routes.put("/users/{user}/ratings/{item}", **FOR_TOKENS)
 async def put_rating(service: TheService, dataset: Name, user: Id, item: Id, body: RatingBody) -> RatingReply:
     """Stores a rating, in place of any that this user gave this item before."""
     return await service.write(events.rate, dataset, user, item, body)
 
 
-@routes.post("/events")
+@routes.post("/events", **FOR_TOKENS)
 async def add_events(service: TheService, dataset: Name, body: Events) -> Stored:
     """Stores all of these events, or none."""
     return await service.write(events.add, dataset, body)
 
 
-@routes.delete("/users/{user}/ratings/{item}", status_code=204)
+@routes.delete("/users/{user}/ratings/{item}", status_code=204, **FOR_TOKENS)
 async def delete_rating(service: TheService, dataset: Name, user: Id, item: Id) -> None:
     """Takes a rating back."""
     await service.write(events.unrate, dataset, user, item)

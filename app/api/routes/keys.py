@@ -22,4 +22,4 @@ async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
 @routes.delete("/{key_id}", status_code=204)
 async def revoke_key(service: TheService, key_id: Id) -> None:
     """Revokes a key at once."""
-    await service.write(access.revoke, key_id)
+    await service.write(access.revoke, key_id, keep_one=service.home.settings.api_key is None)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.routing import LiveDataset, json_response, router
+from app.api.routing import FOR_TOKENS, LiveDataset, json_response, router
 from app.service import neighbors, predictions, profiles, recommendations, sets
 from app.service.neighbors import (
     AudienceOptions,
@@ -23,13 +23,13 @@ from app.values import Id
 routes = router("Questions", changing="read")
 
 
-@routes.get("/users/{user}/recommendations")
+@routes.get("/users/{user}/recommendations", **FOR_TOKENS)
 def recommend_for_user(live: LiveDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
     return recommendations.for_user(live, user, query)
 
 
-@routes.post("/recommendations")
+@routes.post("/recommendations", **FOR_TOKENS)
 def recommend(live: LiveDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(live, body)
@@ -59,7 +59,7 @@ def predict(live: LiveDataset, body: PredictionRequest) -> Predictions:
     return predictions.for_pairs(live, [(pair.user, pair.item) for pair in body.pairs], body)
 
 
-@routes.get("/items/{item}/neighbors")
+@routes.get("/items/{item}/neighbors", **FOR_TOKENS)
 def item_neighbors(live: LiveDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]) -> Neighbors:
     """The items most like this one."""
     return neighbors.of_item(live, item, query)

@@ -8,7 +8,7 @@ from pydantic import Field
 from app.engine.arrays import Floats, Ints, Sparse
 from app.engine.evidence import Evidence
 from app.engine.least_squares import normal_matrix, solve_rows
-from app.engine.models.base import FitContext, Fitted, Params, require_history
+from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.subject import Subject
@@ -23,6 +23,9 @@ class AlsParams(Params):
     regularization: Annotated[float, Field(ge=1e-4, le=1e6)] | None = None
     """λ. The default is half the length of the mean history, and at most 25."""
     iterations: Annotated[int, Field(ge=1, le=200)] = 8
+
+    def working_bytes(self, size: Size) -> float:
+        return 16 * (self.factors or 48) * (size.users + size.items) + 40 * size.rows
 
 
 def _entry_terms(strength: Floats, alpha: float) -> tuple[Floats, Floats]:

@@ -22,11 +22,21 @@ class CannotTrain(Conflict):
     """The data does not allow this model."""
 
 
+class Size(NamedTuple):
+    users: int
+    items: int
+    rows: int
+
+
 class Params(Strict):
     model_config = ConfigDict(strict=True, frozen=True)
 
     # The plain form of the method, which `"preset": "textbook"` asks for.
     textbook: ClassVar[dict[str, Any]] = {}
+
+    def working_bytes(self, size: "Size") -> float:
+        """An estimate of what training takes at its peak, besides the histories and their matrices."""
+        return 0
 
     def check(self, world: World) -> None:
         """Raises `Invalid` if the parameters name something that this dataset does not have."""
@@ -91,6 +101,11 @@ class Model(ABC):
     def chosen(self) -> dict[str, Any]:
         """The values that training settled on, for parameters that were left to it."""
         return {}
+
+    @property
+    def numbers_used(self) -> frozenset[str]:
+        """The attributes of items whose size enters the scores."""
+        return frozenset()
 
     @property
     def findings(self) -> dict[str, Any]:

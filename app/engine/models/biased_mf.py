@@ -8,7 +8,7 @@ from pydantic import Field
 from app.engine.arrays import Floats, Ints, ratio
 from app.engine.evidence import Evidence
 from app.engine.least_squares import normal_matrix, solve_rows
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, scores_of
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, scores_of
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.subject import Subject
 from app.engine.world import World
@@ -22,6 +22,9 @@ class BiasedMfParams(Params):
     regularization: Annotated[float, Field(ge=1e-4, le=1e6)] = 10
     """A user or an item with n ratings has the penalty λ + n / 30, on ratings with a standard deviation of 1."""
     iterations: Annotated[int, Field(ge=1, le=200)] = 8
+
+    def working_bytes(self, size: Size) -> float:
+        return 12 * self.factors * (size.users + size.items) + 40 * size.rows
 
 
 def _with_constant(factors: Floats) -> Floats:

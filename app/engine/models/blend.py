@@ -14,13 +14,13 @@ from app.engine.blending.mixture import Mixture
 from app.engine.blending.newcomers import with_fresh_items
 from app.engine.blending.ratings import KernelRatings
 from app.engine.blending.settling import last_tuning, new_tuning
-from app.engine.blending.signals import LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
+from app.engine.blending.signals import EASE_ITEMS, LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
 from app.engine.blending.timely import Timely
 from app.engine.blending.weights import Weights
 from app.engine.evidence import Evidence
 from app.engine.links import basket_matrix, content_links
 from app.engine.models.audience import Audience
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, require_history, scores_of
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, require_history, scores_of
 from app.engine.models.content import Content
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.reasons import Explanation
@@ -37,6 +37,11 @@ CONTENT_LINKED_ITEMS = 60_000
 class BlendParams(Params):
     time_budget_seconds: Annotated[float, Field(ge=0, le=86_400)] = 240
     """How long tuning may take, besides the final fit. With 0, the blend has fixed weights."""
+
+    def working_bytes(self, size: Size) -> float:
+        links = size.items * min(size.items, sum(LINKS_KEPT.values()))
+        learning = min(size.users, tuning.MAX_LISTS) * tuning.CANDIDATES * 1000
+        return 16 * min(size.items, EASE_ITEMS) ** 2 + 32 * links + learning + 80 * size.rows + 1000 * size.users
 
 
 class Blend(Model):
@@ -83,6 +88,10 @@ class Blend(Model):
             fitted.arrays,
             {**fitted.facts, "tuning": tuned, "timely": _turns_over_quickly(world), "provisional": tuned["postponed"]},
         ).including("signals", signals)
+
+    @property
+    def numbers_used(self) -> frozenset[str]:
+        return self.content.numbers_used if self.content else frozenset()
 
     @property
     def findings(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.engine.arrays import Sparse, packed
 from app.engine.links import Gram
-from app.engine.models.base import FitContext, Fitted, Params, require_history
+from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.linked import Linked
 from app.engine.world import World
 
@@ -27,6 +27,10 @@ class EaseParams(Params):
     """Only this many items take part, those with the most users. Training takes 8 × max_items² bytes."""
 
     textbook: ClassVar[dict[str, Any]] = {"regularization": 500, "popularity_penalty": 0, "user_damping": 0, "k": None}
+
+    def working_bytes(self, size: Size) -> float:
+        items = min(size.items, self.max_items)
+        return 12 * items**2 + 32 * items * min(self.k or items, items)
 
 
 def usual_regularization(matrix: Sparse) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
 from app.engine.likeness import Likeness
-from app.engine.models.base import CannotTrain, FitContext, Fitted
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
@@ -29,6 +29,10 @@ class ItemKnnParams(NeighborhoodParams):
         **{"measure": "cosine", "k": None, "min_overlap": 1, "shrinkage": 0},
         **{"center": "none", "clip": False, "rank_by": "rating"},
     }
+
+    def working_bytes(self, size: Size) -> float:
+        kept = self.k if self.k and self.neighborhood == "fixed" else size.items
+        return 40 * min(size.items * min(kept, size.items), MAX_SIMILARITIES) + 40 * size.rows
 
 
 class ItemKnn(Neighborhood):

@@ -11,7 +11,7 @@ from app.engine.catalog import Catalog
 from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness, plain_likeness
 from app.engine.measures import MeasureName, measure
-from app.engine.models.base import Fitted, Params, Profile
+from app.engine.models.base import Fitted, Params, Profile, Size
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.space import FeatureSpace, SpaceParams
@@ -47,6 +47,9 @@ class ContentParams(Params, SpaceParams):
 
     def check(self, world: World) -> None:
         self.check_attributes((world.catalog if self.direction == "items" else world.roster).types)
+
+    def working_bytes(self, size: Size) -> float:
+        return (size.items if self.direction == "items" else size.users) * (5000 if self.text == "tfidf" else 40_000)
 
     def history_weights(self, evidence: Evidence) -> Floats:
         """One for each entry. An item with events and no rating weighs by its evidence."""

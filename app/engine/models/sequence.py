@@ -8,7 +8,7 @@ from pydantic import Field
 from app.engine.arrays import Floats, packed
 from app.engine.evidence import Evidence
 from app.engine.links import sequence_links
-from app.engine.models.base import FitContext, Fitted, Params, require_history
+from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.linked import Linked
 from app.engine.world import World
 
@@ -28,6 +28,9 @@ class SequenceParams(Params):
     """The links kept for each item."""
 
     textbook: ClassVar[dict[str, Any]] = {"window": 1, "history_half_life": 0.01, "backward": 0}
+
+    def working_bytes(self, size: Size) -> float:
+        return 32 * min(size.items * min(self.k, size.items), 2 * self.window * size.rows)
 
 
 class Sequence(Linked):

@@ -9,7 +9,7 @@ from pydantic import Field
 from app.engine.arrays import looked_up
 from app.engine.decomposition import best_rank, decompose
 from app.engine.likeness import Likeness
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, require_history
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.factors import Center, FactorModel, centered
 from app.engine.world import World
 
@@ -23,6 +23,9 @@ class SvdParams(Params):
     """What is decomposed: the ratings, the ratings less their bias estimates, or the evidence of ratings and events."""
 
     textbook: ClassVar[dict[str, Any]] = {"factors": 15, "center": "none"}
+
+    def working_bytes(self, size: Size) -> float:
+        return 40 * min(self.factors or 64, size.users, size.items) * (size.users + size.items) + 40 * size.rows
 
 
 class Svd(FactorModel):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from app.engine.arrays import packed
 from app.engine.links import basket_matrix, cosine_links
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Params
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size
 from app.engine.models.linked import Linked
 from app.engine.world import World
 
@@ -14,6 +14,9 @@ from app.engine.world import World
 class TogetherParams(Params):
     k: Annotated[int, Field(ge=1, le=10_000)] = 100
     """The links kept for each item."""
+
+    def working_bytes(self, size: Size) -> float:
+        return 24 * size.items * min(self.k, size.items)
 
 
 class Together(Linked):

@@ -16,7 +16,7 @@ from app.engine.arrays import (
     unpacked,
 )
 from app.engine.likeness import Likeness
-from app.engine.models.base import CannotTrain, FitContext, Fitted
+from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
@@ -41,6 +41,9 @@ class UserKnnParams(NeighborhoodParams):
         **{"measure": "pearson", "k": 5, "min_overlap": 2, "shrinkage": 0},
         **{"neighborhood": "fixed", "center": "none", "clip": False, "rank_by": "rating"},
     }
+
+    def working_bytes(self, size: Size) -> float:
+        return 40 * min(size.users * min(self.k, size.users), 1e8) + 60 * size.rows
 
 
 class UserKnn(Neighborhood):

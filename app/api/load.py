@@ -1,0 +1,80 @@
+"""Keeps the work that a worker has taken on within what it can finish. The rest is refused at once."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
+
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+from app.errors import Problem
+from app.service.access import UserToken
+from app.settings import Settings
+
+T = TypeVar("T")
+
+THREADS = 8
+# Even a small body holds a connection and a place in the writer's queue.
+BODY_BUDGET_BYTES, LEAST_BODY_BYTES, MOST_BODY_BYTES = 128 * 1024**2, 32 * 1024, 16 * 1024**2
+
+
+class TryLater(Problem):
+    def __init__(self, detail: str, status: int, seconds: int) -> None:
+        super().__init__(detail, status)
+        self.seconds = seconds
+
+
+def _overloaded() -> TryLater:
+    return TryLater("The server is overloaded, and did nothing with this request. Try again in a moment.", 503, 1)
+
+
+class Load:
+    """Use it from the event loop only."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._threads = ThreadPoolExecutor(THREADS, "request")
+        self._pending = self._held_bytes = 0
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        if self._pending >= THREADS + self._settings.max_queued_requests:
+            raise _overloaded()
+        deadline = time.monotonic() + self._settings.max_queue_seconds
+
+        def if_still_wanted() -> T:
+            if time.monotonic() > deadline:
+                raise _overloaded()
+            return work()
+
+        self._pending += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, if_still_wanted)
+        finally:
+            self._pending -= 1
+
+    @contextmanager
+    def holding(self, body_bytes: int) -> Iterator[None]:
+        """Writes wait for an import, each with its body in memory. Reads without a body never wait for them."""
+        if self._held_bytes >= BODY_BUDGET_BYTES:
+            raise _overloaded()
+        size = min(max(body_bytes, LEAST_BODY_BYTES), MOST_BODY_BYTES)
+        self._held_bytes += size
+        try:
+            yield
+        finally:
+            self._held_bytes -= size
+
+    def count(self, token: UserToken) -> None:
+        """By user, so that a new token does not start a new allowance."""
+        if not self._limiter.hit(self._rate, token.dataset, token.user):
+            window = self._limiter.get_window_stats(self._rate, token.dataset, token.user)
+            seconds = max(1, math.ceil(window.reset_time - time.time()))
+            raise TryLater(f"A user may make {self._rate.amount} requests a minute. Wait {seconds} s.", 429, seconds)

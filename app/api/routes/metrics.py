@@ -1,0 +1,21 @@
+import asyncio
+
+from fastapi import Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.metrics import exposition
+from app.api.routing import TheService, router
+from app.errors import Problem
+
+routes = router("Operations", "")
+
+
+@routes.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(service: TheService, request: Request) -> Response:
+    """Prometheus metrics, for all workers together."""
+    if not request.scope["caller"].reaches(None):
+        raise Problem("Metrics name every dataset, so they need a key that is for all of them.", 403)
+    # Not on the requests' threads, since metrics matter most under overload.
+    text = await asyncio.to_thread(exposition, request.app.state.counts.totals(), service.home)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

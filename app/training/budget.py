@@ -1,0 +1,29 @@
+"""Refuses a model that would not fit in memory, before it starts."""
+
+from app.engine.memory import total_memory
+from app.engine.models.base import Params, Size
+from app.engine.world import World
+from app.errors import Conflict
+from app.settings import Settings
+
+# The libraries and the compiler; and for each row its history, its evidence, and a copy without held-out rows.
+PROCESS_BYTES, ROW_BYTES, RECORD_BYTES = 400e6, 130, 500
+SHARE_OF_MACHINE = 0.8
+
+
+class TooLargeToTrain(Conflict):
+    """Unlike with `CannotTrain`, the model's last files go on serving."""
+
+
+def estimate(params: Params, world: World) -> float:
+    size = Size(len(world.roster), len(world.catalog), int(world.tallies.rows.sum()))
+    return PROCESS_BYTES + ROW_BYTES * size.rows + RECORD_BYTES * (size.users + size.items) + params.working_bytes(size)
+
+
+def require_memory(params: Params, world: World, settings: Settings) -> None:
+    needed, limit = estimate(params, world), settings.training_memory or SHARE_OF_MACHINE * total_memory()
+    if needed > limit:
+        raise TooLargeToTrain(
+            f"Training would take about {needed / 1e9:,.2f} GB of memory, and the limit is {limit / 1e9:,.2f} GB. "
+            "Choose smaller parameters, or add memory or raise LIKEWISE_TRAINING_MEMORY."
+        )

@@ -1,0 +1,66 @@
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import pytest
+
+from app.api import load
+from app.service import records
+from tests.support.client import Dataset
+from tests.support.servers import running
+
+
+@pytest.fixture
+def stalled(monkeypatch):
+    """Browsing takes until this is set."""
+    browse, released = records.browse, threading.Event()
+    monkeypatch.setattr(records, "browse", lambda *arguments: released.wait() and browse(*arguments))
+    yield released
+    released.set()
+
+
+def test_reads_past_the_queue_are_shed_and_the_server_recovers(tmp_path, stalled):
+    with (
+        running(home=tmp_path, auto_train=False, max_queued_requests=2, max_queue_seconds=600) as client,
+        ThreadPoolExecutor(30) as pool,
+    ):
+        (data := Dataset(client, "d")).rate("a", "x", 5)
+        replies = as_completed([pool.submit(data.send, "GET", "/items") for _ in range(load.THREADS + 2 + 5)])
+        shed = [next(replies).result() for _ in range(5)]
+        assert {(reply.status_code, reply.headers["retry-after"]) for reply in shed} == {(503, "1")}
+        assert [client.get(path).status_code for path in ("/health/ready", "/metrics")] == [200, 200]
+        stalled.set()
+        assert {reply.result().status_code for reply in replies} == {200}
+        assert data.ids("/items") == ["x"]
+
+
+def test_a_read_that_has_waited_too_long_is_not_started(tmp_path):
+    with running(home=tmp_path, auto_train=False, max_queue_seconds=1e-9) as client:
+        assert client.get("/v1/datasets").status_code == 503
+
+
+def test_writes_that_pile_up_behind_a_lock_are_shed_while_reads_go_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(load, "BODY_BUDGET_BYTES", 3 * load.LEAST_BODY_BYTES)
+    with running(home=tmp_path, auto_train=False) as client, ThreadPoolExecutor(5) as pool:
+        (data := Dataset(client, "d")).rate("a", "x", 5)
+        other = sqlite3.connect(tmp_path / "likewise.db")
+        other.execute("BEGIN IMMEDIATE")
+        writes = [pool.submit(data.send, "PUT", f"/users/u{k}/ratings/x", {"rating": 4}) for k in range(5)]
+        replies = as_completed(writes)
+        assert [next(replies).result().status_code for _ in range(2)] == [503, 503]
+        assert data.top("b") == ["x"]
+        other.close()
+        assert [reply.result().status_code for reply in replies] == [200] * 3
+        assert data.get()["counts"]["ratings"] == 4
+
+
+def test_a_model_that_would_not_fit_is_refused_with_the_estimate_and_the_rest_are_trained(tmp_path):
+    with running(home=tmp_path, auto_train=False, training_memory="450MB") as client:
+        data = Dataset(client, "d")
+        data.load("ratings", "\n".join(["user,item,rating", *(f"u{k % 50},i{k},4" for k in range(3000))]))
+        detail = data.refusal(409, "PUT", "/models/wide", {"algorithm": "ease", "params": {"k": None}})
+        assert "about 0.80 GB" in detail
+        assert "0.45 GB" in detail
+        result = data.call("POST", "/train", wait=True)["result"]
+        assert "GB" in result["skipped"]["auto"]
+        assert "item-knn" in result["trained"]
