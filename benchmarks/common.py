@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
+import psutil
 
 
 class Dataset:
@@ -56,15 +57,21 @@ def wait_until_ready(client: httpx.Client, server: subprocess.Popen[bytes]) -> N
     raise RuntimeError("The server stopped before it was ready.")
 
 
+class Server(httpx.Client):
+    """A client that also knows the server's process."""
+
+    process: psutil.Process
+
+
 @contextmanager
-def serving(home: Path | None = None, *arguments: str) -> Iterator[httpx.Client]:
-    """It trains only when asked."""
+def serving(home: Path | None = None, *arguments: str, auto_train: bool = False) -> Iterator[Server]:
     port = free_port()
-    with TemporaryDirectory() as scratch, httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
+    with TemporaryDirectory() as scratch, Server(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
         command = [str(Path(sys.executable).with_name("likewise")), "serve", "--port", str(port), *arguments]
-        environment = os.environ | {"LIKEWISE_HOME": str(home or scratch), "LIKEWISE_AUTO_TRAIN": "false"}
+        environment = os.environ | {"LIKEWISE_HOME": str(home or scratch), "LIKEWISE_AUTO_TRAIN": str(auto_train)}
         with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
             try:
+                client.process = psutil.Process(server.pid)
                 wait_until_ready(client, server)
                 yield client
             finally:
