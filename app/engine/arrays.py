@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from app.engine.kernels import ranking
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -45,6 +47,11 @@ def offsets(lengths: Any) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def kept_offsets(indptr: Ints, kept: Mask) -> Ints:
+    """The offsets of rows from which only these entries are kept."""
+    return np.searchsorted(kept.nonzero()[0], indptr)
+
+
 def owners(indptr: Ints) -> Ints:
     """The row of each entry."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
@@ -61,6 +68,13 @@ def entries(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
 def rank_in_group(groups: Ints) -> Ints:
     """0, 1, 2, … within each run of a sorted array."""
     return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def best_of_rows(scores: Floats, eligible: Mask, floor: float, n: int) -> tuple[Ints, Floats]:
+    """Each row's n best eligible items from the floor up, and their scores. A place that stays empty holds −1."""
+    items, values = np.empty((len(scores), n), np.int32), np.empty((len(scores), n), np.float32)
+    ranking.best_of_rows(scores, eligible, floor, items, values)
+    return items, values
 
 
 def top(scores: Floats, candidates: Ints, n: int, ties: Floats | None = None) -> Ints:
@@ -87,7 +101,7 @@ def with_values(matrix: Sparse, values: Any) -> Sparse:
 
 
 def row_totals(matrix: Sparse, values: Any) -> Floats:
-    return totals(owners(matrix.indptr), values, matrix.shape[0])
+    return np.asarray(with_values(matrix, values) @ np.ones(matrix.shape[1]))
 
 
 def packed(name: str, matrix: Sparse) -> dict[str, NDArray[Any]]:

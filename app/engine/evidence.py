@@ -5,8 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, owners, sparse
+from app.engine import kernels
+from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, offsets, owners, sparse
 from app.engine.interactions import Interactions
+from app.engine.kernels.evidence import merge_rows
 from app.engine.policy import RATING_TYPE, Policy
 
 Signal = Literal["ratings", "evidence"]
@@ -36,6 +38,9 @@ class Evidence:
     def of(cls, rows: Interactions, policy: Policy) -> Self:
         if not rows.type.any():
             return cls(rows.indptr, rows.item, policy.scale.strength(rows.value), rows.value, rows.time)
+        # Once a large dataset has had it compiled, it is the quicker for one history too.
+        if merge_rows.is_loaded or len(rows) >= kernels.MANY_ROWS:
+            return cls._by_kernel(rows, policy)
         telling = (policy.weights[rows.type] != 0) | (rows.type == RATING_TYPE)
         if not telling.all():
             return cls.of(rows.where(telling), policy)
@@ -63,6 +68,33 @@ class Evidence:
         indptr = offsets(np.bincount(user[last], minlength=rows.users))
         return cls(indptr, rows.item[last], strength[in_time], rating[in_time], rows.time[last])
 
+    @classmethod
+    def _by_kernel(cls, rows: Interactions, policy: Policy) -> Self:
+        longest = len(rows) if rows.users == 1 else int(np.diff(rows.indptr).max())
+        indptr, sources, merged = (
+            np.zeros(rows.users + 1, np.int64),
+            np.empty(len(rows), np.int64),
+            np.empty((2, len(rows))),
+        )
+        scratch = (np.empty(rows.item.max() + 1, np.int32), np.empty((longest, 5)))
+        count = merge_rows(
+            rows.indptr,
+            rows.item,
+            rows.type,
+            rows.value,
+            policy.weights,
+            DECISIVE_WEIGHT,
+            *scratch,
+            indptr,
+            sources,
+            merged,
+        )
+        strength, rating = merged[0, :count], merged[1, :count]
+        if not rows.type.all():
+            strength = np.where(np.isnan(strength), policy.scale.strength(rating), strength)
+        kept = slice(None) if count == len(rows) else sources[:count]
+        return cls(indptr, rows.item[kept], strength, rating, rows.time[kept])
+
     def __len__(self) -> int:
         return len(self.item)
 
@@ -75,8 +107,11 @@ class Evidence:
         return ~np.isnan(self.rating)
 
     def where(self, kept: Mask) -> "Evidence":
-        indptr = offsets(np.bincount(owners(self.indptr)[kept], minlength=self.users))
-        return Evidence(indptr, self.item[kept], self.strength[kept], self.rating[kept], self.time[kept])
+        if kept.all():
+            return self
+        return Evidence(
+            kept_offsets(self.indptr, kept), self.item[kept], self.strength[kept], self.rating[kept], self.time[kept]
+        )
 
     def of_users(self, first: int, stop: int) -> "Evidence":
         indptr = self.indptr[first : stop + 1]
@@ -85,8 +120,7 @@ class Evidence:
 
     def within(self, items: int) -> "Evidence":
         """Without the items that are newer than a model."""
-        known = self.item < items
-        return self if known.all() else self.where(known)
+        return self.where(self.item < items)
 
     def matrix(self, signal: Signal, items: int) -> Sparse:
         """Users × items."""
@@ -95,3 +129,10 @@ class Evidence:
             kept = kept.where(kept.rated)
         values = kept.rating if signal == "ratings" else kept.strength
         return sparse(values, kept.item, kept.indptr, items).sorted_indices()
+
+    def vector(self, signal: Signal, items: int) -> tuple[Ints, Floats]:
+        """The indices and values of one history's row of that matrix."""
+        values = self.rating if signal == "ratings" else self.strength
+        kept = ((self.item < items) & ~np.isnan(values)).nonzero()[0]
+        kept = kept[self.item[kept].argsort()]
+        return self.item[kept], values[kept]

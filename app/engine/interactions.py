@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Floats, Ints, Mask, entries, offsets, owners
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets
 from app.engine.policy import RATING_TYPE
 
 COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.uint32}
@@ -65,16 +65,21 @@ class Interactions:
     def of_user(self, user: int) -> "Interactions":
         if user >= self.users:
             return NO_HISTORY
-        start, end = self.indptr[user : user + 2]
-        return Interactions(np.array([0, end - start]), **self.columns(slice(start, end)))
+        return self.between(user, user + 1)
+
+    def between(self, first: int, stop: int) -> "Interactions":
+        indptr = self.indptr[first : stop + 1]
+        rows = slice(indptr[0], indptr[-1])
+        return Interactions(
+            indptr - indptr[0], self.item[rows], self.type[rows], self.value[rows], self.time[rows], self.order[rows]
+        )
 
     def of_users(self, users: Ints) -> "Interactions":
         positions, places = entries(self.indptr, users)
         return Interactions(offsets(np.bincount(places, minlength=len(users))), **self.columns(positions))
 
     def where(self, kept: Mask) -> "Interactions":
-        lengths = np.bincount(owners(self.indptr)[kept], minlength=self.users)
-        return Interactions(offsets(lengths), **self.columns(kept))
+        return Interactions(kept_offsets(self.indptr, kept), **self.columns(kept))
 
     def replacing(self, users: Ints, histories: "Interactions") -> "Interactions":
         """With the history of `users[k]` replaced by the k-th of `histories`."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.arrays import Floats, Sparse
-from app.engine.threads import in_parts
+from app.engine.threads import in_even_parts
 
-# Up to this many rows are solved exactly, one by one, which takes less time than compiling a kernel would.
-FEW_ROWS = 1000
+LINE_BYTES = 64
 
 
 def normal_matrix(base: Floats, vectors: Floats, weights: Floats) -> Floats:
@@ -14,22 +14,52 @@ def normal_matrix(base: Floats, vectors: Floats, weights: Floats) -> Floats:
     return matrix
 
 
+def solve_positive(matrix: Floats, right: Floats) -> Floats:
+    """For a symmetric matrix that is positive on paper."""
+    # A third of the time of `np.linalg.solve` on these small systems. Importing it slows every start.
+    from scipy.linalg import lapack
+
+    solve = lapack.sposv if matrix.dtype == np.float32 else lapack.dposv
+    _, solution, failed = solve(matrix.T, right, lower=True)
+    return np.asarray(np.linalg.lstsq(matrix, right)[0] if failed else solution)
+
+
+def _in_cache_lines(table: Floats) -> Floats:
+    """A copy whose rows are padded with zeros to whole cache lines, and start on one."""
+    line = LINE_BYTES // 4
+    width = -(-table.shape[1] // line) * line
+    spare = np.zeros(len(table) * width + line, np.float32)
+    aligned = spare[-spare.ctypes.data % LINE_BYTES // 4 :][: len(table) * width].reshape(-1, width)
+    aligned[:, : table.shape[1]] = table
+    return aligned
+
+
 def solve_rows(
-    pattern: Sparse, weights: Floats, targets: Floats, diagonal: Floats, ridge: Floats, fixed: Floats, solved: Floats
+    pattern: Sparse,
+    weights: Floats,
+    targets: Floats,
+    diagonal: Floats,
+    ridge: Floats,
+    fixed: Floats,
+    solved: Floats,
+    steps: int = 3,
 ) -> None:
     """Moves each row x of `solved` to the solution of (diagonal + ridge + Σ w·y·yᵀ) x = Σ target·y.
 
-    The sums are over the row's entries in `pattern`, whose columns choose the rows y of `fixed`.
+    The sums are over the row's entries in `pattern`, whose columns choose the rows y of `fixed`. A few rows are solved
+    exactly, and many by so many steps of conjugate gradients.
     """
-    if max(pattern.shape) <= FEW_ROWS:
+    if max(pattern.shape) <= kernels.MANY_ITEMS:
         for row, (start, stop) in enumerate(zip(pattern.indptr, pattern.indptr[1:], strict=False)):
             vectors = fixed[pattern.indices[start:stop]]
             matrix = normal_matrix(np.diag(diagonal + ridge[row]), vectors, weights[start:stop])
             solved[row] = np.linalg.solve(matrix, targets[start:stop] @ vectors)
         return
-    from app.engine.kernels import refine_rows
+    from app.engine.kernels.least_squares import refiner
 
-    floats = [np.require(array, np.float32, ["C", "W"]) for array in (weights, targets, diagonal, ridge, fixed)]
-    indices = [np.require(pattern.indptr, np.int64, "W"), np.require(pattern.indices, np.int32, "W")]
-    arguments = (*indices, *floats, solved)
-    in_parts(len(solved), max(len(solved) // 32, 1), lambda start, stop: refine_rows(start, stop, *arguments))
+    weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))
+    diagonal, fixed, working = map(_in_cache_lines, (diagonal[None], fixed, solved))
+    refine, indptr = refiner(fixed.shape[1]), pattern.indptr.astype(np.int64)
+    arguments = (steps, indptr, pattern.indices, weights, targets, diagonal, ridge, fixed, working)
+    in_even_parts(np.diff(indptr) + 4, lambda start, stop: refine(start, stop, *arguments))
+    solved[:] = working[:, : solved.shape[1]]

@@ -3,20 +3,28 @@
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
+from app.engine import kernels
 from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, sparse, top, totals, with_values
 from app.engine.evidence import Evidence
-from app.engine.threads import in_parts
+from app.engine.kernels.links import lower_gram
+from app.engine.threads import in_even_parts, in_parts
 from app.engine.world import World
 
 CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
 SHRINKAGE = 5
-# BLAS does about this many multiplications in the time that a sparse product takes for one.
-DENSE_ADVANTAGE = 100
 
 
 def _largest_of_dense(block: Floats, k: int) -> Sparse:
-    k = min(k, block.shape[1])
+    if k >= block.shape[1]:
+        matrix = sparse(
+            block.ravel(),
+            np.tile(np.arange(k := block.shape[1], dtype=np.int32), len(block)),
+            np.arange(len(block) + 1) * k,
+            k,
+        )
+        matrix.eliminate_zeros()
+        return matrix
     columns = np.sort(np.argpartition(-np.abs(block), k - 1, axis=1)[:, :k], axis=1)
     values = np.take_along_axis(block, columns, axis=1).astype(np.float32)
     matrix = sparse(values.ravel(), columns.ravel(), np.arange(len(block) + 1) * k, block.shape[1])
@@ -63,15 +71,13 @@ class Gram:
         rows = with_values(matrix, (matrix.data * np.sqrt(user_weights(matrix, damping))).astype(np.float32))[
             :, self.items
         ]
-        width = len(self.items)
-        self.matrix = np.zeros((width, width), np.float32)
-        if rows.shape[0] * width**2 / 2 < DENSE_ADVANTAGE * np.square(np.diff(rows.indptr), dtype=np.float64).sum():
-            for start in range(0, rows.shape[0], 2048):
-                block = rows[start : start + 2048].toarray()
-                self.matrix += block.T @ block
-        else:
-            columns = rows.T.tocsr()
-            in_parts(width, 256, lambda start, stop: (columns[start:stop] @ rows).toarray(out=self.matrix[start:stop]))
+        columns, width = rows.T.tocsr(), len(self.items)
+        if rows.nnz < kernels.MANY_ROWS:
+            self.lower = np.tril((columns @ rows).toarray())
+            return
+        self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
+        parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
+        in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
 
     def ease(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
         """B = I − P / diag(P), with P = (XᵀX + Λ)⁻¹: the best linear guess at each item from all the others."""
@@ -79,7 +85,7 @@ class Gram:
 
         if not len(self.items):
             return _spread(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
-        squares, system = np.diagonal(self.matrix), self.matrix.copy()
+        squares, system = np.diagonal(self.lower), self.lower.copy()
         penalties = regularization * (squares.clip(min=1e-6) / squares.mean().clip(min=1e-6)) ** popularity_penalty
         # The second term keeps the system positive in single precision, however small the first is.
         system[np.diag_indices_from(system)] += penalties + 1e-4 * squares

@@ -32,7 +32,7 @@ def dot(pairs: Pairs) -> Floats:
 
 def cosine(pairs: Pairs) -> Floats:
     """Σ x·y / (‖x‖·‖y‖), where a missing rating counts as 0."""
-    return ratio(pairs.product, np.outer(np.sqrt(pairs.x.squares), np.sqrt(pairs.y.squares)))
+    return ratio(pairs.product, np.outer(pairs.x.norms, pairs.y.norms))
 
 
 def adjusted_cosine(pairs: Pairs) -> Floats:

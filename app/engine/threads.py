@@ -1,13 +1,17 @@
 """Runs work on as many threads as this process lets BLAS have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from app.engine.arrays import Floats, Ints
+
 T = TypeVar("T")
+EVEN_PARTS = 64
 
 
 @cache
@@ -15,10 +19,21 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _between(bounds: Sequence[int], work: Callable[[int, int], T]) -> list[T]:
+    threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    if threads == 1 or len(bounds) == 2:
+        return list(map(work, bounds, bounds[1:]))
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, bounds, bounds[1:]))
+
+
 def in_parts(size: int, step: int, work: Callable[[int, int], T]) -> list[T]:
     """Calls `work(start, stop)` for each part of a range, and returns the results in order."""
-    if size <= step:
-        return [work(0, size)]
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(lambda start: work(start, min(start + step, size)), range(0, size, step)))
+    return _between([*range(0, max(size, 1), step), size], work)
+
+
+def in_even_parts(costs: Ints | Floats, work: Callable[[int, int], T]) -> list[T]:
+    """The same, in parts of like cost. A few popular items hold most of the rows."""
+    sums = np.cumsum(costs)
+    inner: Any = np.searchsorted(sums, np.linspace(0, sums[-1], EVEN_PARTS + 1)[1:-1]) if len(sums) else []
+    return _between([0, *sorted({*map(int, inner)} - {0, len(costs)}), len(costs)], work)

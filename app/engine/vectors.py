@@ -55,7 +55,11 @@ class Vectors:
 
     @cached_property
     def squares(self) -> Floats:
-        return row_totals(self.rows, self.rows.data.astype(np.float64) ** 2)
+        return row_totals(self.rows, np.square(self.rows.data, dtype=np.float64))
+
+    @cached_property
+    def norms(self) -> Floats:
+        return np.sqrt(self.squares)
 
     @cached_property
     def magnitudes(self) -> Floats:

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.sparse import random_array
 
-from app.engine import least_squares
+from app.engine import kernels, least_squares
 
 
 def test_the_compiled_steps_reach_the_exact_solution(monkeypatch):
@@ -11,7 +11,7 @@ def test_the_compiled_steps_reach_the_exact_solution(monkeypatch):
     problem = (pattern, pattern.data, random.standard_normal(pattern.nnz), random.random(6), np.ones(70), fixed)
     exact, stepped = np.zeros((2, 70, 6), np.float32)
     least_squares.solve_rows(*problem, exact)
-    monkeypatch.setattr(least_squares, "FEW_ROWS", 0)
+    monkeypatch.setattr(kernels, "MANY_ITEMS", 0)
     for _ in range(15):
         least_squares.solve_rows(*problem, stepped)
     assert np.abs(exact).max() > 0.5

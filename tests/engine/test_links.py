@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from app.engine import links
+from app.engine import kernels, links
 from tests.support.worlds import fitted, random_ratings, world_of, world_of_matrix
 
 
-@pytest.mark.parametrize("advantage", [0, 1e9])
-def test_ease_is_the_ridge_regression_of_each_item_on_the_others(monkeypatch, advantage):
-    monkeypatch.setattr(links, "DENSE_ADVANTAGE", advantage)
+@pytest.mark.parametrize("compiled_from", [0, 1e9])
+def test_ease_is_the_ridge_regression_of_each_item_on_the_others(monkeypatch, compiled_from):
+    monkeypatch.setattr(kernels, "MANY_ROWS", compiled_from)
     world = world_of_matrix(random_ratings(0, 40, 300, 0.1))
     table = world.matrix("evidence").toarray()
     found = fitted(world, "ease", "textbook", regularization=3).links.toarray()

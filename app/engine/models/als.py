@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse
+from app.engine.arrays import Floats, Ints, Sparse, sparse, with_values
 from app.engine.evidence import Evidence
-from app.engine.least_squares import normal_matrix, solve_rows
+from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
 from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
@@ -38,10 +38,8 @@ def factorise(
     matrix: Sparse, factors: int, alpha: float, regularization: float, iterations: int
 ) -> tuple[Floats, Floats]:
     """The users' and the items' factors."""
-    sides = [
-        (side, *_entry_terms(side.data, alpha))
-        for side in (matrix.astype(np.float32), matrix.T.tocsr().astype(np.float32))
-    ]
+    rows = with_values(matrix, matrix.data.astype(np.float32))
+    sides = [(side, *_entry_terms(side.data, alpha)) for side in (rows, rows.T.tocsr())]
     solved = np.zeros((matrix.shape[0], factors), np.float32)
     fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
     fixed[np.diff(sides[1][0].indptr) == 0] = 0
@@ -85,19 +83,27 @@ class Als(Calibrated):
 
     def _system(self, history: Evidence) -> tuple[Floats, Floats, Floats]:
         vectors, (extra, targets) = (
-            self.items[history.item],
+            self.items.take(history.item, axis=0),
             _entry_terms(history.strength.astype(np.float32), self.params.alpha),
         )
         return normal_matrix(self._gram, vectors, extra), vectors, targets
 
     def user_factors(self, history: Evidence) -> Floats:
         matrix, vectors, targets = self._system(history)
-        return np.linalg.solve(matrix, targets @ vectors)
+        return solve_positive(matrix, targets @ vectors)
+
+    def fold_in(self, evidence: Evidence) -> Floats:
+        """`user_factors` for many histories."""
+        history, (diagonal, turn) = evidence.within(len(self.items)), np.linalg.eigh(self._gram)
+        pattern = sparse(history.strength.astype(np.float32), history.item, history.indptr, len(self.items))
+        solved, terms = np.zeros((history.users, len(turn)), np.float32), _entry_terms(pattern.data, self.params.alpha)
+        solve_rows(pattern, *terms, diagonal, np.zeros(len(solved)), self.items @ turn, solved, steps=2 * len(turn))
+        return np.asarray(solved @ turn.T)
 
     def contributions(self, history: Evidence, items: Ints) -> Floats:
         """Items × history. The solution is linear in the history's targets, so these add up exactly."""
         matrix, vectors, targets = self._system(history)
-        return np.asarray(self.items[items] @ np.linalg.solve(matrix, vectors.T * targets))
+        return np.asarray(self.items[items] @ solve_positive(matrix, vectors.T * targets))
 
     def score(self, subject: Subject, world: World) -> Floats | None:
         scores = self.items @ self.user_factors(subject.evidence.within(len(self.items)))

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from app.engine.arrays import Arrays, Floats, Ints, looked_up
+from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness
 from app.engine.reasons import Explanation
 from app.engine.subject import Subject
@@ -170,3 +171,12 @@ class HasProfiles(Protocol):
 class HasLikeness(Protocol):
     def alike(self, world: World, these: Ints, those: Ints) -> Floats:
         """The cosines between two sets of items, 0 where one is unknown or negative."""
+
+
+@runtime_checkable
+class ScoresByFactors(Protocol):
+    """Its scores are users × itemsᵀ, in single precision, and a positive one speaks for the item."""
+
+    items: Floats
+
+    def fold_in(self, evidence: Evidence) -> Floats: ...

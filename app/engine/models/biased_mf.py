@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, ratio
 from app.engine.evidence import Evidence
-from app.engine.least_squares import normal_matrix, solve_rows
+from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, scores_of
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.subject import Subject
@@ -70,7 +70,7 @@ class BiasedMf(Model):
             return None
         vectors, ridge = self.items[history.item], self.params.regularization + len(history) / 30
         targets = (history.rating - self.mean) / self.spread - self.item_bias[history.item]
-        return np.linalg.solve(
+        return solve_positive(
             normal_matrix(ridge * np.eye(vectors.shape[1]), vectors, np.ones(len(history))), targets @ vectors
         )
 

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 from app.engine.arrays import Floats, Ints, Mask, ratio, totals
 from app.engine.baseline import Baseline
 from app.engine.evidence import Signal
-from app.engine.likeness import Weighing
 from app.engine.measures import MeasureName
 from app.engine.models.base import CannotTrain, Fitted, Model, Params, require_history, scores_of
+from app.engine.nearest import Weighing
 from app.engine.reasons import Explanation, Kind, Terms, single
 from app.engine.subject import Subject
 from app.engine.world import World

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.arrays import (
     Floats,
     Ints,
@@ -12,9 +13,9 @@ from app.engine.arrays import (
     packed,
     padded,
     rank_in_group,
-    top,
     unpacked,
 )
+from app.engine.kernels.neighbors import first_votes
 from app.engine.likeness import Likeness
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
@@ -87,35 +88,38 @@ class UserKnn(Neighborhood):
     def _neighbors(self, subject: Subject, world: World) -> tuple[Ints, Floats]:
         """The users of positive weight, heaviest first."""
         usable = ~padded(world.roster.erased, len(self.users))
-        if self.nearest is not None and subject.user is not None and self._unchanged(subject, subject.user):
-            stored = slice(*self.nearest.indptr[subject.user : subject.user + 2])
-            if usable[self.nearest.indices[stored]].all():
-                return self.nearest.indices[stored], self.nearest.data[stored]
-        likeness = self.like_user(subject, world)
-        usable &= likeness.evident() > 0
-        if subject.user is not None and subject.user < len(usable):
-            usable[subject.user] = False
+        own, user = subject.evidence.vector(self.signal, self.items), subject.user
+        if user is not None and user < len(usable):
+            usable[user] = False
+            if self.nearest is not None and self._is_unchanged(user, *own):
+                stored = slice(*self.nearest.indptr[user : user + 2])
+                if usable[self.nearest.indices[stored]].all():
+                    return self.nearest.indices[stored], self.nearest.data[stored]
         count = self.params.k if self.params.neighborhood == "fixed" else len(usable)
-        best = top(likeness.scores, np.flatnonzero(usable), count, likeness.overlap)
-        return best, likeness.scores[best]
+        return self.params.weighing.nearest_to(*own, self.users, usable, count)
 
-    def _unchanged(self, subject: Subject, user: int) -> bool:
-        if user >= len(self.users):
-            return False
-        now, rows = subject.evidence.matrix(self.signal, self.items), self.users.rows
+    def _is_unchanged(self, user: int, items: Ints, values: Floats) -> bool:
+        rows = self.users.rows
         then = slice(*rows.indptr[user : user + 2])
-        return np.array_equal(now.indices, rows.indices[then]) and np.array_equal(now.data, rows.data[then])
+        return np.array_equal(items, rows.indices[then]) and np.array_equal(values, rows.data[then])
 
     def _votes(self, subject: Subject, world: World, values: Sparse, items: Ints | None = None) -> Votes:
+        """On each item, those of the k heaviest neighbors who have an entry for it."""
         neighbors, weights = self._neighbors(subject, world)
-        positions, places = entries(values.indptr, neighbors)
-        votes = Votes(neighbors[places], values.indices[positions], weights[places], values.data[positions])
-        if items is not None and len(items) < self.items:
-            votes = votes.where(np.isin(votes.item, items))
-        if self.params.neighborhood == "fixed":
-            return votes
-        by_item = np.argsort(votes.item, kind="stable")
-        return votes.where(by_item[rank_in_group(votes.item[by_item]) < self.params.k])
+        wanted, k = np.zeros(self.items, np.int32), min(self.params.k, len(neighbors))
+        wanted[slice(None) if items is None else items] = k
+        if values.nnz >= kernels.MANY_ROWS:
+            positions, places = np.empty(
+                (2, min(values.nnz, k * (self.items if items is None else len(items)))), np.int64
+            )
+            count = first_votes(values.indptr, values.indices, neighbors.astype(np.int64), wanted, positions, places)
+            positions, places = positions[:count], places[:count]
+        else:
+            positions, places = entries(values.indptr, neighbors)
+            by_item = np.argsort(voted := values.indices[positions], kind="stable")
+            first = np.sort(by_item[rank_in_group(voted[by_item]) < wanted[voted[by_item]]])
+            positions, places = positions[first], places[first]
+        return Votes(neighbors[places], values.indices[positions], weights[places], values.data[positions])
 
     def evidence_votes(self, subject: Subject, world: World) -> Votes:
         return self._votes(subject, world, self.strengths)

@@ -1,0 +1,81 @@
+"""Compiled loops, for data that is large enough to repay the seconds that compiling takes.
+
+Each is compiled on its first call, for the types in its annotations, and kept in numba's cache on disk. They allocate
+nothing, check no bounds and release the GIL. They run on plain threads, as numba's `parallel` aborts when two
+threads call in.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Below these sizes numpy does the work, so that a small dataset starts without compiling.
+MANY_ITEMS, MANY_ROWS = 1000, 50_000
+
+# Contiguous arrays: their element, their dimensions, and whether the kernel writes to them.
+Bools = Annotated[Any, "boolean", 1, False]
+I16s = Annotated[Any, "int16", 1, False]
+I32s = Annotated[Any, "int32", 1, False]
+I64s = Annotated[Any, "int64", 1, False]
+F32s = Annotated[Any, "float32", 1, False]
+F64s = Annotated[Any, "float64", 1, False]
+F32Table = Annotated[Any, "float32", 2, False]
+OutI32s = Annotated[Any, "int32", 1, True]
+OutI64s = Annotated[Any, "int64", 1, True]
+OutF32s = Annotated[Any, "float32", 1, True]
+OutF64s = Annotated[Any, "float64", 1, True]
+OutI32Table = Annotated[Any, "int32", 2, True]
+OutF32Table = Annotated[Any, "float32", 2, True]
+OutF64Table = Annotated[Any, "float64", 2, True]
+
+# Sums may be reordered and fused, but NaN and infinity keep their meaning.
+REORDERED = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_helpers: list[Callable[..., Any]] = []
+_compiling = threading.Lock()
+
+
+def helper(function: Callable[P, T]) -> Callable[P, T]:
+    """A function that kernels call. Keep it in their file: the cache notices no change in any other."""
+    _helpers.append(function)
+    return function
+
+
+class Kernel(Generic[P, T]):
+    def __init__(self, function: Callable[P, T], fastmath: set[str] | bool = False) -> None:
+        self._function, self._fastmath = function, fastmath
+        self._compiled: Callable[P, T] | None = None
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._compiled is not None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
+        return (self._compiled or self.load())(*args, **kwargs)
+
+    def load(self) -> Callable[P, T]:
+        import numba
+        from numba.extending import register_jitable
+
+        def type_of(hint: Any) -> Any:
+            if hint in (int, float):
+                return numba.int64 if hint is int else numba.float64
+            _, element, dimensions, written = get_args(hint)
+            return numba.types.Array(getattr(numba, element), dimensions, "C", readonly=not written)
+
+        with _compiling:
+            while _helpers:
+                register_jitable(**_OPTIONS)(_helpers.pop())
+            if self._compiled is None:
+                hints = get_type_hints(self._function, include_extras=True)
+                signature = tuple(type_of(hint) for name, hint in hints.items() if name != "return")
+                options = {"nogil": True, "cache": True, "fastmath": self._fastmath, **_OPTIONS}
+                self._compiled = numba.njit(signature, **options)(self._function)
+            return self._compiled
+
+
+def reordered(function: Callable[P, T]) -> Kernel[P, T]:
+    return Kernel(function, REORDERED)

@@ -1,0 +1,62 @@
+"""Each user's rows on an item as one strength of evidence. `Evidence.of` has the rules."""
+
+import numpy as np
+
+from app.engine.kernels import F64s, I16s, I32s, I64s, Kernel, OutF64Table, OutI32s, OutI64s
+
+# The columns of the scratch table, which has a row for each place in a history.
+BEST, WORST, SUM, RATING, AGAINST = range(5)
+
+
+@Kernel
+def merge_rows(
+    indptr: I64s,
+    items: I32s,
+    types: I16s,
+    values: F64s,
+    weights: F64s,
+    decisive: float,
+    last_place: OutI32s,
+    scratch: OutF64Table,
+    merged_indptr: OutI64s,
+    sources: OutI64s,
+    merged: OutF64Table,
+) -> int:
+    """For each user and item: its last row in `sources`, and in `merged` the strength of its events and its rating.
+
+    The strength is NaN where the rating decides it. `last_place` has an entry for each item, and may hold anything.
+    """
+    count = 0
+    for user in range(len(indptr) - 1):
+        start, stop = indptr[user], indptr[user + 1]
+        for row in range(start, stop):
+            if types[row] == 0 or weights[types[row]] != 0:
+                place = last_place[items[row]] = row - start
+                scratch[place, BEST], scratch[place, WORST], scratch[place, SUM] = 1e-9, 0, 0
+                scratch[place, RATING], scratch[place, AGAINST] = np.nan, 0
+        for row in range(start, stop):
+            weight = weights[types[row]]
+            if types[row] != 0 and weight == 0:
+                continue
+            place = last_place[items[row]]
+            if types[row] == 0:
+                scratch[place, RATING], scratch[place, AGAINST] = values[row], 0
+            elif weight < 0:
+                scratch[place, WORST], scratch[place, AGAINST] = min(scratch[place, WORST], weight), 1
+            else:
+                scratch[place, BEST] = max(scratch[place, BEST], weight)
+                scratch[place, SUM] += weight * values[row]
+                if weight >= decisive:
+                    scratch[place, AGAINST] = 0
+            if place == row - start:
+                best, times = scratch[place, BEST], scratch[place, SUM] / scratch[place, BEST]
+                if scratch[place, AGAINST]:
+                    strength = scratch[place, WORST]
+                elif not np.isnan(scratch[place, RATING]):
+                    strength = np.nan
+                else:
+                    strength = best * (-1 if times < 0 else times if times <= 1 else 1 + np.log(times) / 4)
+                sources[count], merged[0, count], merged[1, count] = row, strength, scratch[place, RATING]
+                count += 1
+        merged_indptr[user + 1] = count
+    return count

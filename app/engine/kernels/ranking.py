@@ -1,0 +1,34 @@
+"""The best few of many scores."""
+
+import numpy as np
+
+from app.engine.kernels import Bools, F32Table, Kernel, OutF32Table, OutI32Table
+
+BLOCK = 128
+
+
+@Kernel
+def best_of_rows(scores: F32Table, eligible: Bools, floor: float, items: OutI32Table, values: OutF32Table) -> None:
+    """Each row's best eligible scores from the floor up, in order. Equal scores go by item, and spare places get −1."""
+    width, n = scores.shape[1], items.shape[1]
+    for row in range(len(scores)):
+        count, bar = 0, np.float32(floor)
+        for start in range(0, width, BLOCK):
+            block, reaching = range(np.uint64(start), np.uint64(min(start + BLOCK, width))), 0
+            # This loop is vectorised, and rules out nearly every block.
+            for item in block:
+                reaching |= scores[row, item] >= bar
+            if not reaching:
+                continue
+            for item in block:
+                score = scores[row, item]
+                if score >= bar and eligible[item] and (count < n or score > bar):
+                    place = min(count, n - 1)
+                    while place and values[row, place - 1] < score:
+                        items[row, place], values[row, place] = items[row, place - 1], values[row, place - 1]
+                        place -= 1
+                    items[row, place], values[row, place], count = item, score, min(count + 1, n)
+                    if count == n:
+                        bar = values[row, n - 1]
+        for place in range(count, n):
+            items[row, place] = -1

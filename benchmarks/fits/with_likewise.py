@@ -1,0 +1,116 @@
+"""Likewise's engine, from histories that are mapped from a file, as its trainer has them.
+
+Each case first runs on a part of the data, untimed, so that its kernels are loaded.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from measuring import (
+    CONFIDENCE,
+    EASE_PENALTY,
+    FACTORS,
+    ITERATIONS,
+    NEIGHBORS,
+    PENALTY,
+    USER_NEIGHBORS,
+    als_loss,
+    run,
+    timed,
+)
+
+from app.artifacts.files import Files
+from app.engine.bulk import recommend_for_all
+from app.engine.catalog import Catalog, Item, Roster, User
+from app.engine.interactions import Interactions
+from app.engine.models.base import FitContext
+from app.engine.models.registry import Definition
+from app.engine.policy import Policy, Scale
+from app.engine.predict import predict
+from app.engine.recommend import Wishes
+from app.engine.world import World
+from app.values import UNDATED, now
+
+WARM_UP_ROWS = 60_000
+
+
+def world_of(user: np.ndarray, item: np.ndarray, rating: np.ndarray | None = None) -> World:
+    columns = {"type": int(rating is None), "value": 1 if rating is None else rating, "time": UNDATED, "order": 0}
+    columns = {name: np.broadcast_to(values, len(user)) for name, values in columns.items()}
+    with TemporaryDirectory() as folder:
+        files = Files(Path(folder))
+        name = files.write("set", "snapshot", vars(Interactions.of(user, user.max() + 1, columns | {"item": item})), {})
+        rows = Interactions(**files.read(name)[0])
+    catalog, roster = Catalog().updated([Item(k, str(k), {}) for k in range(item.max() + 1)], {}), Roster()
+    roster.update([User(k, str(k), {}) for k in range(rows.users)], {})
+    return World.of(catalog, roster, Policy(Scale(1, 5), ("rating", "watch")), rows)
+
+
+def fitted(world: World, algorithm: str, preset: Any = None, **params: Any) -> Any:
+    model, resolved = Definition(algorithm=algorithm, params=params, preset=preset).resolve()
+    return model(resolved, model.fit(resolved, world, FitContext()))
+
+
+def measured(work: Callable[[World], Any], *columns: Callable[[], np.ndarray]) -> tuple[World, Any, dict[str, float]]:
+    work(world_of(*(column()[:WARM_UP_ROWS] for column in columns)))
+    world = world_of(*(column() for column in columns))
+    # The peak so far was that of making the snapshot, which an import does in another process.
+    Path("/proc/self/clear_refs").write_text("5")
+    return world, *timed(lambda: work(world))
+
+
+def of_pairs(data: Any, algorithm: str, preset: Any = None, **params: Any) -> tuple[World, Any, dict[str, float]]:
+    return measured(
+        lambda world: fitted(world, algorithm, preset, **params), lambda: data["user"], lambda: data["item"]
+    )
+
+
+def als(data: Any) -> dict[str, float]:
+    params = {"factors": FACTORS, "iterations": ITERATIONS, "alpha": CONFIDENCE - 1, "regularization": PENALTY}
+    world, model, figures = of_pairs(data, "als", **params)
+
+    def lists(users: int) -> int:
+        return sum(map(len, recommend_for_all(model, world, range(users), Wishes(10, now()), include_seen=False)))
+
+    lists(100)
+    count, listing = timed(lambda: lists(len(world.roster)))
+    assert count == 10 * len(world.roster)
+    loss = als_loss(world.matrix("evidence"), model.fold_in(world.evidence), model.items)
+    return figures | {"loss": loss, "lists": listing["seconds"]}
+
+
+def item_knn(data: Any) -> dict[str, float]:
+    _, model, figures = of_pairs(data, "item-knn", k=NEIGHBORS, shrinkage=0)
+    return figures | {"check": float(model.nearest.sum())}
+
+
+def ease(data: Any) -> dict[str, float]:
+    _, model, figures = of_pairs(data, "ease", "textbook", regularization=EASE_PENALTY)
+    return figures | {"check": float(np.abs(model.links.data).sum(dtype=np.float64))}
+
+
+def user_knn(data: Any) -> dict[str, float]:
+    held = data["held"]
+    by_user = np.flatnonzero(held)[np.argsort(data["user"][held], kind="stable")]
+    users, starts = np.unique(data["user"][by_user], return_index=True)
+    asked = list(zip(users.tolist(), np.split(data["item"][by_user], starts[1:]), strict=True))
+
+    def work(world: World) -> list[float | None]:
+        params = {"k": USER_NEIGHBORS, "neighborhood": "per-item", "center": "mean", "clip": True}
+        model = fitted(world, "user-knn", "textbook", **params)
+        return [
+            prediction.rating
+            for user, items in asked
+            if user < len(world.roster)
+            for prediction in predict(model, world.subject(user), world, items, explain=False)
+        ]
+
+    _, ratings, figures = measured(work, *(lambda name=name: data[name][~held] for name in ("user", "item", "rating")))
+    return figures | {"check": float(np.sqrt(np.mean((np.array(ratings) - data["rating"][by_user]) ** 2)))}
+
+
+if __name__ == "__main__":
+    run(als=als, item_knn=item_knn, ease=ease, user_knn=user_knn)
