@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,14 +15,14 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from app.errors import Problem
-from app.service.access import UserToken
+from app.service.access import Caller, UserToken
 from app.settings import Settings
 
 T = TypeVar("T")
 
 THREADS = 8
 # Even a small body holds a connection and a place in the writer's queue.
-BODY_BUDGET_BYTES, LEAST_BODY_BYTES, MOST_BODY_BYTES = 128 * 1024**2, 32 * 1024, 16 * 1024**2
+BODY_BUDGET_BYTES, LEAST_BODY_BYTES = 128 * 1024**2, 32 * 1024
 
 
 class TryLater(Problem):
@@ -40,7 +41,8 @@ class Load:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._threads = ThreadPoolExecutor(THREADS, "request")
-        self._pending = self._held_bytes = 0
+        self._pending = self._held_in_all = 0
+        self._held = Counter[object]()
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
 
@@ -61,16 +63,28 @@ class Load:
             self._pending -= 1
 
     @contextmanager
-    def holding(self, body_bytes: int) -> Iterator[None]:
-        """Writes wait for an import, each with its body in memory. Reads without a body never wait for them."""
-        if self._held_bytes >= BODY_BUDGET_BYTES:
-            raise _overloaded()
-        size = min(max(body_bytes, LEAST_BODY_BYTES), MOST_BODY_BYTES)
-        self._held_bytes += size
+    def holding(self, caller: Caller) -> Iterator[Callable[[int], None]]:
+        """Yields a function that is told of a body's bytes as they come.
+
+        Writes wait for an import, each with its body in memory. No one caller may take the others' room.
+        """
+        who, size = (caller.key_id, caller.token), 0
+
+        def grow(more: int) -> None:
+            nonlocal size
+            if (self._held[who] >= BODY_BUDGET_BYTES and not size) or self._held_in_all >= 4 * BODY_BUDGET_BYTES:
+                raise _overloaded()
+            size, self._held_in_all = size + more, self._held_in_all + more
+            self._held[who] += more
+
         try:
-            yield
+            grow(LEAST_BODY_BYTES)
+            yield grow
         finally:
-            self._held_bytes -= size
+            self._held_in_all -= size
+            self._held[who] -= size
+            if not self._held[who]:
+                del self._held[who]
 
     def count(self, token: UserToken) -> None:
         """By user, so that a new token does not start a new allowance."""

@@ -47,7 +47,7 @@ class Cors(CORSMiddleware):
 def middleware(settings: Settings, counts: Counts) -> list[Middleware]:
     return [
         Middleware(RawPath),
-        Middleware(Cors, settings),
         Middleware(Observer, settings, counts),
+        Middleware(Cors, settings),
         Middleware(Guard, settings),
     ]

@@ -153,8 +153,12 @@ class Route(APIRoute):
             if body is None:
                 return await answer(request, given, token)
             limit = confinement.MAX_BODY_BYTES if token else body_limit
-            with load.holding(min(int(request.headers.get("content-length", limit)), limit)):
-                text = b"".join([chunk async for chunk in limited_body(request, limit)])
+            with load.holding(request.scope["caller"]) as grow:
+                chunks = []
+                async for chunk in limited_body(request, limit):
+                    grow(len(chunk))
+                    chunks.append(chunk)
+                text = b"".join(chunks)
                 parse = partial(body.parse, text)
                 given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
                 return await answer(request, given, token)
@@ -166,7 +170,6 @@ class Route(APIRoute):
             if token:
                 confined = confinement.Confinement(token, given["live"])
                 confined.admit(given)
-                given["live"] = confined.live
             call = partial(endpoint, **{name: given[name] for name in wanted})
             reply = await (call() if on_loop else state.load.on_thread(call))
             if isinstance(reply, Response):

@@ -12,6 +12,7 @@ from app.service.access import needs_key
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
 
+KEY_FILE = "api-key"
 SHUTDOWN_SECONDS = 20
 # On a busy machine a worker can take many seconds to start, and must not be taken for dead.
 WORKER_SILENCE_SECONDS = 120
@@ -45,7 +46,9 @@ def serve(
 
     # Workers read their settings from the environment.
     os.environ["LIKEWISE_HOME"] = str(settings.home)
-    if not (is_loopback(host) or has_key or settings.trusted_networks):
+    # A key that was made here goes on working when others are created.
+    was_made = settings.api_key is None and (settings.home / KEY_FILE).exists()
+    if not is_loopback(host) and (was_made or not (has_key or settings.trusted_networks)):
         os.environ["LIKEWISE_API_KEY"] = _kept_key(settings, host)
     os.environ["LIKEWISE_ACCESS_LOG"] = str(access_log)
     configure_logs(settings)
@@ -63,7 +66,7 @@ def serve(
 
 def _kept_key(settings: Settings, host: str) -> str:
     """The key is kept, so that a restart does not lock its callers out, and is printed only when it is made."""
-    file = settings.home / "api-key"
+    file = settings.home / KEY_FILE
     if file.exists() and (key := file.read_text().strip()):
         errors.print(f"Listening on {host} needs a key. Using the one in {file}")
         return key

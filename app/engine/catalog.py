@@ -80,6 +80,16 @@ class Catalog:
     def available(self, now: int) -> Mask:
         return (self.opens <= now) & (now < self.closes)
 
+    def concealed(self, now: int) -> Mask:
+        """Hidden, deleted or not yet available."""
+        return self._revealed > now
+
+    @cached_property
+    def _revealed(self) -> Ints:
+        return np.array(
+            [_opens(item._replace(withdrawn=False) if item.withdrawn else item) for item in self.items], np.int64
+        )
+
     @cached_property
     def attributes(self) -> list[Attributes]:
         return [item.attributes for item in self.items]

@@ -1,16 +1,22 @@
 """What the holder of a user token may ask, send and see, on the few routes that take one."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from app.engine.arrays import Mask
 from app.engine.filter_syntax import attributes_in
+from app.engine.filters import matching
+from app.engine.models.registry import AUTO
 from app.errors import Invalid, NotFound, Problem
 from app.service.access import UserToken
 from app.service.events import Event, RatingBody
 from app.service.live import Live
 from app.service.neighbors import Comparison
+from app.service.recommendations import ListRequest
 from app.service.replies import require_attributes
 from app.service.shaping import Shape
+from app.store.records import unknown
 from app.values import DAY, RATING, SECOND, now
 
 MAX_BODY_BYTES = 64 * 1024
@@ -26,30 +32,45 @@ def _forbidden(detail: str) -> Problem:
 
 class Confinement:
     def __init__(self, token: UserToken, live: Live) -> None:
-        self._token, types = token, live.world.catalog.types
-        self._public = {"title", *(live.dataset.settings.public_attributes or ())} & types.keys()
+        self._token, self._live = token, live
+        self._public = {"title", *(live.dataset.settings.public_attributes or ())} & live.world.catalog.types.keys()
         # A model that has learned from a private number gives it away in its scores.
-        self._closed = {name for name, model in live.models.items() if not model.numbers_used <= self._public}
-        why = "It has learned from numbers outside `public_attributes`, and so is closed to tokens."
-        self.live = replace(
-            live,
-            rows={name: replace(row, reason=why) if name in self._closed else row for name, row in live.rows.items()},
-            models={name: model for name, model in live.models.items() if name not in self._closed},
-        )
+        shown = {("items", name) for name in self._public}
+        self._closed = {name for name, model in live.models.items() if not model.numbers_used <= shown}
+
+    @cached_property
+    def _concealed(self) -> Mask:
+        """Items that the operator keeps from view. One that has only expired or been withdrawn has been public."""
+        world, moment = self._live.world, now()
+        concealed = world.catalog.concealed(moment)
+        return concealed | ~matching(world.policy.filter, world.catalog, moment) if world.policy.filter else concealed
+
+    def _is_visible(self, key: str) -> bool:
+        position = self._live.world.catalog.index.get(key)
+        return position is not None and not self._concealed[position]
 
     def admit(self, given: dict[str, Any]) -> None:
-        """Checks a route's arguments."""
-        query, body = given["query"], given.get("body")
+        """Checks a route's arguments, and takes out of them what the token must not draw on."""
+        query, body, models = given["query"], given.get("body"), self._live.models
+        if self._closed:
+            given["live"] = replace(self._live, models={name: models[name] for name in models.keys() - self._closed})
         for user in (given.get("user"), getattr(body, "user", None)):
             if user is not None:
                 self._require_own(user)
         if isinstance(options := body or query, Shape):
             self._admit_question(options)
+            if "item" in given and not self._is_visible(given["item"]):
+                raise unknown("items", given["item"])
+            if isinstance(body, ListRequest):
+                body.history = [entry for entry in body.history if self._is_visible(entry.item)]
         elif isinstance(body, list):
             if len(body) > MAX_EVENTS:
                 raise Invalid(f"A token sends at most {MAX_EVENTS} events at once.")
             for event in body:
                 self._admit_event(event)
+            # Events that share a key add up.
+            if sum(event.value or 0 for event in body if event.type != RATING) > MAX_QUANTITY:
+                raise Invalid(f"With a token, the values of one call add up to at most {MAX_QUANTITY:,}.")
         elif "item" in given:
             rating, time = (body.rating, body.time) if isinstance(body, RatingBody) else (None, None)
             self._admit_event(
@@ -68,11 +89,14 @@ class Confinement:
         named = {*options.fields, *options.max_per}
         for text in (options.filter, *(boost.filter for boost in getattr(options, "boosts", ()))):
             named |= attributes_in(text)
-        if "id" not in self.live.world.catalog.types:
+        if "id" not in self._live.world.catalog.types:
             named -= {"id"} - set(options.fields)
         # A private attribute gets the same answer as one that does not exist.
         require_attributes(sorted(named), self._public)
-        if (model := getattr(options, "model", None)) in self._closed and "model" in options.model_fields_set:
+        stored = self._live.dataset.scenarios.get(getattr(options, "scenario", ""), {})
+        model = vars(options)["model"] if "model" in options.model_fields_set else stored.get("model")
+        # Popularity answers for `auto`, until it is trained without them.
+        if model in self._closed - {AUTO}:
             raise _forbidden(f"The model {model!r} has learned from numbers outside `public_attributes`.")
 
     def _admit_event(self, event: Event) -> None:
@@ -80,9 +104,11 @@ class Confinement:
         if event.type not in self._token.event_types:
             raise _forbidden(f"This token may not send {event.type!r}. Name it in `event_types` when making the token.")
         # Or any visitor could put text of their own into everyone's lists.
-        if event.item not in self.live.world.catalog.index:
+        catalog = self._live.world.catalog
+        item = catalog.items[catalog.index[event.item]] if event.item in catalog.index else None
+        if item is None or item.deleted or (item.available_from or 0) > now():
             raise NotFound(f"There is no item {event.item!r} in this dataset, and a token creates none.")
-        low, high = self.live.world.policy.scale if event.type == RATING else (0, MAX_QUANTITY)
+        low, high = self._live.world.policy.scale if event.type == RATING else (0, MAX_QUANTITY)
         if event.value is not None and not low <= event.value <= high:
             raise Invalid(f"With a token, the value of a {event.type!r} is from {low:g} to {high:g}.")
         if event.time is not None and not now() - EARLIEST_AGO <= event.time <= now() + LATEST_AHEAD:
@@ -100,12 +126,16 @@ class Confinement:
                     shown.append({"kind": "rest", "id": None, "contribution": rest})
                 result["reasons"] = sorted(shown, key=lambda reason: -reason["contribution"])
 
+    @cached_property
+    def _has_touched_concealed(self) -> bool:
+        world = self._live.world
+        return bool(self._concealed[world.history(world.roster.index.get(self._token.user)).item].any())
+
     def _may_see(self, kind: str, id_: Any) -> bool:
-        world = self.live.world
+        world = self._live.world
         if kind == "item":
-            # Any id can be put in a posted history, and the title of a hidden or unreleased item is not public.
-            return bool(world.catalog.opens[world.catalog.index[id_]] <= now())
-        if kind == "feature":
+            return self._is_visible(id_)
+        if kind == "feature" and not self._has_touched_concealed:
             private = [*(world.catalog.types.keys() - self._public), *world.roster.types]
             return all(
                 any(_is_feature_of(part, name) for name in self._public)

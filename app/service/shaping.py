@@ -80,7 +80,7 @@ def with_scenario(live: Live, name: str | None, options: T, ignoring: tuple[str,
     } | given
     for key in {"exclude", "boosts", "max_per", "filter"} & stored.keys() & given.keys():
         if key == "max_per":
-            merged[key] = stored[key] | given[key]
+            merged[key] = given[key] | {k: min(cap, given[key].get(k, cap)) for k, cap in stored[key].items()}
         elif key != "filter":
             merged[key] = stored[key] + given[key]
         elif stored[key].strip():

@@ -1,13 +1,15 @@
+import socket
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 
 import pytest
 
 from app.api import load
 from app.service import records
 from tests.support.client import Dataset
-from tests.support.servers import running
+from tests.support.servers import eventually, running
 
 
 @pytest.fixture
@@ -64,3 +66,21 @@ def test_a_model_that_would_not_fit_is_refused_with_the_estimate_and_the_rest_ar
         result = data.call("POST", "/train", wait=True)["result"]
         assert "GB" in result["skipped"]["auto"]
         assert "item-knn" in result["trained"]
+
+
+def test_one_keys_slow_bodies_leave_room_for_the_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(load, "BODY_BUDGET_BYTES", 2 * load.LEAST_BODY_BYTES)
+    with running(home=tmp_path, auto_train=False, api_key="secret") as client, ExitStack() as stack:
+        client.headers["Authorization"] = "Bearer secret"
+        (data := Dataset(client, "d")).rate("a", "x", 5)
+        slow = f"Bearer {client.post('/v1/keys', json={}).json()['key']}"
+        head = (
+            f"POST {data.base}/recommendations HTTP/1.1\r\nHost: x\r\nAuthorization: {slow}\r\nContent-Length: 999999"
+        )
+        for _ in range(20):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", client.base_url.port)))
+            connection.sendall(f"{head}\r\n\r\n{{".encode())
+        eventually(
+            lambda: client.post(f"{data.base}/recommendations", headers={"Authorization": slow}).status_code == 503
+        )
+        assert data.rate("b", "x", 4)["rating"] == 4

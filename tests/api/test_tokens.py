@@ -81,6 +81,7 @@ def test_a_guest_sends_only_its_own_events_of_the_named_types(shop):
         page.refusal(status, "POST", "/events", [view, view | change])
     page.refusal(403, "PUT", f"/users/{made['user']}/ratings/jedi", {"rating": 5})
     page.refusal(422, "POST", "/events", [view] * 101)
+    page.refusal(422, "POST", "/events", [view | {"order": "1", "value": 600}] * 2)
     page.refusal(413, "POST", "/events", " " * 70_000)
     page.events(view)
     assert shop.history(made["user"]) == [("amelie", "view", 1)]
@@ -127,7 +128,38 @@ def test_a_model_that_uses_a_private_number_is_closed_to_tokens(shop):
     page.refusal(403, "GET", "/users/s0/recommendations", model="by-cost")
     page.refusal(403, "GET", "/items/jedi/neighbors", model="by-cost")
     page.refusal(403, "GET", "/items/jedi/neighbors", measure="dot", on="attributes")
-    assert "closed to tokens" in page.refusal(409, "GET", "/users/s0/recommendations", scenario="cheap")
+    page.refusal(403, "GET", "/users/s0/recommendations", scenario="cheap")
+
+
+def test_numbers_about_users_are_private_too(public):
+    shop = shop_with(public, range(10, 18))
+    shop.load("users", "user_id,income,city\ns0,1000,Oslo\ns1,54321,Oslo\nr0,777,Rome\nnew,5000,Oslo")
+    shop.model("by-income", "content", direction="users", attributes=["income"])
+    page = browser(shop.train(), "new")
+    page.refusal(403, "GET", "/users/new/recommendations", model="by-income")
+    before = page.results("/users/new/recommendations")
+    shop.call("PATCH", "/users/new", {"attributes": {"income": 90_000}})
+    assert (page.results("/users/new/recommendations"), before[0]["source"]) == (before, "auto")
+
+
+def test_an_unreleased_item_cannot_be_told_from_one_that_does_not_exist(shop):
+    shop.call("PUT", "/items/soon", {"attributes": {"genres": ["Romance"]}, "available_from": "2200-01-01"})
+    page = browser(shop, event_types=["view"])
+
+    def replies(item):
+        calls = [
+            ("GET", f"/items/{item}/neighbors", None),
+            ("POST", "/recommendations", {"model": "content", "history": [{"item": item}], "explain": True}),
+            ("POST", "/events", [{"user": "s0", "item": item, "type": "view"}]),
+        ]
+        return [page.send(*call).text.replace(item, "…") for call in calls]
+
+    assert replies("soon") == replies("never")
+
+
+def test_a_request_cannot_lift_a_scenarios_cap(shop):
+    shop.call("PUT", "/scenarios/varied", {"max_per": {"genres": 1}})
+    assert len(browser(shop).top("s0", scenario="varied", max_per="genres:99")) == 2
 
 
 def test_popularity_answers_until_auto_has_forgotten_a_number_that_became_private(public):
@@ -144,7 +176,8 @@ def test_reasons_name_no_other_user_private_attribute_or_hidden_item_and_still_a
     shop.call("PUT", "/items/sequel", {"attributes": {"title": "Unannounced", "genres": ["SciFi"]}, "hidden": True})
     boosts = [{"filter": 'supplier = "acme"', "add": 1}]
     shop.call("PUT", "/scenarios/home", {"fields": ["cost", "year"], "boosts": boosts, "explain": True})
-    request = {"user": "s0", "model": model, "scenario": "home", "history": [{"item": "sequel"}]}
+    shop.events({"user": "s0", "item": "sequel", "type": "view"})
+    request = {"user": "s0", "model": model, "scenario": "home"}
     assert "acme" in shop.send("POST", "/recommendations", request).text
     reply = browser(shop).send("POST", "/recommendations", request)
     assert [word for word in ("cost", "acme", "supplier", "neighbor", "Unannounced") if word in reply.text] == []

@@ -39,5 +39,6 @@ def test_listening_beyond_loopback_makes_a_key_and_keeps_it(likewise):
         [key] = re.findall(r"Authorization: (Bearer \S+)", likewise.log.read_text())
         assert client.get("/v1/datasets").status_code == 401
         assert client.get("/v1/datasets", headers={"Authorization": key}).status_code == 200
+        assert client.post("/v1/keys", json={}, headers={"Authorization": key}).status_code == 201
         likewise.stop()
     assert stat.S_IMODE((likewise.home / "api-key").stat().st_mode) == 0o600

@@ -20,7 +20,8 @@ class Audience(ProfileModel):
     def fit_scores(cls, params: ContentParams, world: World, context: FitContext) -> Fitted:
         require_history(world)
         roster, evidence, items = world.roster, world.evidence, len(world.catalog)
-        space = FeatureSpace.fit(params, roster.attributes, roster.types, context)
+        types = params.without_private_numbers(roster.types, None if world.policy.public is None else ())
+        space = FeatureSpace.fit(params, roster.attributes, types, context)
         weights = params.history_weights(evidence)
         if params.aggregate == "mean":
             weights = weights / totals(evidence.item, None, items)[evidence.item]

@@ -16,7 +16,7 @@ from app.engine.subject import Subject
 from app.engine.world import World
 from app.errors import Conflict
 from app.settings import Settings
-from app.values import Strict
+from app.values import Side, Strict
 
 
 class CannotTrain(Conflict):
@@ -104,8 +104,8 @@ class Model(ABC):
         return {}
 
     @property
-    def numbers_used(self) -> frozenset[str]:
-        """The attributes of items whose size enters the scores."""
+    def numbers_used(self) -> frozenset[tuple[Side, str]]:
+        """The attributes whose size enters the scores."""
         return frozenset()
 
     @property

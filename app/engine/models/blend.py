@@ -27,7 +27,7 @@ from app.engine.reasons import Explanation
 from app.engine.splits import is_dated
 from app.engine.subject import Subject
 from app.engine.world import World
-from app.values import DAY, UNDATED
+from app.values import DAY, UNDATED, Side
 
 CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
 # In a larger catalog, only the items with the most users are linked by their content.
@@ -90,8 +90,8 @@ class Blend(Model):
         ).including("signals", signals)
 
     @property
-    def numbers_used(self) -> frozenset[str]:
-        return self.content.numbers_used if self.content else frozenset()
+    def numbers_used(self) -> frozenset[tuple[Side, str]]:
+        return frozenset(name for part in (self.content, self.audience) if part for name in part.numbers_used)
 
     @property
     def findings(self) -> dict[str, Any]:

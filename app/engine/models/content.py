@@ -1,7 +1,6 @@
 """Content-based filtering: a profile is the weighted sum of the vectors of the items in a history."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import vstack
@@ -32,20 +31,12 @@ class Content(ProfileModel):
     @classmethod
     def fit_scores(cls, params: ContentParams, world: World, context: FitContext) -> Fitted:
         catalog = world.catalog
-        types, public = catalog.types, world.policy.public
-        if public is not None:
-            # A private number, such as a cost price, could be worked out from the scores.
-            wanted = {*public, *(params.attributes or ()), *params.weights}
-            types = {name: type_ for name, type_ in types.items() if name in wanted or type_ not in ("number", "time")}
+        types = params.without_private_numbers(catalog.types, world.policy.public)
         space = FeatureSpace.fit(params, catalog.attributes, types, context)
         if not space.df.any():
             raise CannotTrain("No item has an attribute to make features from. Import an items file.")
         vectors = packed("vectors", space.vectors(catalog.attributes, catalog.types))
         return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.facts)
-
-    @cached_property
-    def numbers_used(self) -> frozenset[str]:
-        return frozenset(name for name, type_ in self.space.vocabulary.types.items() if type_ in ("number", "time"))
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         """Items that are new or edited since training are encoded."""

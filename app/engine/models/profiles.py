@@ -1,13 +1,14 @@
 """What both directions of content-based filtering share: a user's profile is compared with each item's."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from app.engine.arrays import Floats, Ints, Sparse, owners, ratio, totals
-from app.engine.catalog import Catalog
+from app.engine.catalog import AttributeTypes, Catalog
 from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness, plain_likeness
 from app.engine.measures import MeasureName, measure
@@ -18,7 +19,9 @@ from app.engine.space import FeatureSpace, SpaceParams
 from app.engine.subject import Subject
 from app.engine.vectors import Pairs, Vectors
 from app.engine.world import World
-from app.values import DAY, UNDATED
+from app.values import DAY, UNDATED, Side
+
+NUMBERS = ("number", "time")
 
 
 class ContentParams(Params, SpaceParams):
@@ -48,6 +51,11 @@ class ContentParams(Params, SpaceParams):
     def check(self, world: World) -> None:
         self.check_attributes((world.catalog if self.direction == "items" else world.roster).types)
 
+    def without_private_numbers(self, types: AttributeTypes, public: tuple[str, ...] | None) -> AttributeTypes:
+        """A number, such as a cost price, could be worked out from the scores. One that is asked for by name stays."""
+        wanted = {*(types if public is None else public), *(self.attributes or ()), *self.weights}
+        return {name: type_ for name, type_ in types.items() if name in wanted or type_ not in NUMBERS}
+
     def working_bytes(self, size: Size) -> float:
         return (size.items if self.direction == "items" else size.users) * (5000 if self.text == "tfidf" else 40_000)
 
@@ -74,6 +82,11 @@ class ProfileModel(Calibrated):
         super().__init__(params, fitted)
         self.space = FeatureSpace(params, fitted)
         self.measure = measure(params.measure)
+
+    @cached_property
+    def numbers_used(self) -> frozenset[tuple[Side, str]]:
+        types = self.space.vocabulary.types
+        return frozenset((self.params.direction, name) for name, type_ in types.items() if type_ in NUMBERS)
 
     @abstractmethod
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
