@@ -72,7 +72,7 @@ class Follower:
         if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
         else:
-            tallies = Tallies.of(histories.whole() if whole is None else whole, policy, len(catalog))
+            tallies = Tallies.of(histories.parts(), policy, len(catalog))
 
         before.roster.update(changed_users, types["users"])
         self._world = World(catalog, before.roster, policy, histories, tallies, dataset.arrivals)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from app.engine import kernels
 from app.engine.kernels import ranking
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -75,6 +76,14 @@ def best_of_rows(scores: Floats, eligible: Mask, floor: float, n: int) -> tuple[
     items, values = np.empty((len(scores), n), np.int32), np.empty((len(scores), n), np.float32)
     ranking.best_of_rows(scores, eligible, floor, items, values)
     return items, values
+
+
+def best_eligible(scores: Floats, eligible: Mask, floor: float, n: int, ties: Floats | None = None) -> Ints:
+    """`top` of the eligible items whose scores reach the floor."""
+    if ties is None and scores.dtype == np.float32 and len(scores) >= kernels.MANY_ITEMS and 0 < n <= 100:
+        items: Ints = best_of_rows(np.ascontiguousarray(scores)[None], eligible, floor, n)[0][0]
+        return items if items[-1] >= 0 else items[items >= 0]
+    return top(scores, (eligible[: len(scores)] & (scores >= floor)).nonzero()[0], n, ties)
 
 
 def top(scores: Floats, candidates: Ints, n: int, ties: Floats | None = None) -> Ints:

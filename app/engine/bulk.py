@@ -32,7 +32,7 @@ def recommend_for_all(
         plain
         and isinstance(model, ScoresByFactors)
         and len(model.items) >= kernels.MANY_ITEMS
-        and not np.isfinite(world.policy.seen_for).any()
+        and not world.policy.has_repeats
     ):
         yield from map(alone, users)
         return

@@ -78,7 +78,13 @@ class Catalog:
         return Catalog(types, items, index, versions, opens, closes, marks)
 
     def available(self, now: int) -> Mask:
-        return (self.opens <= now) & (now < self.closes)
+        return (self.opens <= now) & (now < self.closes) if self._always_open is None else self._always_open.copy()
+
+    @cached_property
+    def _always_open(self) -> Mask | None:
+        """None if any item's availability depends on the time."""
+        always = self.opens == EARLIEST
+        return always if (always | (self.opens == LATEST)).all() and (self.closes == LATEST).all() else None
 
     def concealed(self, now: int) -> Mask:
         """Hidden, deleted or not yet available."""

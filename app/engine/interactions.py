@@ -1,7 +1,7 @@
 """Ratings and events as they are stored, grouped by user."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets
 from app.engine.policy import RATING_TYPE
 
+ROWS_AT_ONCE = 250_000
 COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.uint32}
 
 
@@ -44,6 +45,8 @@ class Interactions:
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         """The users of each part, one after another."""
+        if len(parts) == 1:
+            return parts[0]
         parts = [cls.empty(), *parts]
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
         return cls(offsets(np.concatenate([np.diff(part.indptr) for part in parts])), **columns)
@@ -57,7 +60,7 @@ class Interactions:
 
     @property
     def ratings(self) -> Floats:
-        return self.value.compress(self.type == RATING_TYPE)
+        return np.asarray(self.value[self.type == RATING_TYPE])
 
     def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name)[rows] for name in COLUMNS}
@@ -73,6 +76,11 @@ class Interactions:
         return Interactions(
             indptr - indptr[0], self.item[rows], self.type[rows], self.value[rows], self.time[rows], self.order[rows]
         )
+
+    def parts(self) -> Iterator["Interactions"]:
+        """Runs of users, so that a pass over every row takes little memory."""
+        firsts = np.unique(np.searchsorted(self.indptr, np.arange(0, len(self), ROWS_AT_ONCE), "right") - 1).tolist()
+        return map(self.between, firsts, [*firsts[1:], self.users])
 
     def of_users(self, users: Ints) -> "Interactions":
         positions, places = entries(self.indptr, users)
@@ -109,6 +117,18 @@ class Histories:
 
     def updated(self, histories: Mapping[int, Interactions]) -> "Histories":
         return Histories(self.snapshot, {**self.changed, **histories})
+
+    def parts(self) -> Iterator[Interactions]:
+        """Every row once, with each user's together. The users' numbers are lost."""
+        outdated, first = (
+            np.zeros(self.snapshot.users, bool),
+            int(np.searchsorted(self.snapshot.indptr, 0, "right")) - 1,
+        )
+        outdated[[user for user in self.changed if user < len(outdated)]] = True
+        for part in self.snapshot.parts():
+            own, first = outdated[first : first + part.users], first + part.users
+            yield part.where(np.repeat(~own, np.diff(part.indptr))) if own.any() else part
+        yield Interactions.stacked(list(self.changed.values()))
 
     def whole(self) -> Interactions:
         users = np.array(list(self.changed), np.int64)

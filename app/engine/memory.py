@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import psutil
 from cachetools import LRUCache
 
+from app.engine.pace import may_take_long
+
 T = TypeVar("T")
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -47,6 +49,7 @@ class Cache:
             self._forget_the_gone()
             entry = self._entries.get((id(owner), key))
         if entry is None:
+            may_take_long()
             entry = (value := build(), size(value))
             with self._lock:
                 if entry[1] <= self._entries.maxsize:

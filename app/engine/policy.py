@@ -96,3 +96,11 @@ class Policy:
             for r in rules
         ]
         return np.array(spans, np.float64)
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return bool(np.isfinite(self.seen_for).any())
+
+    @cached_property
+    def all_mark_seen(self) -> bool:
+        return bool((self.seen_for > 0).all())

@@ -22,29 +22,37 @@ class Prediction(NamedTuple):
 
 def predict(model: Model | None, subject: Subject, world: World, items: Ints, explain: bool) -> list[Prediction]:
     """An explanation adds up to the rating, or to the score where the dataset has no ratings."""
-    rated = world.has_ratings
-    if rated:
+    by_item = {} if model is None else _by_model(model, subject, world, items, explain)
+    if unanswered := [item for item in items.tolist() if item not in by_item]:
+        by_item |= zip(unanswered, _by_baseline(subject, world, np.array(unanswered)), strict=True)
+    return [by_item[item] for item in items.tolist()]
+
+
+def _by_baseline(subject: Subject, world: World, items: Ints) -> list[Prediction]:
+    if rated := world.has_ratings:
         fallback = world.baseline.estimate(subject.evidence, items).clip(*world.policy.scale)
     else:
         fallback = looked_up(world.popularity, items, 0)
-    results = [
+    return [
         Prediction(value, value if rated else None, False, [single("baseline" if rated else "popularity", value)])
         for value in fallback.tolist()
     ]
-    known = np.unique(items[items != UNKNOWN_ITEM])
-    if model is None or not len(known):
-        return results
+
+
+def _by_model(model: Model, subject: Subject, world: World, items: Ints, explain: bool) -> dict[int, Prediction]:
+    rated, known = world.has_ratings, np.array(sorted(set(items.tolist()) - {UNKNOWN_ITEM}), np.int64)
+    if not len(known):
+        return {}
 
     scores, ratings = model.predict(subject, world, known)
     answered = ~np.isnan(ratings if rated else scores)
-    known, scores, ratings = known[answered], np.nan_to_num(scores[answered]), ratings[answered]
+    known, scores, ratings = known[answered], np.where(np.isnan(scores), 0, scores)[answered], ratings[answered]
     explanations: list[Explanation] = [[]] * len(known)
     if explain and len(known):
         explanations = (model.explain_ratings if rated else model.explain)(subject, world, known)
-    by_item = {
+    return {
         item: Prediction(score, rating if rated else None, True, explanation)
         for item, score, rating, explanation in zip(
             known.tolist(), scores.tolist(), ratings.tolist(), explanations, strict=True
         )
     }
-    return [by_item.get(item, result) for item, result in zip(items.tolist(), results, strict=True)]

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, padded, top
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, best_eligible, padded, top
 from app.engine.models.base import Model
+from app.engine.pace import may_take_long
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
 from app.engine.variety import Alike, Caps, choose
@@ -59,6 +60,8 @@ class Source(NamedTuple):
     name: str
     scores: Floats
     ties: Floats | None = None
+    # Items that score under this are passed over.
+    floor: float = -np.inf
 
 
 class Pick(NamedTuple):
@@ -76,33 +79,37 @@ class Ranking(list[Pick]):
 def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
     """Pinned items, then the best eligible items of each source in turn. Sources that are not needed are not run."""
     eligible, picks = wishes.eligible(world), Ranking()
-    remaining, caps = eligible.copy(), Caps(wishes.caps, world.catalog, eligible)
+    remaining, caps = eligible.copy() if wishes.caps else eligible, Caps(wishes.caps, world.catalog, eligible)
     # A pin counts towards a cap, but no cap keeps it out.
     for place, item in enumerate(dict.fromkeys(wishes.pinned.tolist())):
         if remaining[item] and len(picks) < wishes.n:
             picks.append(Pick(item, float(len(wishes.pinned) - place), PINNED, 0))
             caps.take(item)
-    for name, given, ties in sources:
+    for name, given, ties, floor in sources:
         scores = given = given[: len(eligible)]
+        if (wishes.boosts or wishes.diversity or wishes.caps) and floor > -np.inf:
+            scores, floor = np.where(given < floor, np.nan, given), -np.inf
         for boost in wishes.boosts:
             scores = scores + boost.of(given, slice(len(given)))
-        scored, count = ~np.isnan(scores), wishes.n - len(picks)
+        count = wishes.n - len(picks)
         if wishes.diversity or wishes.caps:
             best = _varied(Source(name, scores, ties), count, [pick.item for pick in picks], eligible, caps, wishes)
         else:
-            best = top(scores, np.flatnonzero(eligible[: len(scores)] & scored), count, ties)
+            best = best_eligible(scores, eligible, floor, count, ties)
             eligible[best] = False
         picks += map(Pick, best.tolist(), scores[best].tolist(), repeat(name), given[best].tolist())
         if len(picks) == wishes.n:
             break
-    remaining[[pick.item for pick in picks]] = False
+    if wishes.caps:
+        remaining[[pick.item for pick in picks]] = False
     picks.more = bool(remaining.any())
     return picks
 
 
 def _varied(source: Source, count: int, earlier: list[int], eligible: Mask, caps: Caps, wishes: Wishes) -> Ints:
     """Variety decides which items are listed. Their order is still that of their scores."""
-    _, scores, ties = source
+    may_take_long()
+    scores, ties = source.scores, source.ties
     size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
     chosen: list[int] = []
     while len(chosen) < count and len(
@@ -118,12 +125,13 @@ def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishe
     """The model's items, then popular ones that it knows nothing about, and last those that it advises against."""
 
     def sources() -> Iterator[Source]:
+        may_take_long(model and not model.is_quick(subject, world))
         scores = None if model is None else model.score(subject, world)
         if model is None or scores is None:
             yield Source(POPULAR, world.popularity)
             return
+        yield Source(MODEL, scores, floor=model.against_below)
         against = scores < model.against_below
-        yield Source(MODEL, np.where(against, np.nan, scores))
         yield Source(POPULAR, np.where(padded(against, len(world.catalog)), np.nan, world.popularity))
         yield Source(MODEL, scores)
 
@@ -133,6 +141,7 @@ def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishe
 def explanations(
     model: Model | None, subject: Subject, world: World, wishes: Wishes, picks: list[Pick]
 ) -> list[Explanation]:
+    may_take_long()
     scored = np.array([pick.item for pick in picks if pick.source == MODEL])
     by_model = iter(model.explain(subject, world, scored) if model and len(scored) else ())
 

@@ -1,9 +1,13 @@
 """Sums over all histories. They are kept live by taking out a user's old history and adding the new one."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
-from app.engine.arrays import Floats, padded, totals
+import numpy as np
+
+from app.engine.arrays import Floats, padded
 from app.engine.evidence import Evidence
 from app.engine.interactions import Interactions
 from app.engine.policy import Policy
@@ -23,27 +27,29 @@ class Tallies:
     trends: dict[float, Trend] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Interactions, policy: Policy, items: int) -> Self:
-        return cls._of(rows, Evidence.of(rows, policy), items)
+    def of(cls, parts: Iterable[Interactions], policy: Policy, items: int) -> Self:
+        tallies = cls(*np.zeros((4, items)))
+        for rows in parts:
+            tallies._add(rows, Evidence.of(rows, policy), 1.0)
+        return tallies
 
-    @classmethod
-    def _of(cls, rows: Interactions, evidence: Evidence, items: int) -> Self:
-        rated = evidence.rated
-        return cls(
-            totals(rows.item, None, items),
-            totals(evidence.item, None, items),
-            totals(evidence.item[rated], None, items),
-            totals(evidence.item[rated], evidence.rating[rated], items),
-        )
+    def _add(self, rows: Interactions, evidence: Evidence, sign: float) -> None:
+        np.add.at(self.rows, rows.item, sign)
+        np.add.at(self.audience, evidence.item, sign)
+        if len(rated := evidence.rated.nonzero()[0]):
+            np.add.at(self.rating_count, evidence.item[rated], sign)
+            np.add.at(self.rating_sum, evidence.item[rated], sign * evidence.rating[rated])
 
     def updated(self, before: Interactions, after: Interactions, policy: Policy, items: int) -> "Tallies":
-        change = Evidence.of(before, policy), Evidence.of(after, policy)
-        old, new = Tallies._of(before, change[0], items), Tallies._of(after, change[1], items)
-        names = (part.name for part in fields(self) if part.name != "trends")
-        sums = {name: padded(getattr(self, name), items) - getattr(old, name) + getattr(new, name) for name in names}
-        return Tallies(**sums, trends={key: trend.updated(*change, items) for key, trend in self.trends.copy().items()})
+        old, new = Evidence.of(before, policy), Evidence.of(after, policy)
+        sums = (padded(each, items).copy() for each in (self.rows, self.audience, self.rating_count, self.rating_sum))
+        trends = {key: trend.updated(old, new, items) for key, trend in self.trends.copy().items()}
+        tallies = Tallies(*sums, trends=trends)  # type: ignore[misc, arg-type]
+        tallies._add(before, old, -1.0)
+        tallies._add(after, new, 1.0)
+        return tallies
 
-    @property
+    @cached_property
     def ratings(self) -> int:
         return int(self.rating_count.sum())
 

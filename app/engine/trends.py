@@ -1,12 +1,12 @@
 """Popularity in which each row counts half as much for every half-life that it is older than the newest."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, padded, totals
+from app.engine.arrays import Floats, padded
 from app.engine.evidence import Evidence
 from app.engine.interactions import Interactions
 from app.values import DAY, EARLIEST, LATEST, UNDATED, now
@@ -46,22 +46,27 @@ class Trend:
     undecayed: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence, half_life: float, items: int, newest: int = EARLIEST) -> Self:
-        present, strength, undated = now(), evidence.strength.clip(-1, 1), evidence.time == UNDATED
-        dated = ~undated & (evidence.time < present + CLOCK_SKEW)
-        times = np.minimum(evidence.time[dated], present)
-        newest = int(times.max(initial=newest))
-        weights = strength[dated] * np.exp2((times - newest) / half_life)
-        parts = ((dated, weights), (undated, strength[undated]), (dated, strength[dated]))
-        return cls(half_life, newest, *(totals(evidence.item[rows], values, items) for rows, values in parts))
+    def of(cls, parts: Iterable[Evidence], half_life: float, items: int) -> "Trend":
+        trend = cls(half_life, EARLIEST, *np.zeros((3, items)))
+        for evidence in parts:
+            trend = trend._with(evidence, 1, items)
+        return trend
 
     def updated(self, before: Evidence, after: Evidence, items: int) -> "Trend":
-        added = Trend.of(after, self.half_life, items, self.newest)
-        removed = Trend.of(before, self.half_life, items, added.newest)
-        kept = padded(self.dated, items) * np.exp2((self.newest - added.newest) / self.half_life)
-        undated = padded(self.undated, items) - removed.undated + added.undated
-        undecayed = padded(self.undecayed, items) - removed.undecayed + added.undecayed
-        return Trend(self.half_life, added.newest, kept - removed.dated + added.dated, undated, undecayed)
+        return self._with(after, 1, items)._with(before, -1, items)
+
+    def _with(self, evidence: Evidence, sign: int, items: int) -> "Trend":
+        present, strength, is_undated = now(), sign * evidence.strength.clip(-1, 1), evidence.time == UNDATED
+        is_dated = ~is_undated & (evidence.time < present + CLOCK_SKEW)
+        times = np.minimum(evidence.time[is_dated], present)
+        newest = int(times.max(initial=self.newest)) if sign > 0 else self.newest
+        dated = padded(self.dated, items) * np.exp2((self.newest - newest) / self.half_life)
+        undated, undecayed = padded(self.undated, items).copy(), padded(self.undecayed, items).copy()
+        decay = np.exp2(np.minimum(times - newest, 0) / self.half_life)
+        np.add.at(dated, evidence.item[is_dated], strength[is_dated] * decay)
+        np.add.at(undecayed, evidence.item[is_dated], strength[is_dated])
+        np.add.at(undated, evidence.item[is_undated], strength[is_undated])
+        return Trend(self.half_life, newest, dated, undated, undecayed)
 
     def sums(self, memory: float) -> Floats:
         """Of what has decayed away, the item that has lost most keeps `memory` rows, and others their share."""

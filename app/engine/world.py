@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from app.engine.arrays import Floats, Ints, Mask, Sparse
 from app.engine.baseline import Baseline
 from app.engine.catalog import Catalog, Roster
 from app.engine.evidence import Evidence, Signal
 from app.engine.filters import matching
 from app.engine.interactions import NO_HISTORY, Histories, Interactions
+from app.engine.pace import may_take_long
 from app.engine.policy import Policy
 from app.engine.subject import Subject
 from app.engine.tallies import Tallies
@@ -34,7 +33,7 @@ class World:
 
     @classmethod
     def of(cls, catalog: Catalog, roster: Roster, policy: Policy, rows: Interactions) -> Self:
-        return cls(catalog, roster, policy, Histories(rows), Tallies.of(rows, policy, len(catalog)))
+        return cls(catalog, roster, policy, Histories(rows), Tallies.of(rows.parts(), policy, len(catalog)))
 
     def history(self, user: int | None) -> Interactions:
         return NO_HISTORY if user is None else self.histories.of_user(user)
@@ -64,7 +63,9 @@ class World:
     def _trend(self, half_life: float) -> Trend:
         trends = self.tallies.trends
         if half_life not in trends:
-            trends[half_life] = Trend.of(self.evidence, half_life, len(self.catalog))
+            may_take_long()
+            parts = (Evidence.of(rows, self.policy) for rows in self.histories.parts())
+            trends[half_life] = Trend.of(parts, half_life, len(self.catalog))
         return trends[half_life]
 
     def trending(self, half_life: float) -> Floats:
@@ -88,8 +89,8 @@ class World:
     @cached_property
     def fresh_items(self) -> Ints:
         """Those with hardly any history, that came after nearly all of the dataset's rows."""
-        late = self.catalog.arrivals > FRESH_AFTER_SHARE * self.arrivals
-        return np.flatnonzero(late & (self.tallies.audience < FRESH_AUDIENCE))
+        late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
+        return late[self.tallies.audience[late] < FRESH_AUDIENCE]
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -98,6 +99,7 @@ class World:
     @cached_property
     def evidence(self) -> Evidence:
         """Everyone's. This reads every row."""
+        may_take_long()
         return Evidence.of(self.histories.whole(), self.policy)
 
     def signal(self, wanted: Signal) -> Signal:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.arrays import Floats, Ints
 from app.engine.blending.forms import forms
 from app.engine.blending.signals import Signals
 from app.engine.blending.weights import Weights, squash
 from app.engine.evidence import Evidence
+from app.engine.kernels.links import mix
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.world import World
 
@@ -25,26 +27,34 @@ class Mixture:
         signals, sums = self.signals, np.zeros((len(self.weights.gains), self.signals.size), np.float32)
         for row, links, coefficients in zip(sums, signals.links, self._coefficients(history), strict=False):
             links.applied(history.item, coefficients, row)
-        sums[-1] = signals.als.items @ (signals.als.user_factors(history) * self.weights.als)
+        np.dot(signals.als.items, signals.als.user_factors(history) * self.weights.als, out=sums[-1])
         return sums
 
-    def _priors(self, history: Evidence, world: World) -> tuple[Floats, Floats]:
+    def _priors(self, history: Evidence, world: World) -> tuple[Floats, Floats | None]:
         """What an item's standing and its expected rating add. Never negative: a score has its evidence's sign."""
         weights = self.weights.facts @ self.signals.context(history)
-        standing, liking = (
-            weights[:-1] @ self.signals.facts(world),
-            weights[-1] * self.signals.expected_ratings(history),
-        )
-        return standing - standing.min(), liking - liking.min()
+        standing = weights[:-1] @ self.signals.facts(world)
+        standing -= standing[standing.argmin()]
+        if not self.signals.recipe.rated:
+            return standing, None
+        liking = weights[-1] * self.signals.expected_ratings(history)
+        return standing, liking - liking.min()
 
     def evidence(self, history: Evidence) -> Floats:
         return np.asarray(self.weights.gains @ squash(self.sums(history)))
 
     def score(self, history: Evidence, world: World) -> Floats:
-        evidence = self.evidence(history)
+        prior, liking = self._priors(history, world)
+        if liking is not None:
+            prior += liking
         # With nothing liked, the history can only speak against items.
-        favored = evidence + sum(self._priors(history, world)) if history.strength.max() > 0 else np.nan
-        return np.where(evidence > 0, favored, np.where(evidence < 0, evidence, np.nan))
+        if history.strength[history.strength.argmax()] <= 0:
+            prior[:] = np.nan
+        if self.signals.size >= kernels.MANY_ITEMS:
+            mix(self.sums(history), self.weights.gains, prior, scores := np.zeros(len(prior), np.float32))
+            return scores
+        evidence = self.evidence(history)
+        return np.where(evidence > 0, evidence + prior, np.where(evidence < 0, evidence, np.nan))
 
     def by_item(self, history: Evidence, items: Ints) -> list[Terms]:
         """The evidence for each of these items, split over the history."""
@@ -58,7 +68,7 @@ class Mixture:
 
     def explain(self, history: Evidence, world: World, items: Ints) -> list[Explanation]:
         favored = self.score(history, world)[items] > 0
-        standing, liking = (prior[items] * favored for prior in self._priors(history, world))
+        standing, liking = ((0 if prior is None else prior[items]) * favored for prior in self._priors(history, world))
         return [
             [
                 terms,

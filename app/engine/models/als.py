@@ -8,7 +8,7 @@ from pydantic import Field
 from app.engine.arrays import Floats, Ints, Sparse, sparse, with_values
 from app.engine.evidence import Evidence
 from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
-from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
+from app.engine.models.base import FitContext, Fitted, Params, Size, is_modest, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.subject import Subject
@@ -104,6 +104,9 @@ class Als(Calibrated):
         """Items × history. The solution is linear in the history's targets, so these add up exactly."""
         matrix, vectors, targets = self._system(history)
         return np.asarray(self.items[items] @ solve_positive(matrix, vectors.T * targets))
+
+    def is_quick(self, subject: Subject, world: World) -> bool:
+        return is_modest(subject, world) and self.items.shape[1] <= 128
 
     def score(self, subject: Subject, world: World) -> Floats | None:
         scores = self.items @ self.user_factors(subject.evidence.within(len(self.items)))

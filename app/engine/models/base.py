@@ -113,6 +113,10 @@ class Model(ABC):
         """What training learned that is worth showing."""
         return {}
 
+    def is_quick(self, subject: Subject, world: World) -> bool:
+        """Whether `score` takes a few milliseconds at most, so that it may run on the event loop."""
+        return False
+
     @classmethod
     @abstractmethod
     def fit(cls, params: Any, world: World, context: FitContext) -> Fitted:
@@ -133,6 +137,11 @@ class Model(ABC):
     def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
         """For items that have a predicted rating: terms that add up to it, before any clipping."""
         return [[] for _ in items]
+
+
+def is_modest(subject: Subject, world: World) -> bool:
+    """For models whose work grows with the history and the catalog alone."""
+    return len(subject.evidence.item) <= 2500 and len(world.catalog.items) <= 100_000
 
 
 def scores_of(scores: Floats | None, items: Ints) -> Floats:

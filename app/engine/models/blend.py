@@ -20,7 +20,17 @@ from app.engine.blending.weights import Weights
 from app.engine.evidence import Evidence
 from app.engine.links import basket_matrix, content_links
 from app.engine.models.audience import Audience
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, require_history, scores_of
+from app.engine.models.base import (
+    CannotTrain,
+    FitContext,
+    Fitted,
+    Model,
+    Params,
+    Size,
+    is_modest,
+    require_history,
+    scores_of,
+)
 from app.engine.models.content import Content
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.reasons import Explanation
@@ -149,6 +159,9 @@ class Blend(Model):
             np.nan_to_num(matches),
             float(2 * sizes[newer].sum() / sizes.sum() * np.nanmax(np.append(scores, 1))),
         )
+
+    def is_quick(self, subject: Subject, world: World) -> bool:
+        return is_modest(subject, world)
 
     def score(self, subject: Subject, world: World) -> Floats | None:
         scores = self._scored(subject, world)[0]

@@ -12,6 +12,7 @@ from app.engine.likeness import Likeness, plain_likeness
 from app.engine.models.audience import Audience
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model
 from app.engine.models.profiles import ContentParams, ProfileModel
+from app.engine.pace import may_take_long
 from app.engine.space import FeatureSpace
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
@@ -42,6 +43,7 @@ class Content(ProfileModel):
         """Items that are new or edited since training are encoded."""
         latest = self._latest
         if latest is None or latest[0] is not catalog:
+            may_take_long()
             if latest is None:
                 versions, vectors = self.fitted.arrays["versions"], unpacked("vectors", self.fitted.arrays)
             else:

@@ -7,7 +7,7 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, unpacked
 from app.engine.evidence import Evidence
 from app.engine.link_matrix import LinkMatrix
-from app.engine.models.base import Fitted
+from app.engine.models.base import Fitted, is_modest
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.subject import Subject
@@ -24,6 +24,9 @@ class Linked(Calibrated):
 
     def weights(self, history: Evidence) -> Floats:
         return history.strength
+
+    def is_quick(self, subject: Subject, world: World) -> bool:
+        return is_modest(subject, world) and self.links.nnz <= 1000 * self.links.shape[0]
 
     def score(self, subject: Subject, world: World) -> Floats | None:
         history = subject.evidence.within(self.links.shape[0])

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints
-from app.engine.models.base import FitContext, Fitted, Model, Params
+from app.engine.models.base import FitContext, Fitted, Model, Params, is_modest
 from app.engine.reasons import Explanation, single
 from app.engine.subject import Subject
 from app.engine.world import World
@@ -26,6 +26,9 @@ class Popular(Model):
     @classmethod
     def fit(cls, params: PopularParams, world: World, context: FitContext) -> Fitted:
         return Fitted()
+
+    def is_quick(self, subject: Subject, world: World) -> bool:
+        return is_modest(subject, world)
 
     def score(self, subject: Subject, world: World) -> Floats:
         days = self.params.half_life_days

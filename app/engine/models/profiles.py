@@ -14,6 +14,7 @@ from app.engine.likeness import Likeness, plain_likeness
 from app.engine.measures import MeasureName, measure
 from app.engine.models.base import Fitted, Params, Profile, Size
 from app.engine.models.calibrated import Calibrated
+from app.engine.pace import may_take_long
 from app.engine.reasons import Explanation, Terms
 from app.engine.space import FeatureSpace, SpaceParams
 from app.engine.subject import Subject
@@ -100,6 +101,7 @@ class ProfileModel(Calibrated):
 
     def score(self, subject: Subject, world: World) -> Floats | None:
         query, (vectors, scored) = self.query(subject, world), self.item_vectors(world.catalog)
+        may_take_long(vectors.nnz > 300_000)
         if not query.nnz:
             return None
         scores = self.measure.scores(Pairs(query, scored))[0]
