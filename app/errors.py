@@ -1,6 +1,8 @@
 """The errors that a user can meet. Each message names the cause and the remedy."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Any
@@ -38,6 +40,25 @@ class TooLarge(Problem):
 
 class Invalid(Problem):
     status = 422
+
+
+class DiskFull(Problem):
+    status = 507
+
+    def __init__(self, cause: str = "The disk is full") -> None:
+        super().__init__(f"{cause}. Free some space, and try again.")
+
+
+@contextmanager
+def reporting_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise DiskFull from error
+        if error.errno in (errno.EDQUOT, errno.EFBIG):
+            raise DiskFull(f"The disk is full as far as this process may use it ({error.strerror})") from error
+        raise
 
 
 def choices(wrong: str, known: Iterable[str]) -> str:

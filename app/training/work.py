@@ -13,7 +13,7 @@ from app.artifacts.home import Home
 from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.engine.models.registry import Definition
 from app.engine.world import World
-from app.errors import Conflict, Problem
+from app.errors import Conflict, DiskFull, Problem
 from app.formats.rows import Progress
 from app.store import datasets, factors, jobs, models
 from app.store.datasets import Dataset
@@ -57,6 +57,8 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
         except TooLargeToTrain as refusal:
             outcome = replace(row, reason=refusal.detail)
             result["skipped"][row.name] = refusal.detail
+        except DiskFull:
+            raise
         except Exception as error:
             log.exception("Training %s of %s failed", row.name, dataset.name)
             outcome = replace(
