@@ -1,55 +1,120 @@
 """A whole installation as one tar file: the database at one moment, and the files that it had published then."""
 
+import os
 import shutil
 import tarfile
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from sqlalchemy import make_url
-
-from app.artifacts.home import Home
+from app.artifacts.files import Files, checksum
+from app.artifacts.home import Home, published
 from app.errors import Conflict, Invalid
 from app.settings import Settings
-from app.store import datasets, models
-from app.store.database import Database
+from app.store.database import Database, file_of, remove_logs
 
 DATABASE, FILES = "likewise.db", "models"
 
 
+def has_database(settings: Settings) -> bool:
+    return file_of(settings.url).exists()
+
+
 def back_up(home: Home, target: Path) -> None:
-    """Safe while serving. An earlier file of that name stays until the new one is whole."""
-    with TemporaryDirectory(dir=target.absolute().parent) as folder:
-        copy, partial = Path(folder, DATABASE), Path(folder, "backup")
+    """Safe while serving. An earlier file of that name stays until the new one is whole and on disk."""
+    if target.is_dir() or not target.absolute().parent.is_dir() or target.resolve() == home.database.path.resolve():
+        raise Invalid(f"A backup cannot be saved as {target}. Name a file of its own, in a folder that exists.")
+    with home.locks.named("backup"), _workroom(target) as folder:
+        copy, partial, pinned = folder / DATABASE, folder / "backup", Files(home.locks.scratch() / FILES)
+        # Before the copy as well as after it, as training may replace files while the copy is made.
+        with home.database.reading() as connection:
+            _pin(home.files, pinned, published(connection))
         home.database.copy_to(copy)
-        database = Database(f"sqlite:///{copy}")
-        with database.reading() as connection:
-            every = datasets.every(connection)
-            published = [row.files for dataset in every for row in models.every(connection, dataset).values()]
-        database.close()
+        with closing(Database(f"sqlite:///{copy}", home.locks)) as database, database.reading() as connection:
+            names = published(connection)
+        _pin(home.files, pinned, names)
+        copy.chmod(0o600)
         partial.touch(mode=0o600)
-        with tarfile.open(partial, "w") as archive:
-            archive.add(copy, DATABASE)
-            for name in filter(None, [*published, *(dataset.snapshot for dataset in every)]):
-                # Files that training has replaced meanwhile are rebuilt after a restore.
-                with suppress(FileNotFoundError):
-                    archive.add(home.files.root / name, f"{FILES}/{name}")
-        partial.replace(target)
+        with tarfile.open(partial, "w", dereference=True) as archive:
+            # What is left out is rebuilt after a restore.
+            for name in filter(pinned.is_sound, names):
+                archive.add(pinned.root / name, f"{FILES}/{name}")
+            # Last, so that an archive which is cut short anywhere lacks it.
+            member = archive.gettarinfo(copy, DATABASE)
+            member.pax_headers = {"comment": _seal(copy)}
+            with copy.open("rb") as file:
+                archive.addfile(member, file)
+        shutil.rmtree(pinned.root, ignore_errors=True)
+        _put_in_place(partial, target)
 
 
 def restore(settings: Settings, source: Path) -> None:
-    database = Path(make_url(settings.url).database or "")
+    database = file_of(settings.url)
     if database.exists():
         raise Conflict(f"{database} exists already, and a restore never overwrites. Name an empty folder with --home.")
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=settings.home) as folder:
+    with _workroom(settings.home / FILES) as folder, _workroom(database) as beside_database:
         try:
             with tarfile.open(source) as archive:
-                archive.getmember(DATABASE)
+                seal = archive.getmember(DATABASE).pax_headers.get("comment")
                 archive.extractall(folder, filter="data")
-        except (tarfile.TarError, KeyError):
-            raise Invalid(f"{source} is not a whole backup. Make one with `likewise backup`.") from None
-        if Path(folder, FILES).exists():
-            shutil.copytree(Path(folder, FILES), settings.home / FILES, copy_function=shutil.move, dirs_exist_ok=True)
-        # Last, so that an interrupted restore can be run again.
-        shutil.move(Path(folder, DATABASE), database)
+            is_whole = seal == _seal(folder / DATABASE)
+        except (tarfile.TarError, KeyError, EOFError):
+            is_whole = False
+        if not is_whole:
+            raise Invalid(f"{source} is not a whole backup. Make one with `likewise backup`.")
+        for file in (folder / FILES).glob("*/*/*"):
+            file.chmod(0o444)
+        if (folder / FILES).exists():
+            shutil.copytree(folder / FILES, settings.home / FILES, copy_function=shutil.move, dirs_exist_ok=True)
+        # Last, so that an interrupted restore can be run again. The database may lie on another disk.
+        shutil.move(folder / DATABASE, beside_database)
+        remove_logs(database)
+        _put_in_place(beside_database / DATABASE, database)
+
+
+def _seal(database: Path) -> str:
+    return f"crc32 {checksum(database):08x}"
+
+
+@contextmanager
+def _workroom(target: Path) -> Iterator[Path]:
+    """A private folder on the target's disk. Its name is fixed, so the next run clears what a killed one left."""
+    folder = target.absolute().with_name(f".{target.name}.partial")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _pin(files: Files, pinned: Files, names: Iterable[str]) -> None:
+    """Hard links keep a folder whole, even if it is removed before it is archived."""
+    for name in set(names) - pinned.names():
+        try:
+            shutil.copytree(files.root / name, pinned.root / name, copy_function=_link_or_copy)
+        except (FileNotFoundError, shutil.Error):
+            pinned.remove(name)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
+
+
+def _put_in_place(file: Path, target: Path) -> None:
+    _flush(file)
+    file.replace(target)
+    if os.name == "posix":
+        _flush(target.absolute().parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

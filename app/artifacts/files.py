@@ -3,69 +3,110 @@
 import os
 import secrets
 import shutil
-import time
-from collections.abc import Collection
-from contextlib import suppress
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from app.engine.arrays import Arrays
+from app.errors import reporting_full_disk
 
 # Raise this when the layout of any snapshot or model changes. Files of another format are rebuilt.
-FORMAT = 1
-# A folder that no row names may be about to be published, unless it is this old.
-ORPHAN_SECONDS = 3600
+FORMAT = 2
+# A smaller array is copied into memory, where it takes no file descriptor and nothing done to its file can reach it.
+MAPPED_FROM_BYTES = 1 << 20
+MANIFEST = "manifest.json"
 
 
 class Damaged(Exception):
-    """A folder is missing, cut short or of another format."""
+    """A folder is missing, cut short, altered or of another format."""
+
+
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        status = path.stat()
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 class Files:
     def __init__(self, root: Path) -> None:
         self.root = root
+        # Each folder's arrays as they were when their checksums last matched, so that a process sums them once.
+        self._verified: dict[str, dict[Path, _Stamp]] = {}
 
+    @reporting_full_disk()
     def write(self, uid: str, kind: str, arrays: Arrays, facts: dict[str, Any]) -> str:
         name = f"{uid}/{kind}-{secrets.token_hex(6)}"
-        folder = self.root / name
+        folder, checksums = self.root / name, {}
         folder.mkdir(parents=True)
         try:
             for key, array in arrays.items():
-                with (folder / f"{key}.npy").open("wb") as file:
-                    np.save(file, array, allow_pickle=False)
-                    _flush(file)
-            with (folder / "manifest.json").open("wb") as file:
-                file.write(orjson.dumps({"format": FORMAT, "arrays": list(arrays), "facts": facts}))
-                _flush(file)
+                with _created(folder / f"{key}.npy") as file:
+                    np.save(summing := _Summing(file), array, allow_pickle=False)
+                checksums[key] = summing.checksum
+            contents = {"arrays": checksums, "facts": facts}
+            with _created(folder / MANIFEST) as file:
+                file.write(orjson.dumps({"format": FORMAT, "checksum": zlib.crc32(orjson.dumps(contents)), **contents}))
         except BaseException:
             self.remove(name)
             raise
         return name
 
     def read(self, name: str) -> tuple[Arrays, dict[str, Any]]:
-        folder = self.root / name
-        try:
-            manifest = orjson.loads((folder / "manifest.json").read_bytes())
-            if manifest["format"] != FORMAT:
-                raise Damaged(f"{name} is of format {manifest['format']}")
-            arrays = {key: np.asarray(np.load(folder / f"{key}.npy", mmap_mode="r")) for key in manifest["arrays"]}
-            return arrays, manifest["facts"]
-        except (OSError, ValueError, EOFError, KeyError) as error:
-            raise Damaged(f"{name} cannot be read: {error}") from error
+        """Every byte is checked first, since the compiled kernels trust the positions that they are given."""
+        with _as_damage(name):
+            manifest = self._verify(name)
+            return {key: _load(self.root / name / f"{key}.npy") for key in manifest["arrays"]}, manifest["facts"]
 
     def is_sound(self, name: str) -> bool:
-        try:
-            self.read(name)
-        except Damaged:
-            return False
-        return True
+        with suppress(Damaged), _as_damage(name):
+            self._verify(name)
+            return True
+        return False
+
+    def take_altered(self, name: str) -> bool:
+        """Whether an array that this process may have mapped has been written to. It tells each change once."""
+        altered, verified = False, self._verified.get(name, {})
+        for path, before in list(verified.items()):
+            with suppress(OSError):
+                if before.size >= MAPPED_FROM_BYTES and (now := _Stamp.of(path)) != before:
+                    altered |= now.inode == before.inode
+                    del verified[path]
+        return altered
+
+    def _verify(self, name: str) -> Any:
+        manifest = orjson.loads((self.root / name / MANIFEST).read_bytes())
+        if (format_ := manifest.pop("format")) != FORMAT:
+            raise Damaged(f"{name} is of format {format_}")
+        if manifest.pop("checksum") != zlib.crc32(orjson.dumps(manifest)):
+            raise Damaged(f"{name}/{MANIFEST} does not match its checksum")
+        verified = self._verified.setdefault(name, {})
+        for key, expected in manifest["arrays"].items():
+            path = self.root / name / f"{key}.npy"
+            if verified.get(path) != (stamp := _Stamp.of(path)):
+                if checksum(path) != expected:
+                    raise Damaged(f"{name}/{path.name} does not match its checksum")
+                verified[path] = stamp
+        return manifest
+
+    def forget_all_but(self, published: Collection[str | None]) -> None:
+        for name in [name for name in list(self._verified) if name not in published]:
+            self._verified.pop(name, None)
 
     def remove(self, name: str | None) -> None:
         """A process that has mapped the arrays can go on using them."""
         if name:
+            self._verified.pop(name, None)
             shutil.rmtree(self.root / name, ignore_errors=True)
 
     def keep_only(self, uid: str, published: Collection[str | None]) -> None:
@@ -73,15 +114,49 @@ class Files:
             if (name := f"{uid}/{folder.name}") not in published:
                 self.remove(name)
 
-    def sweep(self, published: Collection[str | None]) -> None:
-        """Removes what interrupted work left behind."""
-        for folder in self.root.glob("*/*-*"):
-            name = folder.relative_to(self.root).as_posix()
-            with suppress(FileNotFoundError):
-                if name not in published and folder.stat().st_mtime < time.time() - ORPHAN_SECONDS:
-                    self.remove(name)
+    def names(self) -> set[str]:
+        with suppress(FileNotFoundError):
+            return {folder.relative_to(self.root).as_posix() for folder in self.root.glob("*/*-*")}
+        return set()
 
 
-def _flush(file: IO[bytes]) -> None:
-    file.flush()
-    os.fsync(file.fileno())
+class _Summing:
+    """Given a real file, numpy would write past Python, and report a full disk with no error number."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.checksum = file, 0
+
+    def write(self, chunk: bytes) -> int:
+        self.checksum = zlib.crc32(chunk, self.checksum)
+        return self._file.write(chunk)
+
+
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(1 << 18):
+            total = zlib.crc32(chunk, total)
+    return total
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[IO[bytes]]:
+    # Read-only, since a write to a mapped file would reach every process that serves from it.
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o444)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _load(path: Path) -> NDArray[Any]:
+    array = np.asarray(np.load(path, mmap_mode="r" if path.stat().st_size >= MAPPED_FROM_BYTES else None))
+    array.flags.writeable = False
+    return array
+
+
+@contextmanager
+def _as_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError, KeyError, TypeError, AttributeError) as error:
+        raise Damaged(f"{name} cannot be read: {error}") from error

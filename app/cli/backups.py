@@ -16,7 +16,7 @@ def backup(file: File, home: HomeOption = None) -> None:
     """Save every dataset, model and stored key in one file. A server may be running."""
     settings = settings_for(home)
     # Opening a mistyped home would create it, and put an empty backup in place of last night's.
-    if not settings.home.is_dir():
+    if not backups.has_database(settings):
         raise NotFound(f"There is nothing to back up in {settings.home}. Name the server's folder with --home.")
     with open_service(home) as service:
         backups.back_up(service.home, file)

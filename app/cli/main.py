@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from app.cli import backups, evaluating, exporting, factors, importing, keys, questions, serving
 from app.cli.common import errors
-from app.errors import Problem, in_words
+from app.errors import Problem, in_words, reporting_full_disk
 
 cli = typer.Typer(
     help="A self-hosted recommendation service.",
@@ -29,7 +29,8 @@ cli.add_typer(factors.commands, name="factors")
 
 def main() -> None:
     try:
-        cli()
+        with reporting_full_disk():
+            cli()
     except Problem as problem:
         errors.print(f"Error: {problem.detail}")
     except ValidationError as error:

@@ -1,6 +1,8 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.artifacts.home import Home
 from app.engine.interactions import Interactions
-from app.errors import Invalid
+from app.errors import DiskFull, Invalid, reporting_full_disk
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
 from app.service.service import Service
@@ -51,13 +53,14 @@ def load(
     def part(k: int, start: float, end: float) -> Progress:
         return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
 
-    files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
+    with reporting_full_disk(), _temporary_files_in(home.locks.scratch()):
+        files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     if options.dry_run and large:
         return [_result(source, *file, {"replaced": None}) for source, file in zip(sources, files, strict=True)]
 
     superseded = None
-    with home.database.writing() as connection:
+    with _giving_space_back(home) as written, home.database.writing() as connection:
         if job:
             job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
@@ -70,6 +73,7 @@ def load(
             if large:
                 superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(home.files)
                 dataset.snapshot_version = dataset.version
+                written.append(dataset.snapshot)
             edit.calls_for_retraining()
         if options.dry_run:
             connection.rollback()
@@ -77,6 +81,30 @@ def load(
             job_rows.finish(connection, job, results[0])
     home.files.remove(superseded)
     return results
+
+
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """The readers unpack into temporary folders, which a kill would leave in the system's for good."""
+    before, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
+
+
+@contextmanager
+def _giving_space_back(home: Home) -> Iterator[list[str]]:
+    """An import that fills the disk must not keep it full. Yields a list for the folders that it writes."""
+    written: list[str] = []
+    try:
+        yield written
+    except DiskFull:
+        for name in written:
+            home.files.remove(name)
+        with suppress(DiskFull):
+            home.database.empty_log()
+        raise
 
 
 def _read(
@@ -145,15 +173,22 @@ async def upload(
 ) -> Job:
     home = service.home
     job = Job(name, "import", owner=home.locks.process)
-    source = Source(kind, jobs.scratch_file(home, job, "upload"), filename)
+    with reporting_full_disk():
+        source = Source(kind, home.locks.scratch() / f"{job.id}.upload", filename)
+        try:
+            with source.path.open("wb") as file:
+                async for chunk in body:
+                    file.write(chunk)
+            await service.write(job_rows.add, job)
+        except BaseException:
+            source.path.unlink(missing_ok=True)
+            raise
 
-    try:
-        with source.path.open("wb") as file:
-            async for chunk in body:
-                file.write(chunk)
-        await service.write(job_rows.add, job)
-    except BaseException:
-        source.path.unlink(missing_ok=True)
-        raise
-    service.importer.submit(jobs.run, home, job, lambda progress: load(home, name, [source], options, progress, job)[0])
+    def work(progress: Progress) -> Result:
+        try:
+            return load(home, name, [source], options, progress, job)[0]
+        finally:
+            source.path.unlink(missing_ok=True)
+
+    service.importer.submit(jobs.run, home, job, work)
     return job

@@ -11,8 +11,9 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from sqlalchemy import Connection
 
 from app.artifacts.home import Home
-from app.errors import NotFound
+from app.errors import NotFound, Problem
 from app.service.live import Live, LiveDatasets
+from app.service.watch import Watch
 from app.settings import Settings
 from app.store import datasets, models
 from app.store.jobs import Job
@@ -42,7 +43,7 @@ class Service:
         self.ready = threading.Event()
         self._writer = Writer(self.home.database)
         self._closing = self.home.database.closing
-        self._starter: threading.Thread | None = None
+        self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
         return self
@@ -51,16 +52,18 @@ class Service:
         self._closing.set()
         self.importer.shutdown(cancel_futures=True)
         self.trainer.stop()
-        if self._starter:
-            self._starter.join()
+        for thread in self._threads:
+            thread.join()
         self._writer.close()
         self.home.close()
 
     def start(self) -> None:
         """What a server does besides: it trains in the background, first whatever is out of date."""
         self.trainer.start(unasked=self.home.settings.auto_train)
-        self._starter = threading.Thread(target=self._get_ready, name="start-up", daemon=True)
-        self._starter.start()
+        watch = Watch(self.home, unload=self.datasets.forget, rebuild=self.train)
+        for name, work in (("start-up", self._get_ready), ("watch", watch.run)):
+            self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
+            thread.start()
 
     def submit(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return self._writer.submit(lambda connection: write(connection, *args, **kwargs))
@@ -96,10 +99,13 @@ class Service:
 
     def _get_ready(self) -> None:
         for name in self.names():
-            with suppress(NotFound):
+            try:
                 if not self._closing.is_set() and not self.is_trained(name, hurried=True):
                     log.info("Training the models of %s", name)
                     self.wait_for(self.train(name, hurried=True).result())
+            except Problem as problem:
+                log.warning("%s serves with the models that it has: %s", name, problem.detail)
+            with suppress(NotFound):
                 self.datasets.get(name)
         if not self._closing.is_set():
             log.info("Ready")

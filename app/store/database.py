@@ -4,31 +4,31 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
 from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from app.engine.interactions import order_code
-from app.errors import Invalid, Problem
+from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
+from app.store.locks import Locks
 
-# A single write waits for an import, and is not refused. It waits in short spells, so that it can be called off.
-WAIT_SECONDS, SPELL_SECONDS = 1800, 1
+# A write waits for our own, such as an import, however long they take, and for another program's only this long.
+# It waits in short spells, so that it can be called off.
+FOREIGN_SECONDS, SPELL_SECONDS = 5, 1
+# The file lock that our own writers hold beside the database's, which is how they are told from other programs.
+OWN_WRITE = "writer"
+LOCKED = "Another program holds the database's write lock. Nothing was stored. End its transaction, and try again."
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        try:
-            parsed = make_url(url)
-        except ArgumentError:
-            parsed = None
-        if parsed is None or parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
-            raise Invalid("LIKEWISE_DATABASE_URL must name a SQLite file, such as sqlite:////srv/likewise.db.")
+    def __init__(self, url: str, locks: Locks) -> None:
+        self.path, self._locks = file_of(url), locks
         self.engine = create_engine(
-            parsed,
+            url,
             connect_args={"timeout": SPELL_SECONDS, "isolation_level": None},
             max_overflow=-1,
             json_serializer=lambda value: orjson.dumps(value).decode(),
@@ -43,28 +43,33 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Every query inside sees the same moment."""
-        with self.engine.connect() as connection:
+        with _explained(), self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """When this ends without an error, the changes are on disk."""
-        with self.engine.begin() as connection:
+        with _explained(), ExitStack() as past_commit, self.engine.begin() as connection:
             self._lock(connection)
+            past_commit.enter_context(self._locks.named(OWN_WRITE).acquire(poll_interval=0.001))
             yield connection
 
     def _lock(self, connection: Connection) -> None:
-        deadline = time.monotonic() + WAIT_SECONDS
+        ours_at = time.monotonic()
         while True:
             try:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return
             except OperationalError as error:
-                if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                if _code(error.orig) != sqlite3.SQLITE_BUSY:
                     raise
-                if self.closing.is_set() or time.monotonic() > deadline:
-                    raise Problem("Another process holds the database's write lock. Nothing was stored.", 503) from None
+            if self.closing.is_set():
+                raise Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
+            if self._locks.is_held(OWN_WRITE):
+                ours_at = time.monotonic()
+            elif time.monotonic() > ours_at + FOREIGN_SECONDS:
+                raise Problem(LOCKED, 503)
 
     def first_row(self, query: str, *parameters: object) -> Any:
         """For what every request asks: it skips SQLAlchemy, and keeps its connection."""
@@ -80,12 +85,12 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """As of one moment, and without holding up any write."""
-        with self.engine.connect() as connection:
+        with _explained(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def empty_log(self) -> None:
         """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""
-        with self.engine.connect() as connection:
+        with _explained(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -94,6 +99,46 @@ class Database:
                 self._probe.close()
                 self._probe = None
         self.engine.dispose()
+
+
+def file_of(url: str) -> Path:
+    try:
+        parsed = make_url(url)
+    except ArgumentError:
+        parsed = None
+    if parsed is None or parsed.get_backend_name() != "sqlite" or not parsed.database or parsed.database == ":memory:":
+        raise Invalid("LIKEWISE_DATABASE_URL must name a SQLite file, such as sqlite:////srv/likewise.db.")
+    return Path(parsed.database)
+
+
+def remove_logs(path: Path) -> None:
+    """What a lost database left beside it would be replayed into the next one of that name."""
+    for suffix in ("-wal", "-shm", "-journal"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Only around a whole transaction: after these errors SQLite may have rolled all of it back."""
+    try:
+        with reporting_full_disk():
+            yield
+    except DBAPIError as error:
+        # The first error may lie behind that of a savepoint which went with the transaction.
+        cause: BaseException | None = error
+        while cause:
+            if _code(cause) == sqlite3.SQLITE_FULL:
+                raise DiskFull from error
+            if _code(cause) == sqlite3.SQLITE_IOERR:
+                raise DiskFull("The disk is full, over its quota or failing") from error
+            if _code(cause) == sqlite3.SQLITE_BUSY:
+                raise Problem(LOCKED, 503) from error
+            cause = cause.__context__
+        raise
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,6 +1,7 @@
 """Locks among the processes of one installation. The system frees a lock the moment its holder dies."""
 
 import secrets
+import shutil
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -14,21 +15,47 @@ class Locks:
         self.process = f"process-{secrets.token_hex(8)}"
         self._life = self.named(self.process)
         self._life.acquire()
+        # Between its making and its locking, a sweep may have taken the file for a dead process's.
+        while not Path(self._life.lock_file).exists():
+            self._life.release()
+            self._life.acquire()
 
     def named(self, name: str) -> BaseFileLock:
         return FileLock(self._folder / f"{name}.lock", thread_local=False)
 
+    def is_held(self, name: str) -> bool:
+        try:
+            with self.named(name).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def scratch(self) -> Path:
+        """A folder that goes with this process, however that ends."""
+        folder = self._folder / self.process
+        folder.mkdir(exist_ok=True)
+        return folder
+
     def is_alive(self, process: str) -> bool:
+        """What a dead process has left is removed."""
         lock = self.named(process)
         if not Path(lock.lock_file).exists():
             return False
         try:
             with lock.acquire(blocking=False):
-                Path(lock.lock_file).unlink(missing_ok=True)
+                self._clear(process)
                 return False
         except Timeout:
             return True
 
+    def sweep(self) -> None:
+        for file in self._folder.glob("process-*.lock"):
+            self.is_alive(file.stem)
+
     def close(self) -> None:
+        self._clear(self.process)
         self._life.release()
-        Path(self._life.lock_file).unlink(missing_ok=True)
+
+    def _clear(self, process: str) -> None:
+        shutil.rmtree(self._folder / process, ignore_errors=True)
+        (self._folder / f"{process}.lock").unlink(missing_ok=True)

@@ -8,23 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from app.artifacts.home import Home
-from app.errors import NotFound, Problem
+from app.errors import DiskFull, NotFound, Problem, reporting_full_disk
 from app.formats.rows import Progress
 from app.store import jobs
 from app.store.jobs import Job
 
 log = logging.getLogger("likewise")
 INTERRUPTED = Problem("The process that ran this job stopped before it was done. Start it again.")
+Outcome = dict[str, Any] | Problem
 
 
-def scratch_file(home: Home, job: Job, purpose: str) -> Path:
-    return home.run / f"{job.id}.{purpose}"
+def _file(home: Home, job: Job, purpose: str) -> Path:
+    return home.run / f"job-{job.id}.{purpose}"
 
 
 def _progress_file(home: Home, job: Job) -> Path:
     # A file, since an import holds the database's write lock while it makes progress.
-    return scratch_file(home, job, "progress")
+    return _file(home, job, "progress")
 
 
 def progress_of(home: Home, job: Job) -> float:
@@ -53,9 +56,10 @@ def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> Non
                 file.with_suffix(".next").write_text(f"{share:.3f}")
                 file.with_suffix(".next").replace(file)
 
-    outcome: dict[str, Any] | Problem
+    outcome: Outcome
     try:
-        outcome = work(progress)
+        with reporting_full_disk():
+            outcome = work(progress)
     except Problem as problem:
         outcome = problem
     except Exception as error:
@@ -64,15 +68,56 @@ def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> Non
     finish(home, job, outcome)
 
 
-def finish(home: Home, job: Job, outcome: dict[str, Any] | Problem) -> None:
-    with home.database.writing() as connection:
-        jobs.finish(connection, job, outcome)
-    for file in home.run.glob(f"{job.id}.*"):
-        file.unlink(missing_ok=True)
+def finish(home: Home, job: Job, outcome: Outcome) -> None:
+    """An outcome that the database cannot take is parked in a file, where readers find it, until it can."""
+    while True:
+        try:
+            with home.database.writing() as connection:
+                jobs.finish(connection, job, outcome)
+        except Problem as refusal:
+            with suppress(OSError):
+                return _park(home, job, outcome, refusal)
+            if home.database.closing.wait(1):
+                return None
+        else:
+            for file in home.run.glob(f"job-{job.id}.*"):
+                file.unlink(missing_ok=True)
+            return None
 
 
-def is_abandoned(home: Home, job: Job) -> bool:
-    return job.status == "running" and job.owner is not None and not home.locks.is_alive(job.owner)
+def _park(home: Home, job: Job, outcome: Outcome, refusal: Problem) -> None:
+    if (file := _file(home, job, "outcome")).exists():
+        return
+    (partial := file.with_suffix(".next")).write_bytes(b"")
+    # A full disk still has room for an empty file, and that says enough.
+    with suppress(OSError):
+        failed = {"problem": [outcome.detail, outcome.status]} if isinstance(outcome, Problem) else None
+        partial.write_bytes(orjson.dumps(failed or {"result": outcome}))
+    partial.replace(file)
+    log.warning("The end of job %s will be recorded later: %s", job.id, refusal.detail)
+
+
+def unrecorded_outcome(home: Home, job: Job) -> Outcome | None:
+    """How a job has ended, if its row still says that it runs."""
+    if job.status != "running":
+        return None
+    try:
+        parked = orjson.loads(_file(home, job, "outcome").read_bytes())
+    except FileNotFoundError:
+        return INTERRUPTED if job.owner is not None and not home.locks.is_alive(job.owner) else None
+    except orjson.JSONDecodeError:
+        return DiskFull()
+    return Problem(*parked["problem"]) if "problem" in parked else dict(parked["result"])
+
+
+def sweep(home: Home) -> None:
+    """Removes the files of jobs that have ended."""
+    files = list(home.run.glob("job-*.*"))
+    with home.database.reading() as connection:
+        running = {f"job-{job.id}" for job in jobs.unfinished(connection)}
+    for file in files:
+        if file.stem not in running:
+            file.unlink(missing_ok=True)
 
 
 def read(home: Home, dataset: str, id_: str) -> Job:
@@ -85,8 +130,10 @@ def read(home: Home, dataset: str, id_: str) -> Job:
             )
         return job
 
-    job = stored()
+    outcome = unrecorded_outcome(home, job := stored())
     # Read again, as its owner may have finished it just before stopping.
-    if is_abandoned(home, job) and (job := stored()).status == "running":
-        return replace(job, status="failed", outcome=INTERRUPTED.document())
-    return job
+    if outcome is None or (job := stored()).status != "running":
+        return job
+    if isinstance(outcome, Problem):
+        return replace(job, status="failed", outcome=outcome.document())
+    return replace(job, status="done", outcome=outcome)

@@ -10,9 +10,9 @@ from contextlib import suppress
 from filelock import Timeout
 from sqlalchemy import Connection
 
-from app.artifacts.home import Home
-from app.errors import Problem
-from app.store import datasets, models
+from app.artifacts.home import Home, published
+from app.errors import NotFound, Problem
+from app.store import datasets
 from app.store import jobs as job_rows
 from app.store.jobs import Job
 from app.training import jobs
@@ -22,11 +22,12 @@ from app.values import now
 log = logging.getLogger("likewise")
 POLL_SECONDS = 0.1
 REVIEW_SECONDS = 1
-SWEEP_SECONDS = 600
+SWEEP_SECONDS = 60
+PAUSE_AFTER_REFUSAL_SECONDS = 3
 # An idle trainer process is ended, which gives its memory back.
 IDLE_SECONDS = 60
-# After the process dies, as it does when memory runs out, that dataset is not retrained unasked for this long.
-REST_AFTER_DEATH_SECONDS = 60
+# After a run fails, as when memory or the disk runs out, that dataset is not retrained unasked for this long.
+REST_AFTER_FAULT_SECONDS = 60
 
 
 def request_training(
@@ -39,7 +40,7 @@ def request_training(
         if (
             (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
             and covers
-            and not jobs.is_abandoned(home, job)
+            and jobs.unrecorded_outcome(home, job) is None
         ):
             return job
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
@@ -82,15 +83,30 @@ class Trainer:
                 self._lock.acquire(blocking=False)
             except Timeout:
                 return False
+        if time.monotonic() > self._swept_at + SWEEP_SECONDS:
+            self._sweep()
         with self._home.database.reading() as connection:
             unfinished = job_rows.unfinished(connection)
         for job in unfinished:
-            if job.owner is None:
+            if (outcome := jobs.unrecorded_outcome(self._home, job)) is not None:
+                jobs.finish(self._home, job, outcome)
+            elif job.owner is None:
                 self._work_on(job)
                 return True
-            if jobs.is_abandoned(self._home, job):
-                jobs.finish(self._home, job, jobs.INTERRUPTED)
         return False
+
+    def _sweep(self) -> None:
+        """Removes what interrupted work left behind."""
+        home, self._swept_at = self._home, time.monotonic()
+        home.locks.sweep()
+        jobs.sweep(home)
+        with home.database.reading() as connection:
+            strays = home.files.names() - published(connection).keys()
+        if strays:
+            # No job is training now, and under the write lock no import is about to publish a snapshot.
+            with home.database.writing() as connection:
+                for name in strays - published(connection).keys():
+                    home.files.remove(name)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -99,6 +115,9 @@ class Trainer:
                     continue
                 if self._lock.is_locked and time.monotonic() > self._reviewed_at + REVIEW_SECONDS:
                     self._review()
+            except Problem as problem:
+                log.warning("The trainer will try again: %s", problem.detail)
+                self._stopping.wait(PAUSE_AFTER_REFUSAL_SECONDS)
             except Exception:
                 log.exception("The trainer met an error, and will try again")
                 self._stopping.wait(REVIEW_SECONDS)
@@ -112,10 +131,6 @@ class Trainer:
             self._end_child()
         with home.database.reading() as connection:
             every = datasets.every(connection)
-            if moment > self._swept_at + SWEEP_SECONDS:
-                self._swept_at = moment
-                served = {row.files for dataset in every for row in models.every(connection, dataset).values()}
-                home.files.sweep(served | {dataset.snapshot for dataset in every})
         for dataset in every if self._unasked else ():
             if is_due(dataset, now()) and moment > self._resting_until.get(dataset.name, 0):
                 with home.database.writing() as connection:
@@ -123,15 +138,25 @@ class Trainer:
 
     def _work_on(self, job: Job) -> None:
         home = self._home
-        with home.database.writing() as connection:
-            dataset = datasets.find(connection, job.dataset)
-            covers = {"covers": dataset.version} if dataset else {}
-            job_rows.claim(connection, job, home.locks.process, job.request | covers)
+        try:
+            with home.database.writing() as connection:
+                dataset = datasets.find(connection, job.dataset)
+                covers = {"covers": dataset.version} if dataset else {}
+                job_rows.claim(connection, job, home.locks.process, job.request | covers)
+        except Problem as refusal:
+            # A process that is only stopping leaves the job to the next trainer.
+            if not home.database.closing.is_set():
+                jobs.finish(home, job, refusal)
+            raise
         if not self._hand_over(job):
             self._end_child()
-            self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_DEATH_SECONDS
+            self._swept_at = -float("inf")
             died = Problem("The training process died, perhaps for lack of memory. The last good models go on serving.")
             jobs.finish(home, job, jobs.INTERRUPTED if self._stopping.is_set() else died)
+        with suppress(NotFound):
+            ended = jobs.read(home, job.dataset, job.id)
+            if ended.status == "failed" and ended.outcome and ended.outcome["status"] >= 500:
+                self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_FAULT_SECONDS
         self._worked_at = time.monotonic()
 
     def _hand_over(self, job: Job) -> bool:

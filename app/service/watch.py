@@ -1,0 +1,57 @@
+"""What a server keeps an eye on while it runs: its files, and the process that started it."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Callable
+
+from app.artifacts.home import Home, published
+
+log = logging.getLogger("likewise")
+# With many datasets the rounds grow further apart, so that they take little of a core.
+ROUND_SECONDS, REST_FACTOR = 1, 50
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 300
+
+
+class Watch:
+    def __init__(self, home: Home, unload: Callable[[str], object], rebuild: Callable[[str], object]) -> None:
+        self._home, self._unload, self._rebuild = home, unload, rebuild
+        # For each dataset with damage: when to ask again for its rebuilding, and the pause before that.
+        self._retries: dict[str, tuple[float, float]] = {}
+
+    def run(self) -> None:
+        rest: float = ROUND_SECONDS
+        while not self._home.database.closing.wait(rest):
+            if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
+                # Left running, this worker would keep the port from the next start.
+                log.warning("Stopping, as the process that started this worker has died")
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+            started = time.thread_time()
+            try:
+                self._check_files()
+            except Exception:
+                log.exception("The model files could not be checked")
+            rest = min(max(ROUND_SECONDS, REST_FACTOR * (time.thread_time() - started)), 60)
+
+    def _published(self) -> dict[str, str]:
+        with self._home.database.reading() as connection:
+            return published(connection)
+
+    def _check_files(self) -> None:
+        files, folders = self._home.files, self._published()
+        files.forget_all_but(folders)
+        for folder, dataset in folders.items():
+            if files.take_altered(folder):
+                self._unload(dataset)
+        unsound = [folder for folder in folders if not files.is_sound(folder)]
+        # A folder may only have been replaced meanwhile.
+        damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
+        self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}
+        for name, (due, pause) in self._retries.items():
+            if time.monotonic() >= due:
+                self._retries[name] = (time.monotonic() + pause, min(2 * pause, LAST_RETRY_SECONDS))
+                log.warning("Files of %s are missing or damaged, and will be rebuilt", name)
+                self._rebuild(name)
