@@ -43,10 +43,10 @@ class Watch:
     def _check_files(self) -> None:
         files, folders = self._home.files, self._published()
         files.forget_all_but(folders)
-        for folder, dataset in folders.items():
-            if files.take_altered(folder):
-                self._unload(dataset)
         unsound = [folder for folder in folders if not files.is_sound(folder)]
+        for folder in unsound:
+            if files.take_altered(folder):
+                self._unload(folders[folder])
         # A folder may only have been replaced meanwhile.
         damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
         self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}
