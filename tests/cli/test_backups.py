@@ -6,6 +6,7 @@ def test_a_backup_made_while_serving_restores_to_the_same_answers(likewise, tmp_
     def answers(data):
         return [data.get(), *(data.get("/users/s0/recommendations", model=m, explain=True) for m in ("auto", "mine"))]
 
+    likewise.home.mkdir()
     assert "nothing to back up" in likewise.run("backup", tmp_path / "backup.tar", status=1)
     with running(home=likewise.home, auto_train=False) as client:
         films = Dataset(client, "films").with_films().train()

@@ -1,5 +1,6 @@
 """Real servers on loopback: in a thread of the test's process, or as the `likewise` command."""
 
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -10,20 +11,22 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import uvicorn
 
 from app.api.application import create_app
+from app.cli.main import main
 from app.settings import Settings
 
 COMMAND = str(Path(sys.executable).with_name("likewise"))
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=90, pause=0.05):
     """Returns the first true value of `condition()`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -37,9 +40,9 @@ def client_for(port, **options):
     return httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False, **options)
 
 
-def is_ready(client):
+def is_ready(client, probe="ready"):
     with suppress(httpx.TransportError):
-        return client.get("/health/ready").status_code == 200
+        return client.get(f"/health/{probe}").status_code == 200
     return False
 
 
@@ -106,3 +109,58 @@ class Process:
             server = self.servers.pop()
             server.kill() if kill else server.terminate()
             server.wait()
+
+
+def _command(arguments, environment, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    with log.open("a") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    sys.argv = ["likewise", *arguments]
+    main()
+
+
+class Forked:
+    """`likewise serve` in a process of its own, forked from one that has done the imports, which take seconds."""
+
+    def __init__(self, home, log):
+        self.home, self.log, self.process, self.port = home, log, None, free_port()
+        self.client = client_for(self.port, limits=httpx.Limits(max_keepalive_connections=0))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self.client.close()
+
+    def launch(self, **variables):
+        context = multiprocessing.get_context("forkserver")
+        formats = ["app.formats.interactions", "app.formats.records"]
+        context.set_forkserver_preload(["app.cli.main", "app.api.application", "httpx", "pytest", "uvicorn", *formats])
+        environment = os.environ | {"LIKEWISE_HOME": str(self.home), "LIKEWISE_AUTO_TRAIN": "false"} | variables
+        arguments = ["serve", "--port", str(self.port)]
+        self.process = context.Process(target=_command, args=(arguments, environment, self.log))
+        self.process.start()
+
+    def start(self, until="ready", **variables):
+        self.launch(**variables)
+        eventually(lambda: is_ready(self.client, until) or not self.process.is_alive(), pause=0.02)
+        assert self.process.is_alive(), self.log.read_text()
+        return self
+
+    def children(self):
+        return psutil.Process(self.process.pid).children()
+
+    def stop(self, kill=False):
+        if self.process:
+            self.process.kill() if kill else self.process.terminate()
+            self.process.join()
+            self.process = None
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
