@@ -2,10 +2,11 @@
 
 import re
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, WithJsonSchema
 
 RATING = "rating"
 # These types of event are the same in any letter case.
@@ -104,12 +105,30 @@ def iso(micros: int | None) -> str | None:
     return (_EPOCH + timedelta(microseconds=micros)).isoformat().replace("+00:00", "Z")
 
 
-Id = Annotated[str, BeforeValidator(as_id), Field(json_schema_extra={"minLength": 1, "maxLength": MAX_ID_LENGTH})]
+@dataclass(frozen=True)
+class OrText:
+    """Tells a field's JSON schema that its validator takes text too."""
+
+    description: str = "Separated by commas."
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [handler(schema), {"type": "string", "description": self.description}]}
+
+
+_ID_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH}
+Id = Annotated[str, BeforeValidator(as_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
 EventType = Annotated[Id, AfterValidator(lambda name: name.lower() if name.lower() in USUAL_TYPES else name)]
 Time = Annotated[
     int,
     BeforeValidator(as_time),
-    WithJsonSchema({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]}),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "description": "ISO 8601, such as 2024-05-01T12:00:00Z. With no zone it is UTC."},
+                {"type": "number", "description": "A Unix time, in seconds to nanoseconds."},
+            ]
+        }
+    ),
 ]
 # Strict, so that `true` and "4" are not numbers.
 Number = Annotated[float, Field(strict=True, ge=-MAX_VALUE, le=MAX_VALUE)]

@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from app.api.load import Load
 from app.api.metrics import Counts
 from app.api.middleware import middleware
+from app.api.openapi.document import publish_document
 from app.api.problems import handle_problems
 from app.api.routes import (
     datasets,
@@ -72,4 +73,5 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.counts, app.state.load = counts, Load(settings)
     handle_problems(app)
+    publish_document(app)
     return app

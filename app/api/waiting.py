@@ -11,12 +11,15 @@ from app.service.service import Service
 from app.store.jobs import Job
 from app.values import Strict
 
-# Arguments for the decorator of such a route.
-JOB: dict[str, Any] = {
-    "status_code": 202,
-    "response_model": JobReply,
-    "responses": {200: {"model": JobReply, "description": "With `wait=true`, the finished job."}},
-}
+
+def as_job(reply: type = JobReply) -> dict[str, Any]:
+    """Arguments for the decorator of such a route."""
+    return {
+        "status_code": 202,
+        "response_model": reply,
+        "response_description": "The job has started.",
+        "responses": {200: {"model": reply, "description": "With `wait=true`, the finished job."}},
+    }
 
 
 class Waiting(Strict):

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from app.artifacts.home import Home
 from app.errors import Conflict, Problem
 from app.store import keys
-from app.values import Id, Name, Strict, iso, now, split_at_commas
+from app.values import Id, Name, OrText, Strict, iso, now, split_at_commas
 
 # Each includes those before it.
 Scope = Literal["read", "write", "admin"]
@@ -56,9 +56,9 @@ OPERATOR, LOCAL = Caller("admin", key_id=OPERATOR_KEY), Caller("admin")
 class KeyRequest(Strict):
     scope: Scope = "read"
     """`read` asks questions, `write` also changes data, and `admin` also settings and models."""
-    datasets: Annotated[list[Name], BeforeValidator(split_at_commas), Field(min_length=1, max_length=1000)] | None = (
-        None
-    )
+    datasets: (
+        Annotated[list[Name], Field(min_length=1, max_length=1000), BeforeValidator(split_at_commas), OrText()] | None
+    ) = None
     """The default is all, present and future."""
     name: Id | None = None
     """A note of what it is for."""

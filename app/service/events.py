@@ -53,8 +53,9 @@ class EventChoice(Strict):
     type: EventType | None = None
     """Ratings are deleted only if this is `rating`."""
     order: Id | None = None
+    """The id of an order."""
     since: Time | None = None
-    """From this time on."""
+    """From this time on: ISO 8601, or a Unix time."""
     until: Time | None = None
     """Before this time."""
 

@@ -20,13 +20,14 @@ class ExportOptions(ListOptions):
     """All but the format are for `recommendations`."""
 
     format: FileFormat = "csv"
+    """The format of the file."""
 
 
 def export(home: Home, live: Live, kind: ExportKind, options: ExportOptions) -> Generator[bytes]:
     """Whatever is wrong with the request is raised here, before the first byte."""
     from app.formats import writers
 
-    given = options.model_fields_set - {"format"}
+    given = options.model_dump(exclude_defaults=True).keys() - {"format"}
     if unusable := given & {"explain", "fields", "cursor"} if kind == "recommendations" else given:
         raise Invalid(f"An export of {kind} does not take {min(unusable)!r}.")
     if kind == "recommendations":

@@ -58,6 +58,7 @@ class FactorsReply(TypedDict):
 class FactorItemOptions(WithFields):
     n: Count = 10
     order: Literal["desc", "asc"] = "desc"
+    """`desc` starts with the items that express the factor most."""
 
 
 def _model(live: Live, name: str) -> FactorModel:

@@ -5,7 +5,9 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from app.artifacts import snapshots
 from app.artifacts.files import Files
@@ -27,6 +29,24 @@ from app.values import Side
 # An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
 SNAPSHOT_FROM_ROWS = 5000
 Result = dict[str, Any]
+
+
+class ImportResult(TypedDict):
+    """`read` is the sum of `stored`, `merged` and `rejected`."""
+
+    kind: Kind
+    filename: str
+    read: int
+    stored: int
+    merged: int
+    rejected: int
+    replaced: int | None
+    titled: NotRequired[int]
+    withdrawn: NotRequired[int]
+    restored: NotRequired[int]
+    warnings: list[str]
+    rejections: list[str]
+    understood: dict[str, Any]
 
 
 @dataclass(frozen=True)

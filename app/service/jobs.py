@@ -12,15 +12,18 @@ from app.training import jobs
 from app.values import iso
 
 
-class JobReply(TypedDict):
+class JobState(TypedDict):
     id: str
     kind: str
     status: Status
     progress: float
-    result: dict[str, Any] | None
     error: NotRequired[dict[str, Any] | None]
     created_at: str | None
     finished_at: str | None
+
+
+class JobReply(JobState):
+    result: dict[str, Any] | None
 
 
 def describe(home: Home, job: Job) -> JobReply:

@@ -11,7 +11,7 @@ from app.engine.arrays import Ints
 from app.engine.reasons import Explanation, Kind, summarised
 from app.engine.world import World
 from app.errors import Invalid, choices
-from app.values import Attributes, Side, Strict, split_at_commas
+from app.values import Attributes, OrText, Side, Strict, split_at_commas
 
 T = TypeVar("T")
 MAX_N = 1000
@@ -20,7 +20,7 @@ Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of 
 
 
 class WithFields(Strict):
-    fields: Annotated[list[str], BeforeValidator(split_at_commas)] = []
+    fields: Annotated[list[str], BeforeValidator(split_at_commas), OrText()] = []
     """Attributes to add to each result, separated by commas."""
 
 

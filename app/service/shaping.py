@@ -18,7 +18,7 @@ from app.engine.variety import Alike
 from app.errors import Invalid, NotFound, choices, in_words
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, WithFields, known_items
-from app.values import Id, Number, Strict, now
+from app.values import Id, Number, OrText, Strict, now
 
 Items = Annotated[list[Id], Field(max_length=10_000)]
 
@@ -31,6 +31,11 @@ def _caps(value: object) -> object:
         name: int(limit) if limit.isdecimal() and len(limit) < 9 else limit
         for name, _, limit in (part.rpartition(":") for part in value.split(","))
     }
+
+
+Caps = Annotated[
+    dict[str, Annotated[int, Field(ge=1)]], Field(max_length=10), BeforeValidator(_caps), OrText("As in a query.")
+]
 
 
 class BoostRule(Strict):
@@ -56,7 +61,7 @@ class Shape(WithFields):
     """Items to put first, in this order, where they are eligible."""
     diversity: Annotated[float, Field(ge=0, le=1)] = 0
     """From 0, for the best scores, to 1, for the most varied list."""
-    max_per: Annotated[dict[str, Annotated[int, Field(ge=1)]], BeforeValidator(_caps), Field(max_length=10)] = {}
+    max_per: Caps = {}
     """At most so many items for each value of an attribute. In a query: `brand:2,genres:3`."""
 
 

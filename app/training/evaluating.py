@@ -14,13 +14,15 @@ from app.store.jobs import Job
 from app.training.budget import TooLargeToTrain, require_memory
 from app.training.jobs import within
 from app.training.work import last_fitted, read_dataset
-from app.values import iso, now, split_at_commas
+from app.values import OrText, iso, now, split_at_commas
 
 POPULAR = "popular"
 
 
 class EvaluationRequest(Protocol):
-    models: Annotated[list[str], BeforeValidator(split_at_commas), Field(min_length=1, max_length=50)] | None = None
+    models: (
+        Annotated[list[str], Field(min_length=1, max_length=50), BeforeValidator(split_at_commas), OrText()] | None
+    ) = None
     """The default is every model. `popular` is always among them."""
 
 

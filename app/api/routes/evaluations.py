@@ -3,9 +3,10 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.routing import LiveDataset, TheService, router
-from app.api.waiting import JOB, Waiting, job_response
+from app.api.waiting import Waiting, as_job, job_response
 from app.service import evaluations
 from app.service.evaluations import Evaluation, PageOptions
+from app.service.jobs import JobState
 from app.service.replies import Listing
 from app.training.evaluating import EvaluationRequest
 from app.values import Id, Name
@@ -13,7 +14,11 @@ from app.values import Id, Name
 routes = router("Evaluations")
 
 
-@routes.post("/evaluations", **JOB)
+class EvaluationJob(JobState):
+    result: Evaluation | None
+
+
+@routes.post("/evaluations", **as_job(EvaluationJob))
 async def evaluate(
     service: TheService, dataset: Name, body: EvaluationRequest, query: Annotated[Waiting, Query()]
 ) -> Response:

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.routing import LiveDataset, TheService, json_response, router
-from app.api.waiting import JOB, Waiting, job_response
+from app.api.waiting import Waiting, as_job, job_response
 from app.service import factors
 from app.service.factors import FactorItemOptions, FactorsBody, FactorsForm, FactorsOrigin, FactorsReply
 from app.service.replies import Listing, Ranked
@@ -22,7 +22,7 @@ def get_factors(live: LiveDataset, name: Name, query: Annotated[FactorsForm, Que
     return json_response(factors.export(live, name, query))
 
 
-@routes.put("/models/{name}/factors", openapi_extra={"x-max-bytes": 256 * 1024**2}, **JOB)
+@routes.put("/models/{name}/factors", openapi_extra={"x-max-bytes": 256 * 1024**2}, **as_job())
 async def put_factors(
     service: TheService, dataset: Name, name: Name, body: FactorsBody, query: Annotated[FactorsUpload, Query()]
 ) -> Response:

@@ -4,12 +4,13 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from app.api.routing import TheService, limited_body, router
-from app.api.waiting import JOB, Waiting, job_response
+from app.api.waiting import Waiting, as_job, job_response
 from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.service import imports, jobs
-from app.service.jobs import JobReply
+from app.service.imports import ImportResult
+from app.service.jobs import JobReply, JobState
 from app.values import Id, Name
 
 routes = router("Imports and jobs", changing="write")
@@ -23,11 +24,16 @@ FILE_BODY = {
 
 class Upload(ImportOptions, Waiting):
     kind: Kind
+    """What the file holds."""
     filename: Annotated[str, Field(max_length=1000)] = "upload"
     """The file's name, which tells MovieLens files apart."""
 
 
-@routes.post("/imports", openapi_extra=FILE_BODY, **JOB)
+class ImportJob(JobState):
+    result: ImportResult | None
+
+
+@routes.post("/imports", openapi_extra=FILE_BODY, **as_job(ImportJob))
 async def import_file(
     service: TheService, request: Request, dataset: Name, query: Annotated[Upload, Query()]
 ) -> Response:

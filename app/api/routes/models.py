@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.routing import LiveDataset, TheService, router
-from app.api.waiting import JOB, Waiting, job_response
+from app.api.waiting import Waiting, as_job, job_response
 from app.engine.models.registry import Definition
 from app.service import models
 from app.service.models import FeatureOptions, FeatureRow, ModelReply
@@ -26,7 +26,7 @@ def get_model(live: LiveDataset, name: Name) -> ModelReply:
     return models.describe(live, name)
 
 
-@routes.put("/models/{name}", **JOB)
+@routes.put("/models/{name}", **as_job())
 async def put_model(
     service: TheService, live: LiveDataset, name: Name, body: Definition, query: Annotated[Waiting, Query()]
 ) -> Response:
@@ -46,7 +46,7 @@ def list_features(live: LiveDataset, name: Name, query: Annotated[FeatureOptions
     return models.features(live, name, query)
 
 
-@routes.post("/train", **JOB)
+@routes.post("/train", **as_job())
 async def train(service: TheService, dataset: Name, query: Annotated[Waiting, Query()]) -> Response:
     """Brings every model up to date. This also happens by itself as data changes."""
     return await job_response(service, await asyncio.wrap_future(service.train(dataset)), query.wait)

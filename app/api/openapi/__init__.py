@@ -1,0 +1,1 @@
+"""The OpenAPI document: FastAPI's draft, completed from what the routes already say."""
