@@ -1,5 +1,6 @@
 """Unpacks gzip and zip files, within a limit on their size."""
 
+import errno
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -8,12 +9,13 @@ from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from app.errors import Invalid, TooLarge
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
+_UNUSUAL = "The archive has a password or an unusual compression. Unpack it first."
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml"}
 
 
@@ -46,10 +48,26 @@ def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
 def refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
-        raise Invalid(f"The archive is damaged or cut short ({error}). Download or pack it again.") from None
+    except (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError) as error:
+        raise _damaged(error) from None
+    except OSError as error:
+        # A damaged offset points before the start of the file. Any other fault, such as a full disk, is the server's.
+        if error.errno != errno.EINVAL:
+            raise
+        raise _damaged(error) from None
     except RuntimeError:
-        raise Invalid("The archive has a password or an unusual compression. Unpack it first.") from None
+        raise Invalid(_UNUSUAL) from None
+
+
+def _damaged(error: Exception) -> Invalid:
+    return Invalid(f"The archive is damaged or cut short ({error}). Download or pack it again.")
+
+
+def opened(archive: ZipFile, member: ZipInfo) -> IO[bytes]:
+    # zipfile sets no bound on the memory that bzip2 and LZMA take, and a few bytes of either can ask for gigabytes.
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise Invalid(_UNUSUAL)
+    return archive.open(member)
 
 
 def members(archive: ZipFile) -> list[ZipInfo]:
@@ -60,7 +78,7 @@ def members(archive: ZipFile) -> list[ZipInfo]:
 
 def extract(archive: ZipFile, member: ZipInfo, target: Path) -> None:
     _check_size(member.file_size)
-    with archive.open(member) as stream:
+    with opened(archive, member) as stream:
         _copy(stream, target)
 
 

@@ -73,7 +73,10 @@ class DelimitedText:
 
     def _read(self, file: TextIO, length: int) -> str:
         try:
-            return file.read(length) + file.readline(MAX_ROW_LENGTH + 1)
+            text = file.read(length) + file.readline(MAX_ROW_LENGTH + 1)
+            # UTF-7 and the escape codecs can give half of a surrogate pair, which is not text.
+            text.encode()
+            return text
         except UnicodeError as error:
             raise Invalid(f"The file is not {self.encoding} text throughout ({error}). Set encoding.") from None
 

@@ -10,7 +10,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from app.errors import Invalid, TooLarge, choices
-from app.formats.archives import refusing_damage
+from app.formats.archives import opened, refusing_damage
 from app.formats.options import ImportOptions
 from app.formats.ranges import column_number
 from app.formats.rows import Progress
@@ -93,7 +93,7 @@ def _check_size(path: Path) -> None:
 def _check_extent(archive: ZipFile, name: str) -> None:
     """One stray cell in a far corner would have the library ask for more memory than there is, and abort."""
     width = height = 0
-    with archive.open(name) as stream:
+    with opened(archive, archive.getinfo(name)) as stream:
         while block := stream.read(2**23):
             if cells := _FILLED_CELL.findall(block):
                 width = max(width, *(column_number(letters.decode()) for letters in {cell[0] for cell in cells}))
