@@ -57,6 +57,8 @@ def parse(text: str) -> Tree[Any]:
 def _parsed(text: str) -> Tree[Any]:
     if len(text) > MAX_LENGTH:
         raise Invalid(f"A filter has at most {MAX_LENGTH:,} characters. For many items, use candidates or exclude.")
+    if re.search("[\ud800-\udfff]", text):
+        raise Invalid("The filter is not valid Unicode text. Check its encoding.")
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:

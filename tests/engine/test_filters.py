@@ -50,6 +50,7 @@ def test_what_a_filter_lets_through(text, items):
         ("(year > 5", "position 10: it ends too soon"),
         ("yaer > 5", "Did you mean 'year'"),
         ('year = "soon"', "position 8, 'year' is of type number"),
+        pytest.param('at > "\ud800"', "not valid Unicode", id="surrogate"),
         ("at > 2021", "date in quotes"),
         ('genres > "A"', "no order"),
         ("NOT " * 900 + "year > 5", "nested"),
