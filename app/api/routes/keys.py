@@ -19,7 +19,7 @@ async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
     return await service.write(access.create, body)
 
 
-@routes.delete("/{key_id}", status_code=204)
+@routes.delete("/{key_id}", status_code=204, responses={409: {}})
 async def revoke_key(service: TheService, key_id: Id) -> None:
     """Revokes a key at once."""
     await service.write(access.revoke, key_id, keep_one=service.home.settings.api_key is None)
