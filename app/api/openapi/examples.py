@@ -76,7 +76,8 @@ CALLS: dict[str, Json] = {
     "put_scenario": _SCENARIO | {"body": {"n": 5, "filter": "year >= 1990", "diversity": 0.3}},
     "get_scenario": _SCENARIO,
     "delete_scenario": _SCENARIO,
-    # The first key closes the server to callers with none, so this one can revoke itself.
+    "create_token": {"body": {"user": "u1", "event_types": ["view"], "expires_in": "15m"}},
+    # The first key closes the server to callers with none, so this one must be able to do everything.
     "create_key": {"body": {"scope": "admin", "name": "trying the docs"}},
 }
 

@@ -35,6 +35,9 @@ REFUSALS = {
         "This needs a key with the scope 'write', and this key has 'read'.",
     ),
     404: Refusal("NotFound", "Something that the request names does not exist.", "There is no model 'svg'."),
+    408: Refusal(
+        "TimedOut", "The body stopped coming.", "No part of the body came for 30 seconds. Nothing was stored."
+    ),
     409: Refusal(
         "Conflict",
         "The dataset's state does not allow it, as when a model is not trained.",
@@ -48,8 +51,18 @@ REFUSALS = {
         "A parameter, field or attribute is unknown or not valid.",
         "There is no attribute 'genre'. Did you mean 'genres'?",
     ),
-    429: Refusal("TooManyRequests", "A user token is over its rate.", "Too many requests.", "Retry-After"),
-    503: Refusal("Unavailable", "The server is busy or starting. Try again.", "The server is busy.", "Retry-After"),
+    429: Refusal(
+        "TooManyRequests",
+        "A user token is over its rate.",
+        "A user may make 600 requests a minute. Wait 12 s.",
+        "Retry-After",
+    ),
+    503: Refusal(
+        "Unavailable",
+        "The server is busy or starting. Try again.",
+        "The server is overloaded, and did nothing with this request. Try again in a moment.",
+        "Retry-After",
+    ),
     507: Refusal("DiskFull", "The server's disk is full. Nothing was stored.", "The disk is full."),
 }
 HEADERS = {
@@ -94,6 +107,7 @@ def _refusals(operation: Json, route: Route) -> list[int]:
         401: route.path not in HEALTH,
         403: route.path not in HEALTH,
         404: bool(route.param_convertors),
+        408: "requestBody" in operation,
         409: "202" in operation["responses"] or _uses_a_model(route),
         413: "requestBody" in operation,
         422: True,
