@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from app.api.application import create_app
+from app.engine.measures import MEASURES
 from app.settings import Settings
 from tests.support.client import ROMANCE, SPACE, Dataset
 from tests.support.examples import KEY, demo_server, operations, replies_to_examples
@@ -116,6 +117,7 @@ REAL = {
     "guest": ["r5"],
     "item": ITEMS,
     "model": MODELS,
+    "measure": list(MEASURES),
     "k": [1, 2],
     "users": [USERS],
     **{name: [SPACE, ITEMS[2:6]] for name in ("items", "others", "candidates", "pin")},
@@ -146,6 +148,7 @@ def shop(tmp_path_factory):
     with running(home=home, auto_train=False, api_key=KEY, sentence_model=str(home)) as client:
         client.headers["Authorization"] = f"Bearer {KEY}"
         films = Dataset(client, "films").with_films().train()
+        films.call("PUT", "", {"public_attributes": ["year"]})
         films.call("PUT", "/scenarios/content", {"model": "content"})
         job = films.call("POST", "/evaluations", {"models": ["svd"]}, wait=True)["id"]
         yield client, schemathesis.openapi.from_dict(DOCUMENT), job

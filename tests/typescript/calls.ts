@@ -66,7 +66,7 @@ assert.match(mistyped.error.detail, /Did you mean 'genres'/);
 const illTyped = await client.POST("/v1/datasets/{dataset}/proximity", {
   params: { path: { dataset } },
   // @ts-expect-error The types refuse what the server refuses.
-  body: { items: ["star-wars", "the-matrix"], measure: "cosin" },
+  body: { items: ["star-wars", "the-matrix"], linkage: "avrage" },
 });
 assert.equal(illTyped.error?.status, 422);
 

@@ -56,7 +56,13 @@ CALLS: dict[str, Json] = {
     "erase_user": _USER,
     "merge_guest": _USER | {"body": {"guest": "guest-42"}},
     "put_dataset": _SANDBOX
-    | {"body": {"rating_scale": {"min": 1, "max": 5}, "event_types": {"purchase": {"repeat_after": "7d"}}}},
+    | {
+        "body": {
+            "rating_scale": {"min": 1, "max": 5},
+            "event_types": {"purchase": {"repeat_after": "7d"}},
+            "public_attributes": [],
+        }
+    },
     "delete_dataset": _SANDBOX,
     "import_file": {"kind": "ratings", "wait": True, "body": "user_id,item_id,rating\nada,blade-runner,4\n"},
     "get_model": {"name": "svd"},
@@ -76,7 +82,8 @@ CALLS: dict[str, Json] = {
     "put_scenario": _SCENARIO | {"body": {"n": 5, "filter": "year >= 1990", "diversity": 0.3}},
     "get_scenario": _SCENARIO,
     "delete_scenario": _SCENARIO,
-    "create_token": {"body": {"user": "u1", "event_types": ["view"], "expires_in": "15m"}},
+    # The demo gives no tokens until it is told which attributes are public.
+    "create_token": _SANDBOX | {"body": {"user": "u1", "event_types": ["view"], "expires_in": "15m"}},
     # The first key closes the server to callers with none, so this one must be able to do everything.
     "create_key": {"body": {"scope": "admin", "name": "trying the docs"}},
 }

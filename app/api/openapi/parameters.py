@@ -20,7 +20,7 @@ IN_PATH = {
 
 
 def _in_url(schema: Json) -> Json:
-    plain = {key: value for key, value in schema.items() if key not in ("anyOf", "title", "description")}
+    plain = {key: value for key, value in schema.items() if key not in ("anyOf", "title", "description", "examples")}
     if plain.get("default") in ("", [], {}):
         del plain["default"]
     if "anyOf" in schema:

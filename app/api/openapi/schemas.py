@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from app.engine.measures import MEASURES
 from app.engine.models.registry import ALGORITHMS
 
 Json = dict[str, Any]
@@ -14,7 +15,7 @@ SCHEMAS = "#/components/schemas/"
 MEANINGS = {
     "n": "How many results to give.",
     "model": "The name of the model that answers.",
-    "measure": "How two users or items are compared.",
+    "measure": f"How two are compared: {', '.join(MEASURES)}, or a measure that is installed as a plugin.",
     "on": "What the measure compares.",
     "min_overlap": "With fewer entries in common than this, the measure is undefined.",
     "user": "A user's id.",
