@@ -32,7 +32,7 @@ def _with_algorithms(schemas: Json) -> Json:
     fields = schemas["Definition"]["properties"]
     fields["algorithm"]["enum"] = list(ALGORITHMS)
     fields["params"] = {"description": fields["params"]["description"], "anyOf": list(references.values())}
-    return schemas | found["$defs"]
+    return {**schemas, **found["$defs"]}
 
 
 def _request_field(name: str, field: Json) -> Json:
