@@ -14,13 +14,14 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
+from app.engine.pace import if_quick
 from app.errors import Problem
 from app.service.access import Caller, UserToken
 from app.settings import Settings
 
 T = TypeVar("T")
 
-THREADS = 8
+THREADS = 4
 # Even a small body holds a connection and a place in the writer's queue.
 BODY_BUDGET_BYTES, LEAST_BODY_BYTES = 128 * 1024**2, 32 * 1024
 
@@ -43,8 +44,21 @@ class Load:
         self._threads = ThreadPoolExecutor(THREADS, "request")
         self._pending = self._held_in_all = 0
         self._held = Counter[object]()
+        self._turn_began: float | None = None
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
+
+    def on_loop(self, work: Callable[[], T]) -> T | None:
+        """None if it needs a thread. Requests that arrive together wait for each other, in one turn of the loop."""
+        if self._turn_began is None:
+            self._turn_began = time.monotonic()
+            asyncio.get_running_loop().call_soon(self._end_turn)
+        if time.monotonic() > self._turn_began + self._settings.max_queue_seconds:
+            raise _overloaded()
+        return if_quick(work)
+
+    def _end_turn(self) -> None:
+        self._turn_began = None
 
     async def on_thread(self, work: Callable[[], T]) -> T:
         if self._pending >= THREADS + self._settings.max_queued_requests:

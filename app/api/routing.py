@@ -9,7 +9,7 @@ import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import partial
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes
 
 import orjson
@@ -31,6 +31,8 @@ PARSED_ON_LOOP_BYTES = 64 * 1024
 SILENCE_SECONDS = 30
 # Arguments for the decorator of a route that user tokens may call, within their `Confinement`.
 FOR_TOKENS: dict[str, Any] = {"openapi_extra": {"x-user-token": True}}
+F = TypeVar("F", bound=Callable[..., Any])
+_OFTEN_QUICK: set[Callable[..., Any]] = set()
 DATASET = "/v1/datasets/{dataset}"
 
 
@@ -45,6 +47,12 @@ async def _live(request: Request, dataset: Name) -> Live:
 
 TheService = Annotated[Service, Depends(_service)]
 LiveDataset = Annotated[Live, Depends(_live)]
+
+
+def often_quick(endpoint: F) -> F:
+    """It is tried on the event loop, and begun again on a thread at any step that `may_take_long`."""
+    _OFTEN_QUICK.add(endpoint)
+    return endpoint
 
 
 def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -136,6 +144,7 @@ class Route(APIRoute):
         body_limit = (self.openapi_extra or {}).get("x-max-bytes", MAX_JSON_BYTES)
         wanted = list(inspect.signature(endpoint).parameters)
         on_loop = inspect.iscoroutinefunction(endpoint)
+        tried_on_loop = endpoint in _OFTEN_QUICK
         needed = self.reading if self.methods == {"GET"} else self.changing
         takes_tokens = (self.openapi_extra or {}).get("x-user-token", False)
 
@@ -171,7 +180,10 @@ class Route(APIRoute):
                 confined = confinement.Confinement(token, given["live"])
                 confined.admit(given)
             call = partial(endpoint, **{name: given[name] for name in wanted})
-            reply = await (call() if on_loop else state.load.on_thread(call))
+            if on_loop:
+                reply = await call()
+            else:
+                reply = (tried_on_loop and state.load.on_loop(call)) or await state.load.on_thread(call)
             if isinstance(reply, Response):
                 return reply
             if reply is None:

@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 
 from app.artifacts import snapshots
 from app.artifacts.files import Files
+from app.engine.arrays import Ints
 from app.engine.catalog import Catalog, Roster
 from app.engine.interactions import Histories, Interactions
+from app.engine.pace import may_take_long
 from app.engine.policy import Policy, Scale
 from app.engine.tallies import Tallies
 from app.engine.trends import turnover
@@ -22,6 +24,7 @@ from app.values import as_duration
 SCALE_SETTLES_AT = 1000
 # More changed users than this are merged into the snapshot in memory, rather than held one by one.
 MAX_HELD_APART = 20_000
+QUICK_ROWS, QUICK_ITEMS = 3000, 20_000
 
 
 class Follower:
@@ -38,23 +41,27 @@ class Follower:
         before, since = self._world, self._version
         if dataset.data_version <= since and dataset.snapshot == self._snapshot:
             return before
-        types = dataset.attribute_types
-        catalog = before.catalog.updated(records.changed_items(connection, dataset, since), types["items"])
-        changed_users = records.changed_users(connection, dataset, since)
-
         histories, afresh = before.histories, dataset.snapshot != self._snapshot or not since
+        may_take_long(afresh or len(histories.changed) > MAX_HELD_APART - 1000)
+        types, changed_users = dataset.attribute_types, records.changed_users(connection, dataset, since)
+        users: Ints = np.array([user.position for user in changed_users], np.int32)
+        replaced = _histories(before, () if afresh else users.tolist())
+        changed_items = records.changed_items(connection, dataset, since)
+        may_take_long(len(replaced) > QUICK_ROWS or (changed_items and len(before.catalog) > QUICK_ITEMS))
+        catalog = before.catalog.updated(changed_items, types["items"])
         if afresh:
             snapshot, since = snapshots.load(self._files, dataset)
-            histories = Histories(snapshot)
-        users, rows = interactions.changed_since(connection, dataset, since)
+            histories, users = Histories(snapshot), interactions.users_changed_since(connection, dataset, since)
+        rows = interactions.histories_of(connection, dataset, users, since)
         if len(histories.changed) + len(users) > MAX_HELD_APART:
             histories, afresh = Histories(histories.whole().replacing(users, rows)), True
         else:
-            histories = histories.updated({user: rows.of_user(k) for k, user in enumerate(users.tolist())})
+            # Copies, since a view would keep the rows of all who changed with it in memory.
+            histories = histories.updated({user: rows.of_user(k).copy() for k, user in enumerate(users.tolist())})
 
-        replaced = _histories(before, () if afresh else users.tolist())
         unsettled = before.tallies.ratings < SCALE_SETTLES_AT and len(rows.ratings) + len(replaced.ratings) > 0
         unsettled |= len(users) > 0 and before.tallies.rows.sum() < SCALE_SETTLES_AT
+        may_take_long(unsettled)
         whole = histories.whole() if afresh or unsettled else None
         if whole is not None:
             self._inferred, self._half_life = Scale.inferred(whole.ratings), turnover(whole)
@@ -69,6 +76,8 @@ class Follower:
             self._half_life,
             None if settings.public_attributes is None else tuple(settings.public_attributes),
         )
+        # The one before has worked out what each type means.
+        policy = before.policy if policy == before.policy else policy
         if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
         else:

@@ -21,7 +21,10 @@ def load(files: Files, dataset: Dataset) -> tuple[Interactions, int]:
 def write(files: Files, connection: Connection, dataset: Dataset) -> str:
     """A snapshot of `dataset.version`. Only the users who have changed since the last one are read."""
     previous, version = load(files, dataset)
-    return save(files, dataset, previous.replacing(*interactions.changed_since(connection, dataset, version)))
+    users = interactions.users_changed_since(connection, dataset, version)
+    return save(
+        files, dataset, previous.replacing(users, interactions.histories_of(connection, dataset, users, version))
+    )
 
 
 def save(files: Files, dataset: Dataset, rows: Interactions) -> str:

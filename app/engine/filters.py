@@ -13,6 +13,7 @@ from app.engine.arrays import Floats, Mask
 from app.engine.catalog import Catalog
 from app.engine.filter_syntax import parse, unquoted
 from app.engine.memory import DERIVED
+from app.engine.pace import may_take_long
 from app.errors import Invalid, choices
 from app.values import as_duration, as_time
 
@@ -40,7 +41,8 @@ class Column:
         for item, own in enumerate(self.values):
             for value in own:
                 holders[value].append(item)
-        self.holders: dict[Any, list[int]] = dict(holders)
+        # An array is the quicker to index with, and the larger for a few.
+        self.holders = {value: items if len(items) < 20 else np.array(items) for value, items in holders.items()}
 
     def operand(self, token: Token, now: int) -> Any:
         text = unquoted(token)
@@ -92,6 +94,8 @@ def _size(values: Column) -> int:
 
 def matching(text: str, catalog: Catalog, now: int) -> Mask:
     """A blank filter lets everything through. A comparison with a missing value fails, so its opposite holds."""
+
+    may_take_long(len(text) * len(catalog) > 20_000_000)
 
     def evaluate(node: Any) -> Any:
         parts = node.children

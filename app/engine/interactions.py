@@ -65,6 +65,9 @@ class Interactions:
     def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name)[rows] for name in COLUMNS}
 
+    def copy(self) -> "Interactions":
+        return Interactions(**{name: array.copy() for name, array in vars(self).items()})
+
     def of_user(self, user: int) -> "Interactions":
         if user >= self.users:
             return NO_HISTORY

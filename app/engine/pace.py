@@ -3,15 +3,30 @@
 Any step that may take more than a few milliseconds says so first. The question is then begun again on a thread.
 """
 
+from collections.abc import Callable
 from contextvars import ContextVar
+from typing import TypeVar
 
-on_event_loop = ContextVar("on_event_loop", default=False)
+T = TypeVar("T")
+
+_on_event_loop = ContextVar("on_event_loop", default=False)
 
 
-class NeedsThread(Exception):
+class _NeedsThread(Exception):
     pass
 
 
 def may_take_long(condition: object = True) -> None:
-    if condition and on_event_loop.get():
-        raise NeedsThread
+    """Call it before anything has been changed."""
+    if condition and _on_event_loop.get():
+        raise _NeedsThread
+
+
+def if_quick(work: Callable[[], T]) -> T | None:
+    before = _on_event_loop.set(True)
+    try:
+        return work()
+    except _NeedsThread:
+        return None
+    finally:
+        _on_event_loop.reset(before)

@@ -1,12 +1,13 @@
 """Runs work on as many threads as this process lets BLAS have."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from app.engine.arrays import Floats, Ints
 
@@ -17,6 +18,17 @@ EVEN_PARTS = 64
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def keep_to_one_thread() -> None:
+    """For a server, whose small products only lose by waking threads that then spin."""
+    # scipy has a BLAS of its own, which is loaded later and reads this.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    threadpool_limits(1, "blas")
 
 
 def _between(bounds: Sequence[int], work: Callable[[int, int], T]) -> list[T]:

@@ -39,8 +39,9 @@ class World:
         return NO_HISTORY if user is None else self.histories.of_user(user)
 
     def subject(self, user: int | None, moment: int | None = None) -> Subject:
+        may_take_long(len(history := self.history(user)) > 20_000)
         attributes = None if user is None else self.roster.users[user].attributes
-        return Subject.of(self.history(user), self.policy, user, attributes, moment)
+        return Subject.of(history, self.policy, user, attributes, moment)
 
     @property
     def counts(self) -> dict[str, int]:

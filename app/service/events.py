@@ -1,4 +1,4 @@
-"""Writing and taking back ratings and events. Each function runs inside the writer's transaction."""
+"""Writing and taking back ratings and events."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self
@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from app.errors import NotFound
 from app.formats.rows import Coded, InteractionRows
+from app.service.service import Service
 from app.store import interactions
 from app.store.edit import editing
 from app.values import RATING, UNDATED, EventType, Id, Number, Strict, Time, iso
@@ -98,14 +99,30 @@ def add(connection: Connection, name: str, events: Sequence[Event]) -> Stored:
     return {"stored": len(_store(connection, name, events)) if events else 0}
 
 
-def rate(connection: Connection, name: str, user: str, item: str, body: RatingBody) -> RatingReply:
+def store_singles(connection: Connection, name: str, events: list[Event]) -> list[int]:
+    """Stores events that came in separate calls, and returns their times."""
+    times: list[int] = []
+    run: dict[tuple[str | None, str], Event] = {}
+    for event in events:
+        # Rows of one call add up, whereas a later call replaces.
+        if (event.user, event.item) in run:
+            times += _store(connection, name, list(run.values())).time.tolist()
+            run = {}
+        run[event.user, event.item] = event
+    return [*times, *_store(connection, name, list(run.values())).time.tolist()]
+
+
+async def send(service: Service, name: str, events: Sequence[Event]) -> Stored:
+    if len(events) != 1:
+        return await service.write(add, name, events)
+    await service.write_part(store_singles, name, events[0])
+    return {"stored": 1}
+
+
+async def rate(service: Service, name: str, user: str, item: str, body: RatingBody) -> RatingReply:
     event = Event.model_construct(user=user, item=item, type=RATING, value=body.rating, time=body.time)
-    return {
-        "user": user,
-        "item": item,
-        "rating": body.rating,
-        "time": iso(int(_store(connection, name, [event]).time[0])),
-    }
+    time = await service.write_part(store_singles, name, event)
+    return {"user": user, "item": item, "rating": body.rating, "time": iso(time)}
 
 
 def unrate(connection: Connection, name: str, user: str, item: str) -> None:

@@ -1,6 +1,7 @@
 """Everything that is stored, and everyone's lists, as files."""
 
 from collections.abc import Generator, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 from app.artifacts.home import Home
@@ -10,7 +11,6 @@ from app.service import recommendations
 from app.service.live import Live
 from app.service.recommendations import ListOptions
 from app.store import datasets, interactions, records
-from app.store.edit import batches
 
 ExportKind = Literal[Kind, "recommendations"]
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
@@ -35,15 +35,16 @@ def export(home: Home, live: Live, kind: ExportKind, options: ExportOptions) -> 
         frames = writers.list_frames(_lists(live, options))
     else:
         frames = _stored(home, live.dataset.name, kind)
-    return writers.written(frames, options.format, home.run)
+    return writers.written(frames, options.format, home.locks.scratch())
 
 
 def _lists(live: Live, options: ListOptions) -> Iterator[list[Any]]:
-    for users in batches(list(live.world.roster.index), 200):
+    lists = recommendations.for_everyone(live, options)
+    while part := list(islice(lists, 2000)):
         yield [
             (user, rank, result["id"], result.get("title"), result["score"], result["source"])
-            for user in users
-            for rank, result in enumerate(recommendations.for_user(live, user, options)["results"], 1)
+            for user, results in part
+            for rank, result in enumerate(results, 1)
         ]
 
 

@@ -12,6 +12,7 @@ from app.artifacts.home import Home
 from app.engine.catalog import Item
 from app.engine.models.base import Model
 from app.engine.models.registry import AUTO
+from app.engine.pace import may_take_long
 from app.engine.world import World
 from app.errors import Conflict, NotFound, choices
 from app.store import datasets, models, records
@@ -19,6 +20,7 @@ from app.store.datasets import Dataset
 from app.store.models import ModelRow
 
 log = logging.getLogger("likewise")
+QUICK_EDITS = 100
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,19 @@ class _Held:
     live: Live | None = None
 
 
+def _is_far_behind(live: Live, dataset: Dataset, rows: Mapping[str, ModelRow]) -> bool:
+    before = live.dataset
+    edits = (
+        dataset.row_edits + dataset.item_edits + dataset.version - before.row_edits - before.item_edits - before.version
+    )
+    published = {name: row.files for name, row in rows.items() if row.files}
+    return (
+        edits > QUICK_EDITS
+        or dataset.bulk_version > before.version
+        or published != {name: live.rows[name].files for name in live.models}
+    )
+
+
 class LiveDatasets:
     def __init__(self, home: Home, on_damage: Callable[[str], object]) -> None:
         self._home, self._on_damage = home, on_damage
@@ -86,6 +101,7 @@ class LiveDatasets:
         while stamp := self._home.database.version(name):
             uid, version = stamp
             held = self._held.setdefault(uid, _Held(Follower(self._home.files)))
+            may_take_long(held.live is None or held.lock.locked())
             with held.lock:
                 if held.live is None or held.live.dataset.version < version:
                     held.live = self._caught_up(name, uid, held) or held.live
@@ -106,6 +122,7 @@ class LiveDatasets:
             if dataset is None or dataset.uid != uid:
                 return None
             rows = models.every(connection, dataset)
+            may_take_long(held.live and _is_far_behind(held.live, dataset, rows))
             world = held.follower.catch_up(connection, dataset)
         before, loaded = held.live, {}
         if before is None:

@@ -1,13 +1,16 @@
 """Top-N lists."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
+from app.engine.bulk import recommend_for_all
 from app.engine.models.registry import AUTO
-from app.engine.recommend import MODEL, explanations, recommend
+from app.engine.pace import may_take_long
+from app.engine.recommend import MODEL, Pick, explanations, recommend
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import Namer, Ranked, ReasonReply
@@ -63,8 +66,26 @@ class UserList(Recommendations):
 
 
 def for_user(live: Live, user: str | None, options: ListOptions | BulkRequest) -> Recommendations:
-    given = {name: getattr(options, name) for name in options.model_fields_set & ListRequest.model_fields.keys()}
-    return for_request(live, _BLANK.model_copy(update={**given, "user": user}))
+    return for_request(live, _as_request(options, user))
+
+
+def _as_request(options: ListOptions | BulkRequest, user: str | None) -> ListRequest:
+    given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
+    return _BLANK.model_copy(update={**given, "user": user})
+
+
+def _results(namer: Namer, picks: list[Pick], model: str) -> list[Any]:
+    return [namer.item(p.item, score=p.score, source=model if p.source == MODEL else p.source) for p in picks]
+
+
+def for_everyone(live: Live, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
+    request, namer = with_scenario(live, options.scenario, _as_request(options, None)), Namer(live.world)
+    wishes = wishes_of(live, request, "", NO_INDICES, request.boosts, request.candidates)
+    users = dict(live.world.roster.index)
+    lists = recommend_for_all(
+        live.scorer(request.model), live.world, list(users.values()), wishes, request.include_seen
+    )
+    return zip(users, (_results(namer, picks, request.model) for picks in lists), strict=True)
 
 
 def for_users(live: Live, request: BulkRequest) -> list[UserList]:
@@ -75,19 +96,24 @@ def for_users(live: Live, request: BulkRequest) -> list[UserList]:
 
 def for_request(live: Live, request: ListRequest) -> Recommendations:
     request = with_scenario(live, request.scenario, request)
+    may_take_long(request.n > 100 or len(request.history) + len(request.candidates or ()) + len(request.exclude) > 1000)
     world, model = live.world, live.scorer(request.model)
     namer, subject = Namer(world, request.fields), subject_of(live, request.user, request.history)
     excluded = NO_INDICES if request.include_seen else subject.seen
     wishes = wishes_of(live, request, request.cursor, excluded, request.boosts, request.candidates)
     picks = recommend(model, subject, world, wishes)
-    results = [
-        namer.item(p.item, score=p.score, source=request.model if p.source == MODEL else p.source) for p in picks
-    ]
+    results = _results(namer, picks, request.model)
     if request.explain:
         for result, explanation in zip(results, explanations(model, subject, world, wishes, picks), strict=True):
             result["reasons"] = namer.reasons(explanation, result["score"])
     reply: Any = {"model": request.model, "results": results, **next_page(live, request.cursor, picks, picks.more)}
     return cast(Recommendations, reply)
+
+
+def warm_up(live: Live) -> None:
+    """Has the kernels loaded and the live sums made, which the first caller would otherwise wait for."""
+    for user in (None, next(iter(live.world.roster.index), None)):
+        for_user(live, user, ListOptions())
 
 
 _BLANK = ListRequest()

@@ -1,18 +1,23 @@
 """One process's hold on an installation: what the API and the command line both start from."""
 
 import asyncio
+import gc
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import Connection
 
 from app.artifacts.home import Home
+from app.engine.pace import if_quick
+from app.engine.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
 from app.service.live import Live, LiveDatasets
+from app.service.recommendations import warm_up
 from app.service.watch import Watch
 from app.settings import Settings
 from app.store import datasets, models
@@ -26,6 +31,7 @@ from app.training.work import is_current
 log = logging.getLogger("likewise")
 P = ParamSpec("P")
 T = TypeVar("T")
+Part = TypeVar("Part")
 
 
 class Service:
@@ -59,6 +65,7 @@ class Service:
 
     def start(self) -> None:
         """What a server does besides: it trains in the background, first whatever is out of date."""
+        keep_to_one_thread()
         self.trainer.start(unasked=self.home.settings.auto_train)
         watch = Watch(self.home, unload=self.datasets.forget, rebuild=self.train)
         for name, work in (("start-up", self._get_ready), ("watch", watch.run)):
@@ -71,8 +78,15 @@ class Service:
     async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self.submit(write, *args, **kwargs))
 
+    async def write_part(self, write: Callable[[Connection, str, list[Part]], Sequence[T]], name: str, part: Part) -> T:
+        return await asyncio.wrap_future(self._writer.submit_part(write, name, part))
+
     async def live(self, name: str) -> Live:
-        return self.datasets.if_current(name) or await asyncio.to_thread(self.datasets.get, name)
+        return (
+            self.datasets.if_current(name)
+            or if_quick(partial(self.datasets.get, name))
+            or await asyncio.to_thread(self.datasets.get, name)
+        )
 
     def names(self) -> list[str]:
         with self.home.database.reading() as connection:
@@ -106,8 +120,10 @@ class Service:
             except Problem as problem:
                 log.warning("%s serves with the models that it has: %s", name, problem.detail)
             with suppress(NotFound):
-                self.datasets.get(name)
+                warm_up(self.datasets.get(name))
         if not self._closing.is_set():
+            # The libraries' objects and the catalogs last. A full collection that walks them holds up every request.
+            gc.freeze()
             log.info("Ready")
             self.ready.set()
         # What the hurry left undone.

@@ -77,7 +77,9 @@ _SAVE = update(tables.datasets).where(tables.datasets.c.id == bindparam("own_id"
 
 
 def _dataset(row: Any) -> Dataset:
-    return Dataset(**{**row._mapping, "settings": DatasetSettings.model_validate(row.settings)})
+    columns: dict[str, Any] = dict(zip(row._fields, row, strict=True))
+    columns["settings"] = DatasetSettings.model_validate(columns["settings"])
+    return Dataset(**columns)
 
 
 def missing(name: str) -> NotFound:

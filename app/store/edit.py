@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from app.engine.arrays import Ints
 from app.errors import Invalid
@@ -24,18 +25,30 @@ def batches(values: Sequence[T], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
+# Building a statement takes longer than running it.
+@cache
+def _finding(side: Side, by: str) -> Any:
+    columns = TABLES[side].c
+    chosen = (columns.dataset == bindparam("own"), columns[by].in_(bindparam("keys", expanding=True)))
+    return select(columns[by], columns.position).where(*chosen)
+
+
+@cache
+def _stamping(side: Side) -> Any:
+    columns = TABLES[side].c
+    chosen = (columns.dataset == bindparam("own"), columns.position.in_(bindparam("positions", expanding=True)))
+    return update(TABLES[side]).where(*chosen)
+
+
 class Edit:
     def __init__(self, connection: Connection, dataset: Dataset) -> None:
         self.connection, self.dataset = connection, dataset
 
     def find(self, side: Side, keys: Sequence[str], by: str = "key") -> dict[str, int]:
-        table = TABLES[side]
         found: dict[str, int] = {}
         for batch in batches(keys):
-            query = select(table.c[by], table.c.position).where(
-                table.c.dataset == self.dataset.id, table.c[by].in_(batch)
-            )
-            found.update((key, position) for key, position in self.connection.execute(query))
+            rows = self.connection.execute(_finding(side, by), {"own": self.dataset.id, "keys": batch})
+            found.update((key, position) for key, position in rows.all())
         return found
 
     def positions(self, side: Side, keys: Sequence[str], by: str = "key") -> Ints:
@@ -67,10 +80,9 @@ class Edit:
 
     def stamp(self, side: Side, positions: Sequence[int], **values: Any) -> None:
         """Logs a change to these users or items, and sets any of their columns."""
-        table = TABLES[side]
+        values |= {"own": self.dataset.id, "version": self.dataset.version}
         for batch in batches(positions):
-            chosen = (table.c.dataset == self.dataset.id, table.c.position.in_(batch))
-            self.connection.execute(update(table).where(*chosen).values(version=self.dataset.version, **values))
+            self.connection.execute(_stamping(side), values | {"positions": batch})
 
     def arrival_times(self, count: int) -> Ints:
         """Strictly increasing, even if the clock steps back."""

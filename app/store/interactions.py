@@ -155,14 +155,17 @@ def count(connection: Connection, dataset: Dataset) -> int:
     return connection.execute(select(func.count()).where(table.c.dataset == dataset.id)).scalar_one()
 
 
-def changed_since(connection: Connection, dataset: Dataset, since: int) -> tuple[Ints, Interactions]:
-    """The users who have changed after this version, and their whole histories."""
+def users_changed_since(connection: Connection, dataset: Dataset, since: int) -> Ints:
     query = select(users.c.position).where(users.c.dataset == dataset.id, users.c.version > since)
-    changed = np.sort(np.array(connection.scalars(query).all(), np.int32))
+    return np.sort(np.array(connection.scalars(query).all(), np.int32))
+
+
+def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int) -> Interactions:
+    """The whole histories of the users who have changed after this version, who are given in order."""
     cursor = connection.connection.cursor()
     cursor.execute(_OF_CHANGED_USERS, {"dataset": dataset.id, "since": since})
     rows = np.fromiter(cursor, _ROW)  # type: ignore[call-overload]
-    return changed, Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), rows, rows["arrival"])
+    return Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), rows, rows["arrival"])
 
 
 def history(connection: Connection, dataset: Dataset, user: int, skip: int, limit: int) -> Sequence[Any]:

@@ -1,9 +1,9 @@
 """Which models a dataset has, and which files serve each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from app.engine.models.registry import BUILT_IN, Definition
 from app.errors import Invalid
@@ -31,12 +31,18 @@ class ModelRow:
         return bool(self.trained and self.trained.get("provisional"))
 
 
+_OF_DATASET = (
+    select(*(table.c[part.name] for part in fields(ModelRow)))
+    .where(table.c.dataset == bindparam("dataset"))
+    .order_by(table.c.name)
+)
+
+
 def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
     """A built-in model needs no row until it is first trained."""
     found = {name: ModelRow(name, definition) for name, definition in BUILT_IN.items()}
-    columns = (column for column in table.c if column.name != "dataset")
-    for row in connection.execute(select(*columns).where(table.c.dataset == dataset.id).order_by(table.c.name)):
-        found[row.name] = ModelRow(**{**row._mapping, "definition": Definition(**row.definition)})
+    for name, definition, *state in connection.execute(_OF_DATASET, {"dataset": dataset.id}).all():
+        found[name] = ModelRow(name, Definition(**definition), *state)
     return found
 
 

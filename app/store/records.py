@@ -1,9 +1,10 @@
 """Writing and reading items and users, with their typed attributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Table, bindparam, select, update
 
 from app.engine.catalog import Item, User
 from app.engine.filter_syntax import attributes_in
@@ -141,19 +142,26 @@ def merge_users(edit: Edit, guest: str, user: str) -> int:
     return moved
 
 
-def _changed(connection: Connection, side: Side, columns: Sequence[Any], dataset: Dataset, since: int) -> list[Any]:
-    table = TABLES[side]
-    rows = connection.execute(select(*columns).where(table.c.dataset == dataset.id, table.c.version > since)).all()
+def _changed(table: Table, *columns: Any) -> Any:
+    return select(*columns).where(table.c.dataset == bindparam("dataset"), table.c.version > bindparam("since"))
+
+
+# Built once, as they follow every write.
+_USERS = tables.users.c
+_CHANGED_ITEMS = _changed(tables.items, *(tables.items.c[name] for name in Item._fields))
+_CHANGED_USERS = _changed(
+    tables.users, _USERS.position, _USERS.key, _USERS.attributes, _USERS.key.is_(None) & _USERS.basket.is_(None)
+)
+
+
+def _in_order(connection: Connection, query: Any, dataset: Dataset, since: int) -> list[Any]:
     # Sorted here: ORDER BY would make the database walk every position rather than the few versions.
-    return sorted(rows, key=lambda row: row[0])
+    return sorted(connection.execute(query, {"dataset": dataset.id, "since": since}).all(), key=itemgetter(0))
 
 
 def changed_items(connection: Connection, dataset: Dataset, since: int) -> list[Item]:
-    columns = [tables.items.c[name] for name in Item._fields]
-    return [Item(*row) for row in _changed(connection, "items", columns, dataset, since)]
+    return list(map(Item._make, _in_order(connection, _CHANGED_ITEMS, dataset, since)))
 
 
 def changed_users(connection: Connection, dataset: Dataset, since: int) -> list[User]:
-    users = tables.users.c
-    columns = (users.position, users.key, users.attributes, users.key.is_(None) & users.basket.is_(None))
-    return [User(*row) for row in _changed(connection, "users", columns, dataset, since)]
+    return list(map(User._make, _in_order(connection, _CHANGED_USERS, dataset, since)))

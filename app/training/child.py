@@ -6,9 +6,12 @@ import threading
 from functools import partial
 from queue import SimpleQueue
 
+# Its BLAS must be loaded before the number of threads is set.
+import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_limits
 
 from app.artifacts.home import Home
+from app.engine.threads import usable_cores
 from app.logs import configure_logs
 from app.settings import Settings
 from app.store import jobs as job_rows
@@ -43,7 +46,7 @@ def main() -> None:
             job = job_rows.find(connection, id_)
         if job is not None:
             spare = 1 if job.request.get("background") else 0
-            with threadpool_limits(max(1, (os.cpu_count() or 1) - spare)):
+            with threadpool_limits(max(1, usable_cores() - spare)):
                 jobs.run(home, job, partial(WORK[job.kind], home, job))
         print(id_, file=replies, flush=True)
 

@@ -38,7 +38,8 @@ def test_reads_past_the_queue_are_shed_and_the_server_recovers(tmp_path, stalled
 
 def test_a_read_that_has_waited_too_long_is_not_started(tmp_path):
     with running(home=tmp_path, auto_train=False, max_queue_seconds=1e-9) as client:
-        assert client.get("/v1/datasets").status_code == 503
+        (data := Dataset(client, "d")).rate("a", "x", 5)
+        assert [data.send("GET", path).status_code for path in ("/items", "/users/a/recommendations")] == [503, 503]
 
 
 def test_writes_that_pile_up_behind_a_lock_are_shed_while_reads_go_on(tmp_path, monkeypatch):

@@ -130,7 +130,7 @@ class Trial:
             old = Home(Settings(home=home))
             migrate(old.database, old.locks, target="0001")
             with old.database.writing() as connection:
-                events.rate(connection, "old", "a", "x", events.RatingBody(rating=4))
+                events.add(connection, "old", [events.Event(user="a", item="x", type="rating", value=4)])
             old.close()
             shutil.rmtree(home / "run")
         with Forked(home, self.server.log) as server:

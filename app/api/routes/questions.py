@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.routing import FOR_TOKENS, LiveDataset, json_response, router
+from app.api.routing import FOR_TOKENS, LiveDataset, json_response, often_quick, router
 from app.service import neighbors, predictions, profiles, recommendations, sets
 from app.service.neighbors import (
     AudienceOptions,
@@ -24,12 +24,14 @@ routes = router("Questions", changing="read")
 
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
+@often_quick
 def recommend_for_user(live: LiveDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
     return recommendations.for_user(live, user, query)
 
 
 @routes.post("/recommendations", **FOR_TOKENS)
+@often_quick
 def recommend(live: LiveDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(live, body)
