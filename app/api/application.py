@@ -3,15 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.dispatch import Dispatch
 from app.api.load import Load
 from app.api.metrics import Counts
-from app.api.middleware import middleware
+from app.api.middleware import with_middleware
 from app.api.openapi.document import publish_document
-from app.api.problems import handle_problems
+from app.api.problems import unrouted
 from app.api.routes import (
     datasets,
     evaluations,
@@ -28,20 +32,27 @@ from app.api.routes import (
     scenarios,
     tokens,
 )
+from app.api.routing import Route
 from app.service.service import Service
 from app.settings import Settings
+
+
+class Application(FastAPI):
+    front: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.front(scope, receive, send)
 
 
 def create_app(settings: Settings) -> FastAPI:
     counts = Counts()
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
         with Service(settings) as service:
-            app.state.service = service
             service.start()
             sharing = asyncio.create_task(counts.share(service.home.run))
-            yield
+            yield {"service": service, "load": Load(settings), "counts": counts}
             sharing.cancel()
 
     # Routes are tried in turn, so the busiest come first.
@@ -61,17 +72,17 @@ def create_app(settings: Settings) -> FastAPI:
         metrics,
         health,
     )
-    app = FastAPI(
+    routes = [route for group in groups for route in group.routes.routes if isinstance(route, Route)]
+    app = Application(
         title="Likewise",
         summary="A self-hosted recommendation service.",
         version=version("likewise"),
-        routes=[route for group in groups for route in group.routes.routes],
-        middleware=middleware(settings, counts),
+        routes=[*routes],
+        exception_handlers={HTTPException: unrouted},
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.counts, app.state.load = counts, Load(settings)
-    handle_problems(app)
+    app.front = with_middleware(Dispatch(partial(FastAPI.__call__, app), routes), settings, counts)
     publish_document(app)
     return app

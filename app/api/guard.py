@@ -1,21 +1,24 @@
 """Who may call. This is middleware, so that it holds for every route however the server was started."""
 
+import re
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
 from app.errors import Problem
 from app.service import access, tokens
+from app.service.service import Service
 from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
 # With a key set, these pages are open too. They hold no data.
 PUBLIC = ("/", "/docs", "/openapi.json")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
+_DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
 SET_A_KEY = "Set LIKEWISE_API_KEY or run `likewise keys create`, and send it as `Authorization: Bearer KEY`."
 
 
@@ -44,37 +47,39 @@ class Guard:
         self._app, self._settings = app, settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (problem := self._refusal(scope)):
-            headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
-            await problem_response(problem, headers)(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
+        if scope["type"] == "http":
+            try:
+                await self._admit(scope)
+            except Problem as problem:
+                headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
+                await problem_response(problem, headers)(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> Problem | None:
-        """Names the `caller` in the scope, for the route to check against what it needs."""
+    async def _admit(self, scope: Scope) -> None:
+        """Names the `caller` in the scope, for the route to check against what it needs, and the dataset's `stamp`."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if path in HEALTH:
-            return None
-        home, headers = scope["app"].state.service.home, dict(scope["headers"])
+            return
+        service: Service = scope["state"]["service"]
+        named = _DATASET.match(unquote(path) if "%" in path else path)
+        scope["stamp"] = await service.stamps.of(named[1] if named else "")
+        keyring, headers = await service.keys_as_of(scope["stamp"]), dict(scope["headers"])
         scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
         credential = credential.strip() if scheme.lower() == b"bearer" else b""
-        if access.needs_key(home):
-            scope["caller"] = access.holder_of(home, credential)
+        if keyring.needs_key:
+            scope["caller"] = keyring.holder_of(credential)
         elif refusal := self._keyless_refusal(scope, headers):
-            return refusal
+            raise refusal
         else:
             # A token is confined here too, so that a page behaves in development as it will on the internet.
             scope["caller"] = None if tokens.is_token(credential) else access.LOCAL
         if scope["caller"] or path in PUBLIC:
-            return None
+            return
         if not tokens.is_token(credential):
             cause = "The key is not valid." if credential else "This server needs a key."
-            return Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
-        try:
-            scope["caller"] = tokens.holder_of(home, credential)
-        except Problem as problem:
-            return problem
-        return None
+            raise Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
+        scope["caller"] = await tokens.holder_of(keyring, service.stamps, credential)
 
     def _keyless_refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> Problem | None:
         # Unless told otherwise nginx adds none of these headers, but it speaks HTTP/1.0.

@@ -48,11 +48,11 @@ class Counts:
 
     def results(self, dataset: str, reply: Any) -> None:
         """Counts what a model answered, and what popularity or the baseline answered in its place."""
-        for result in reply.get("results", ()):
-            if source := result.get("source"):
-                self._own["results", dataset, source in FALLBACKS and source != reply.get("model")] += 1
-            else:
-                self.results(dataset, result)
+        for answer in [reply] if "model" in reply else reply["results"]:
+            sources = [result["source"] for result in answer["results"]]
+            fallbacks = sum(sources.count(source) for source in FALLBACKS if source != answer["model"])
+            self._own["results", dataset, False] += len(sources) - fallbacks
+            self._own["results", dataset, True] += fallbacks
 
     async def share(self, run: Path) -> None:
         """Until cancelled. The file outlasts its worker, so that no total ever falls."""

@@ -1,7 +1,6 @@
 """What happens to every request before it is routed."""
 
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -39,15 +38,17 @@ class Cors(CORSMiddleware):
         )
         self._settings = settings
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # With no origin listed, only a preflight needs anything done.
+        if self.allow_origins or scope.get("method") == "OPTIONS":
+            await super().__call__(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
     def preflight_response(self, request_headers: Headers) -> Response:
         refusal = origin_refusal(request_headers["origin"], self._settings)
         return problem_response(refusal) if refusal else super().preflight_response(request_headers)
 
 
-def middleware(settings: Settings, counts: Counts) -> list[Middleware]:
-    return [
-        Middleware(RawPath),
-        Middleware(Observer, settings, counts),
-        Middleware(Cors, settings),
-        Middleware(Guard, settings),
-    ]
+def with_middleware(app: ASGIApp, settings: Settings, counts: Counts) -> ASGIApp:
+    return RawPath(Observer(Cors(Guard(app, settings), settings), settings, counts))

@@ -3,9 +3,8 @@
 from typing import Any
 
 import orjson
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 from typing_extensions import TypedDict
 
 from app.api.load import TryLater
@@ -27,25 +26,15 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def problem_response(problem: Problem, headers: Any = None) -> Response:
+    if isinstance(problem, TryLater):
+        headers = {"Retry-After": str(problem.seconds)}
     return Response(orjson.dumps(problem.document()), problem.status, headers, MEDIA_TYPE)
 
 
-async def _handle(request: Request, error: Exception) -> Response:
-    if isinstance(error, TryLater):
-        return problem_response(error, {"Retry-After": str(error.seconds)})
-    if isinstance(error, Problem):
-        return problem_response(error)
-    if isinstance(error, ClientDisconnect):
-        return problem_response(Problem("The request ended before its body did. Nothing was stored.", 400))
-    if isinstance(error, HTTPException):
-        details = {
-            404: "There is no such route. /docs lists them; percent-encode any / in an id.",
-            405: f"This route does not take {request.method}. /docs lists its methods.",
-        }
-        return problem_response(Problem(details.get(error.status_code, error.detail), error.status_code), error.headers)
-    raise error
-
-
-def handle_problems(app: FastAPI) -> None:
-    for kind in (Problem, ClientDisconnect, HTTPException):
-        app.add_exception_handler(kind, _handle)
+async def unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    details = {
+        404: "There is no such route. /docs lists them; percent-encode any / in an id.",
+        405: f"This route does not take {request.method}. /docs lists its methods.",
+    }
+    return problem_response(Problem(details.get(error.status_code, error.detail), error.status_code), error.headers)

@@ -8,7 +8,6 @@ import typer
 
 from app.cli.common import HomeOption, errors, finish_job, open_service
 from app.logs import configure_logs
-from app.service.access import needs_key
 from app.service.demo import DEMO, load_demo
 from app.settings import Settings
 
@@ -37,7 +36,7 @@ def serve(
     from app.api.guard import is_loopback
 
     with open_service(home) as service:
-        settings, has_key = service.home.settings, needs_key(service.home)
+        settings, has_key = service.home.settings, service.keyring.needs_key
         if demo:
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
@@ -59,6 +58,9 @@ def serve(
         workers=workers,
         access_log=False,
         log_config=None,
+        # Nothing here reads the forwarded address, and the guard wants the real peer.
+        proxy_headers=False,
+        server_header=False,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=WORKER_SILENCE_SECONDS,
     )

@@ -16,12 +16,16 @@ Signal = Literal["ratings", "evidence"]
 DECISIVE_WEIGHT = 0.5
 
 
+# As many as are needed, in no memory.
+_NO_RATINGS = np.broadcast_to(np.nan, 2**40)
+
+
 def damped(count: Floats) -> Floats:
     """1 for one event, 1.6 for ten and 2.7 for a thousand. A negative total counts as one event against."""
     return np.where(count < 0, -1, np.minimum(count, 1) + np.log(np.maximum(count, 1)) / 4)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
     """Each user's items, in the order in which they were last touched.
 
@@ -36,11 +40,12 @@ class Evidence:
 
     @classmethod
     def of(cls, rows: Interactions, policy: Policy) -> Self:
-        if not rows.type.any():
+        events = np.count_nonzero(rows.type)
+        if not events:
             return cls(rows.indptr, rows.item, policy.scale.strength(rows.value), rows.value, rows.time)
         # Once a large dataset has had it compiled, it is the quicker for one history too.
         if merge_rows.is_loaded or len(rows) >= kernels.MANY_ROWS:
-            return cls._by_kernel(rows, policy)
+            return cls._by_kernel(rows, policy, bool(events < len(rows.type)))
         telling = (policy.weights[rows.type] != 0) | (rows.type == RATING_TYPE)
         if not telling.all():
             return cls.of(rows.where(telling), policy)
@@ -69,14 +74,14 @@ class Evidence:
         return cls(indptr, rows.item[last], strength[in_time], rating[in_time], rows.time[last])
 
     @classmethod
-    def _by_kernel(cls, rows: Interactions, policy: Policy) -> Self:
+    def _by_kernel(cls, rows: Interactions, policy: Policy, has_ratings: bool) -> Self:
         longest = len(rows) if rows.users == 1 else int(np.diff(rows.indptr).max())
         indptr, sources, merged = (
             np.zeros(rows.users + 1, np.int64),
             np.empty(len(rows), np.int64),
-            np.empty((2, len(rows))),
+            np.empty((1 + has_ratings, len(rows))),
         )
-        scratch = (np.empty(rows.item.max() + 1, np.int32), np.empty((longest, 5)))
+        scratch = (np.empty(rows.item.item(rows.item.argmax()) + 1, np.int32), np.empty((longest, 5)))
         count = merge_rows(
             rows.indptr,
             rows.item,
@@ -89,8 +94,8 @@ class Evidence:
             sources,
             merged,
         )
-        strength, rating = merged[0, :count], merged[1, :count]
-        if not rows.type.all():
+        strength, rating = merged[0, :count], merged[1, :count] if has_ratings else _NO_RATINGS[:count]
+        if has_ratings:
             strength = np.where(np.isnan(strength), policy.scale.strength(rating), strength)
         kept = slice(None) if count == len(rows) else sources[:count]
         return cls(indptr, rows.item[kept], strength, rating, rows.time[kept])
@@ -120,7 +125,7 @@ class Evidence:
 
     def within(self, items: int) -> "Evidence":
         """Without the items that are newer than a model."""
-        return self.where(self.item < items)
+        return self.where(self.item < items) if len(self.item) and self.item.item(self.item.argmax()) >= items else self
 
     def matrix(self, signal: Signal, items: int) -> Sparse:
         """Users × items."""

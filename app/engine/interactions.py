@@ -19,7 +19,7 @@ def order_code(order: str) -> int:
     return zlib.crc32(order.encode()) or 1 if order else 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Interactions:
     """User u's rows are `indptr[u]:indptr[u + 1]`, oldest first. Undated rows come before dated ones."""
 
@@ -75,9 +75,9 @@ class Interactions:
 
     def between(self, first: int, stop: int) -> "Interactions":
         indptr = self.indptr[first : stop + 1]
-        rows = slice(indptr[0], indptr[-1])
+        rows = slice(start := indptr.item(0), indptr.item(-1))
         return Interactions(
-            indptr - indptr[0], self.item[rows], self.type[rows], self.value[rows], self.time[rows], self.order[rows]
+            indptr - start, self.item[rows], self.type[rows], self.value[rows], self.time[rows], self.order[rows]
         )
 
     def parts(self) -> Iterator["Interactions"]:

@@ -24,9 +24,12 @@ def solve_positive(matrix: Floats, right: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq(matrix, right)[0] if failed else solution)
 
 
-def _in_cache_lines(table: Floats) -> Floats:
-    """A copy whose rows are padded with zeros to whole cache lines, and start on one."""
+def in_cache_lines(table: Floats) -> Floats:
+    """With rows that are padded with zeros to whole cache lines, and start on one."""
     line = LINE_BYTES // 4
+    fits = table.dtype == np.float32 and table.flags.c_contiguous and not table.shape[1] % line
+    if fits and not table.ctypes.data % LINE_BYTES:
+        return table
     width = -(-table.shape[1] // line) * line
     spare = np.zeros(len(table) * width + line, np.float32)
     aligned = spare[-spare.ctypes.data % LINE_BYTES // 4 :][: len(table) * width].reshape(-1, width)
@@ -58,7 +61,7 @@ def solve_rows(
     from app.engine.kernels.least_squares import refiner
 
     weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))
-    diagonal, fixed, working = map(_in_cache_lines, (diagonal[None], fixed, solved))
+    diagonal, fixed, working = map(in_cache_lines, (diagonal[None], fixed, solved))
     refine, indptr = refiner(fixed.shape[1]), pattern.indptr.astype(np.int64)
     arguments = (steps, indptr, pattern.indices, weights, targets, diagonal, ridge, fixed, working)
     in_even_parts(np.diff(indptr) + 4, lambda start, stop: refine(start, stop, *arguments))

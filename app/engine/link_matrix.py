@@ -8,9 +8,10 @@ from app.engine.kernels.links import add_rows, copy_block
 
 
 class LinkMatrix:
-    def __init__(self, matrix: Sparse) -> None:
+    def __init__(self, matrix: Sparse, first_row: int = 0) -> None:
+        """A square matrix, which may be one of several that are stacked."""
         self.size = int(matrix.shape[1])
-        self._parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
+        self._parts = (matrix.indptr[first_row:], matrix.indices, matrix.data.astype(np.float32, copy=False))
         self._compiled = self.size >= kernels.MANY_ITEMS
 
     def applied(self, rows: Ints, weights: Floats, sums: Floats | None = None) -> Floats:

@@ -31,7 +31,7 @@ class Boost(NamedTuple):
         return np.asarray(self.items[items] * ((self.factor - 1) * np.abs(scores) + self.add))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wishes:
     n: int
     now: int
@@ -102,7 +102,7 @@ def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
             break
     if wishes.caps:
         remaining[[pick.item for pick in picks]] = False
-    picks.more = bool(remaining.any())
+    picks.more = bool(np.count_nonzero(remaining))
     return picks
 
 

@@ -12,7 +12,7 @@ from app.engine.policy import Policy
 from app.values import Attributes, now
 
 
-@dataclass(frozen=True)
+@dataclass
 class Subject:
     evidence: Evidence
     seen: Ints = field(default_factory=lambda: NO_INDICES)

@@ -78,25 +78,26 @@ def _digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
-def needs_key(home: Home) -> bool:
-    return home.settings.api_key is not None or keys.any_exist(home.database)
+class Keyring:
+    """The keys as of one version. Every request checks that, so a revocation holds at once on every worker."""
 
+    def __init__(self, home: Home) -> None:
+        with home.database.reading() as connection:
+            self.version, self._secret, rows = keys.with_digests(connection)
+        self._holders = {digest: Caller(*rest) for digest, *rest in rows}
+        if admin := home.settings.api_key:
+            self._holders[_digest(admin.get_secret_value().encode())] = OPERATOR
+        self.needs_key = bool(self._holders)
+        self._digests = {caller.key_id: digest for digest, caller in self._holders.items()} or {NO_KEY: ""}
 
-def holder_of(home: Home, key: bytes) -> Caller | None:
-    admin = home.settings.api_key
-    if admin is not None and hmac.compare_digest(key, admin.get_secret_value().encode()):
-        return OPERATOR
-    found = keys.find(home.database, _digest(key))
-    return Caller(*found) if found else None
+    def holder_of(self, key: bytes) -> Caller | None:
+        return self._holders.get(_digest(key))
 
-
-def digest_of_key(home: Home, id_: str) -> str | None:
-    """None if that key no longer holds."""
-    if id_ == NO_KEY:
-        return None if needs_key(home) else ""
-    if id_ == OPERATOR_KEY:
-        return None if (admin := home.settings.api_key) is None else _digest(admin.get_secret_value().encode())
-    return keys.digest_of(home.database, id_)
+    def signing_key(self, issuer: str, dataset_uid: str | None) -> bytes | None:
+        """For tokens. It depends on the issuing key and on the dataset's uid, so that a token outlives neither."""
+        if issuer not in self._digests or dataset_uid is None:
+            return None
+        return hmac.digest(self._secret.encode(), f"{self._digests[issuer]} {dataset_uid}".encode(), hashlib.sha256)
 
 
 def _reply(row: dict[str, Any]) -> KeyReply:

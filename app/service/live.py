@@ -16,6 +16,7 @@ from app.engine.pace import may_take_long
 from app.engine.world import World
 from app.errors import Conflict, NotFound, choices
 from app.store import datasets, models, records
+from app.store.database import Stamp
 from app.store.datasets import Dataset
 from app.store.models import ModelRow
 
@@ -89,24 +90,24 @@ class LiveDatasets:
         self._held: dict[str, _Held] = {}
         self._reported: set[str] = set()
 
-    def if_current(self, name: str) -> Live | None:
-        """Takes microseconds, and is all that most requests need."""
-        stamp = self._home.database.version(name)
-        held = self._held.get(stamp[0]) if stamp else None
+    def if_current(self, stamp: Stamp) -> Live | None:
+        """All that most requests need."""
+        held = self._held.get(stamp.uid) if stamp.uid else None
         live = held.live if held else None
-        return live if live and stamp and live.dataset.version >= stamp[1] else None
+        return live if live and live.dataset.version >= stamp.version else None
 
-    def get(self, name: str) -> Live:
-        """Holds every write that was acknowledged before this call, by any process."""
-        while stamp := self._home.database.version(name):
-            uid, version = stamp
-            held = self._held.setdefault(uid, _Held(Follower(self._home.files)))
+    def get(self, name: str, stamp: Stamp | None = None) -> Live:
+        """Holds every write that was acknowledged before the stamp, or before this call, by any process."""
+        _, uid, version = stamp or self._home.database.stamp(name)
+        while uid:
+            held = self._held.get(uid) or self._held.setdefault(uid, _Held(Follower(self._home.files)))
             may_take_long(held.live is None or held.lock.locked())
             with held.lock:
                 if held.live is None or held.live.dataset.version < version:
                     held.live = self._caught_up(name, uid, held) or held.live
                 if held.live and held.live.dataset.version >= version:
                     return held.live
+            _, uid, version = self._home.database.stamp(name)
         self.forget(name)
         raise datasets.missing(name)
 

@@ -1,6 +1,6 @@
 """Top-N lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
@@ -11,6 +11,7 @@ from app.engine.bulk import recommend_for_all
 from app.engine.models.registry import AUTO
 from app.engine.pace import may_take_long
 from app.engine.recommend import MODEL, Pick, explanations, recommend
+from app.engine.subject import Subject
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import Namer, Ranked, ReasonReply
@@ -66,6 +67,8 @@ class UserList(Recommendations):
 
 
 def for_user(live: Live, user: str | None, options: ListOptions | BulkRequest) -> Recommendations:
+    if isinstance(options, ListOptions) and options.scenario is None:
+        return _listed(live, options, subject_of(live, user))
     return for_request(live, _as_request(options, user))
 
 
@@ -96,11 +99,21 @@ def for_users(live: Live, request: BulkRequest) -> list[UserList]:
 
 def for_request(live: Live, request: ListRequest) -> Recommendations:
     request = with_scenario(live, request.scenario, request)
-    may_take_long(request.n > 100 or len(request.history) + len(request.candidates or ()) + len(request.exclude) > 1000)
-    world, model = live.world, live.scorer(request.model)
-    namer, subject = Namer(world, request.fields), subject_of(live, request.user, request.history)
+    may_take_long(len(request.history) + len(request.candidates or ()) > 1000)
+    return _listed(live, request, subject_of(live, request.user, request.history), request.boosts, request.candidates)
+
+
+def _listed(
+    live: Live,
+    request: ListOptions | ListRequest,
+    subject: Subject,
+    boosts: Sequence[BoostRule] = (),
+    candidates: list[str] | None = None,
+) -> Recommendations:
+    may_take_long(request.n > 100 or len(request.exclude) > 1000)
+    world, model, namer = live.world, live.scorer(request.model), Namer(live.world, request.fields)
     excluded = NO_INDICES if request.include_seen else subject.seen
-    wishes = wishes_of(live, request, request.cursor, excluded, request.boosts, request.candidates)
+    wishes = wishes_of(live, request, request.cursor, excluded, boosts, candidates)
     picks = recommend(model, subject, world, wishes)
     results = _results(namer, picks, request.model)
     if request.explain:

@@ -75,7 +75,13 @@ class Namer:
 
     def item(self, position: int, label: str = "id", **values: Any) -> Any:
         item = self._world.catalog.items[position]
-        return {label: item.key, **titled(item.attributes), **values, **self._chosen(item.attributes)}
+        attributes = item.attributes
+        named = (
+            {label: item.key, "title": str(attributes["title"]), **values}
+            if "title" in attributes
+            else {label: item.key, **values}
+        )
+        return named | self._chosen(attributes) if self._fields else named
 
     def user(self, position: int, **values: Any) -> Any:
         user = self._world.roster.users[position]

@@ -16,11 +16,14 @@ from app.artifacts.home import Home
 from app.engine.pace import if_quick
 from app.engine.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
+from app.service.access import Keyring
 from app.service.live import Live, LiveDatasets
 from app.service.recommendations import warm_up
+from app.service.stamps import Stamps
 from app.service.watch import Watch
 from app.settings import Settings
 from app.store import datasets, models
+from app.store.database import Stamp
 from app.store.jobs import Job
 from app.store.migrate import migrate
 from app.store.writer import Writer
@@ -42,6 +45,7 @@ class Service:
         except BaseException:
             self.home.close()
             raise
+        self.keyring, self.stamps = Keyring(self.home), Stamps(self.home.database)
         self.trainer = Trainer(self.home)
         self.datasets = LiveDatasets(self.home, on_damage=self.train)
         # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
@@ -81,12 +85,19 @@ class Service:
     async def write_part(self, write: Callable[[Connection, str, list[Part]], Sequence[T]], name: str, part: Part) -> T:
         return await asyncio.wrap_future(self._writer.submit_part(write, name, part))
 
-    async def live(self, name: str) -> Live:
+    async def live(self, name: str, stamp: Stamp | None = None) -> Live:
+        stamp = stamp or await self.stamps.of(name)
         return (
-            self.datasets.if_current(name)
-            or if_quick(partial(self.datasets.get, name))
-            or await asyncio.to_thread(self.datasets.get, name)
+            self.datasets.if_current(stamp)
+            or if_quick(partial(self.datasets.get, name, stamp))
+            or await asyncio.to_thread(self.datasets.get, name, stamp)
         )
+
+    async def keys_as_of(self, stamp: Stamp) -> Keyring:
+        while self.keyring.version < stamp.keys_version:
+            fresh = await asyncio.to_thread(Keyring, self.home)
+            self.keyring = max(self.keyring, fresh, key=lambda keyring: keyring.version)
+        return self.keyring
 
     def names(self) -> list[str]:
         with self.home.database.reading() as connection:

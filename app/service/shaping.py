@@ -114,7 +114,8 @@ def _served(cursor: str) -> bytes:
 
 
 def next_page(live: Live, cursor: str, picks: list[Pick], more: bool) -> dict[str, str]:
-    marks = _served(cursor) + live.world.catalog.marks[[pick.item for pick in picks]].tobytes()
+    marks = live.world.catalog.marks.take([pick.item for pick in picks]).tobytes() if picks else b""
+    marks = _served(cursor) + marks if cursor else marks
     has_next = more and len(marks) < MAX_N * MARK_BYTES
     return {"next_cursor": base64.urlsafe_b64encode(marks).decode().rstrip("=")} if has_next else {}
 

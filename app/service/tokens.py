@@ -1,7 +1,5 @@
 """Short-lived signed tokens, with which a browser acts for one user. Nothing about them is stored."""
 
-import hashlib
-import hmac
 import secrets
 import time
 from contextlib import suppress
@@ -11,12 +9,10 @@ import jwt
 from pydantic import Field, field_validator
 from typing_extensions import TypedDict
 
-from app.artifacts.home import Home
 from app.errors import Conflict, Problem
-from app.service import access
-from app.service.access import Caller, UserToken
+from app.service.access import Caller, Keyring, UserToken
 from app.service.live import Live
-from app.store import keys
+from app.service.stamps import Stamps
 from app.values import DAY, SECOND, Duration, EventType, Id, Strict, as_duration, iso
 
 ALGORITHM = "HS256"
@@ -45,15 +41,7 @@ class TokenReply(TypedDict):
     expires_at: str | None
 
 
-def _signing_key(home: Home, issuer: str, dataset: str) -> bytes | None:
-    """It depends on the issuing key and on the dataset's uid, so that a token does not outlive either."""
-    digest, stamp = access.digest_of_key(home, issuer), home.database.version(dataset)
-    if digest is None or stamp is None:
-        return None
-    return hmac.digest(keys.token_secret(home.database).encode(), f"{digest} {stamp[0]}".encode(), hashlib.sha256)
-
-
-def issue(home: Home, live: Live, caller: Caller, request: TokenRequest) -> TokenReply:
+def issue(keyring: Keyring, live: Live, caller: Caller, request: TokenRequest) -> TokenReply:
     name = live.dataset.name
     if request.event_types:
         caller.require("write", name)
@@ -62,8 +50,8 @@ def issue(home: Home, live: Live, caller: Caller, request: TokenRequest) -> Toke
             f"Say first which attributes of items a browser may see: PUT /v1/datasets/{name} with "
             '{"public_attributes": [...]}.'
         )
-    if (key := _signing_key(home, caller.key_id, name)) is None:
-        raise Conflict("The key or the dataset has just been deleted.")
+    if (key := keyring.signing_key(caller.key_id, live.dataset.uid)) is None:
+        raise Conflict("The key has just been revoked.")
     user = request.user or f"guest-{secrets.token_urlsafe(12)}"
     expires = round(time.time() + as_duration(request.expires_in) / SECOND)
     claims = {"iss": caller.key_id, "aud": name, "sub": user, "exp": expires, "events": request.event_types}
@@ -75,11 +63,11 @@ def is_token(credential: bytes) -> bool:
     return credential.startswith(b"eyJ") and credential.count(b".") == 2
 
 
-def holder_of(home: Home, token: bytes) -> Caller:
+async def holder_of(keyring: Keyring, stamps: Stamps, token: bytes) -> Caller:
     with suppress(jwt.InvalidTokenError, UnicodeError):
         stated = jwt.decode(token, options={"verify_signature": False})
         issuer, dataset = str(stated.get("iss")), str(stated.get("aud"))
-        if f"{issuer}{dataset}".isprintable() and (key := _signing_key(home, issuer, dataset)):
+        if dataset.isprintable() and (key := keyring.signing_key(issuer, (await stamps.of(dataset)).uid)):
             claims = jwt.decode(token, key, [ALGORITHM], audience=dataset)
             return Caller("read", [dataset], issuer, UserToken(dataset, claims["sub"], tuple(claims["events"])))
     raise Problem("The token has expired or is not valid. Ask your backend for a new one.", 401)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, create_engine, event, make_url
@@ -22,6 +22,16 @@ FOREIGN_SECONDS, SPELL_SECONDS = 5, 1
 # The file lock that our own writers hold beside the database's, which is how they are told from other programs.
 OWN_WRITE = "writer"
 LOCKED = "Another program holds the database's write lock. Nothing was stored. End its transaction, and try again."
+
+
+_STAMP = "SELECT keys_version, uid, coalesce(version, 0) FROM installation LEFT JOIN datasets ON name = ?"
+
+
+class Stamp(NamedTuple):
+    keys_version: int
+    # None if there is no such dataset.
+    uid: str | None
+    version: int
 
 
 class Database:
@@ -71,17 +81,12 @@ class Database:
             elif time.monotonic() > ours_at + FOREIGN_SECONDS:
                 raise Problem(LOCKED, 503)
 
-    def first_row(self, query: str, *parameters: object) -> Any:
-        """For what every request asks: it skips SQLAlchemy, and keeps its connection."""
+    def stamp(self, dataset: str) -> Stamp:
+        """Every request asks, so it skips SQLAlchemy and keeps its connection."""
         with self._probe_lock:
             self._probe = self._probe or self.engine.raw_connection()
-            rows = self._probe.driver_connection.execute(query, parameters).fetchall()
-        return rows[0] if rows else None
-
-    def version(self, dataset: str) -> tuple[str, int] | None:
-        """A dataset's uid and version."""
-        stamp: tuple[str, int] | None = self.first_row("SELECT uid, version FROM datasets WHERE name = ?", dataset)
-        return stamp
+            [row] = self._probe.driver_connection.execute(_STAMP, (dataset,)).fetchall()
+        return Stamp._make(row)
 
     def copy_to(self, path: Path) -> None:
         """As of one moment, and without holding up any write."""

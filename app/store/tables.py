@@ -166,8 +166,8 @@ keys = Table(
     Index("keys_by_digest", "digest", unique=True),
 )
 
-# One row.
-installation = Table("installation", metadata, _key("token_secret", Text))
+# One row. Its version is raised whenever a key is made or revoked.
+installation = Table("installation", metadata, _key("token_secret", Text), _required("keys_version", BigInteger))
 
 jobs = Table(
     "jobs",

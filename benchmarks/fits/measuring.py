@@ -15,12 +15,16 @@ FACTORS, ITERATIONS, CONFIDENCE, PENALTY = 64, 15, 4.0, 25.0
 NEIGHBORS, EASE_PENALTY, USER_NEIGHBORS = 100, 500.0, 40
 
 
+def _peak_megabytes() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+
 def timed(work: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
-    started = time.perf_counter()
+    Path("/proc/self/clear_refs").write_text("5")
+    before, started = _peak_megabytes(), time.perf_counter()
     result = work()
     seconds = time.perf_counter() - started
-    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return result, {"seconds": seconds, "megabytes": int(peak[1]) * 1024 / 1e6 if peak else 0}
+    return result, {"seconds": seconds, "megabytes": _peak_megabytes(), "growth": _peak_megabytes() - before}
 
 
 def ones(data: Any) -> csr_matrix:

@@ -57,8 +57,6 @@ def fitted(world: World, algorithm: str, preset: Any = None, **params: Any) -> A
 def measured(work: Callable[[World], Any], *columns: Callable[[], np.ndarray]) -> tuple[World, Any, dict[str, float]]:
     work(world_of(*(column()[:WARM_UP_ROWS] for column in columns)))
     world = world_of(*(column() for column in columns))
-    # The peak so far was that of making the snapshot, which an import does in another process.
-    Path("/proc/self/clear_refs").write_text("5")
     return world, *timed(lambda: work(world))
 
 

@@ -2,7 +2,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.routing import LiveDataset, TheService, json_response, router
+from app.api.handler import json_response
+from app.api.routing import LiveDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
 from app.service import factors
 from app.service.factors import FactorItemOptions, FactorsBody, FactorsForm, FactorsOrigin, FactorsReply

@@ -3,7 +3,8 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.routing import TheService, limited_body, router
+from app.api.inputs import limited_body
+from app.api.routing import TheService, router
 from app.api.waiting import Waiting, as_job, job_response
 from app.errors import Invalid
 from app.formats.options import ImportOptions

@@ -11,7 +11,7 @@ TIMELESS = ("against", "all", "mean", "strength", "favorites")
 BY_STEPS = {"last-2": 1.5, "last-5": 5, "last-20": 20}
 BY_TIME = {"this-visit": DAY / 48, "this-month": 30 * DAY}
 NAMES = (*TIMELESS, *BY_STEPS, *BY_TIME, "recent-favorites")
-_HALF_LIVES = np.array([*BY_STEPS.values(), *BY_TIME.values()])[:, None]
+HALF_LIVES = np.array([*BY_STEPS.values(), *BY_TIME.values()])
 
 
 def forms(history: Evidence, dated: bool) -> Floats:
@@ -29,7 +29,7 @@ def forms(history: Evidence, dated: bool) -> Floats:
     if dated:
         table[5:8] = np.arange(count)[::-1]
         table[8:10] = float(history.time[-1]) - history.time
-        table[5:10] = np.exp2(-table[5:10] / _HALF_LIVES)
+        table[5:10] = np.exp2(-table[5:10] / HALF_LIVES[:, None])
         table[5:10] /= np.sqrt(np.square(table[5:10]).sum(axis=1, keepdims=True))
         table[10] = table[7] * liked
     table[1:] *= strength > 0

@@ -1,16 +1,22 @@
 """Signals and weights together: the scores of a history, and their reasons."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from app.engine import kernels
 from app.engine.arrays import Floats, Ints
-from app.engine.blending.forms import forms
+from app.engine.blending.forms import HALF_LIVES, forms
 from app.engine.blending.signals import Signals
 from app.engine.blending.weights import Weights, squash
 from app.engine.evidence import Evidence
-from app.engine.kernels.links import mix
+from app.engine.least_squares import in_cache_lines
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.world import World
+
+NO_LIKING = np.zeros(0, np.float32)
 
 
 class Mixture:
@@ -30,31 +36,45 @@ class Mixture:
         np.dot(signals.als.items, signals.als.user_factors(history) * self.weights.als, out=sums[-1])
         return sums
 
-    def _priors(self, history: Evidence, world: World) -> tuple[Floats, Floats | None]:
+    def _priors(self, history: Evidence, world: World) -> tuple[Floats, Floats]:
         """What an item's standing and its expected rating add. Never negative: a score has its evidence's sign."""
         weights = self.weights.facts @ self.signals.context(history)
         standing = weights[:-1] @ self.signals.facts(world)
-        standing -= standing[standing.argmin()]
-        if not self.signals.recipe.rated:
-            return standing, None
         liking = weights[-1] * self.signals.expected_ratings(history)
-        return standing, liking - liking.min()
+        return standing - standing.min(), liking - liking.min()
 
     def evidence(self, history: Evidence) -> Floats:
         return np.asarray(self.weights.gains @ squash(self.sums(history)))
 
     def score(self, history: Evidence, world: World) -> Floats:
-        prior, liking = self._priors(history, world)
-        if liking is not None:
-            prior += liking
-        # With nothing liked, the history can only speak against items.
-        if history.strength[history.strength.argmax()] <= 0:
-            prior[:] = np.nan
         if self.signals.size >= kernels.MANY_ITEMS:
-            mix(self.sums(history), self.weights.gains, prior, scores := np.zeros(len(prior), np.float32))
-            return scores
+            return self._by_kernel(history, world)
         evidence = self.evidence(history)
-        return np.where(evidence > 0, evidence + prior, np.where(evidence < 0, evidence, np.nan))
+        # With nothing liked, the history can only speak against items.
+        favored = evidence + sum(self._priors(history, world)) if history.strength.max() > 0 else np.nan
+        return np.where(evidence > 0, favored, np.where(evidence < 0, evidence, np.nan))
+
+    @cached_property
+    def _kernel(self) -> tuple[Callable[..., None], tuple[Any, ...]]:
+        from app.engine.kernels.mixture import scorer
+
+        signals, weights, als, links = self.signals, self.weights, self.signals.als, self.signals.stacked
+        factors = in_cache_lines(als.items)
+        return scorer(factors.shape[1]).load(), (
+            *(HALF_LIVES, links.indptr, links.indices, links.data),
+            *(factors, in_cache_lines(als.diagonal[None]), float(als.params.alpha), signals.fitted.arrays["typical"]),
+            *(weights.forms, weights.als, weights.gains, weights.facts),
+        )
+
+    def _by_kernel(self, history: Evidence, world: World) -> Floats:
+        signals, (kernel, constants) = self.signals, self._kernel
+        liking = signals.expected_ratings(history) if signals.rater else NO_LIKING
+        table = np.empty((self.weights.forms.shape[1], len(history.item)), np.float32)
+        sums, scores = np.zeros(signals.size, np.float32), np.zeros(signals.size, np.float32)
+        kernel(
+            history.item, history.strength, history.time, signals.facts(world), liking, *constants, table, sums, scores
+        )
+        return scores
 
     def by_item(self, history: Evidence, items: Ints) -> list[Terms]:
         """The evidence for each of these items, split over the history."""
@@ -68,7 +88,7 @@ class Mixture:
 
     def explain(self, history: Evidence, world: World, items: Ints) -> list[Explanation]:
         favored = self.score(history, world)[items] > 0
-        standing, liking = ((0 if prior is None else prior[items]) * favored for prior in self._priors(history, world))
+        standing, liking = (prior[items] * favored for prior in self._priors(history, world))
         return [
             [
                 terms,

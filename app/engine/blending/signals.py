@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Sparse, owners, packed, padded, ratio, totals, unpacked, with_values
 from app.engine.blending import forms
@@ -88,9 +88,7 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
         links["adjacent"] = sequence_links(evidence, size, 6, 2, (1, 0.5), LINKS_KEPT["adjacent"])
     if recipe.ordered:
         links["orders"] = cosine_links(basket_matrix(world), LINKS_KEPT["orders"])
-    arrays: dict[str, Any] = {}
-    for name in recipe.links:
-        arrays |= packed(name, _at_unit_scale(links[name], audience))
+    arrays = packed("links", vstack([_at_unit_scale(links.pop(name), audience) for name in recipe.links], format="csr"))
 
     user, lengths = owners(evidence.indptr), np.diff(evidence.indptr)
     log_length, later = np.log(lengths[user]), evidence.indptr[1:][user] - 1 - np.arange(len(evidence))
@@ -124,10 +122,11 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
 class Signals:
     def __init__(self, recipe: Recipe, fitted: Fitted) -> None:
         self.recipe, self.fitted = recipe, fitted
-        self.links = [LinkMatrix(unpacked(name, fitted.arrays)) for name in recipe.links]
         self.als = Als(AlsParams(), fitted.part("als"))
         self.rater = BiasedMf(BiasedMfParams(), fitted.part("rater")) if recipe.rated else None
         self.size = len(self.als.items)
+        self.stacked = unpacked("links", fitted.arrays)
+        self.links = [LinkMatrix(self.stacked, first_row=k * self.size) for k in range(len(recipe.links))]
         self._latest: tuple[Floats, Floats] | None = None
 
     def facts(self, world: World) -> Floats:

@@ -6,7 +6,9 @@ threads call in.
 """
 
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
 P = ParamSpec("P")
@@ -39,7 +41,7 @@ _compiling = threading.Lock()
 
 
 def helper(function: Callable[P, T]) -> Callable[P, T]:
-    """A function that kernels call. Keep it in their file: the cache notices no change in any other."""
+    """A function that kernels call."""
     _helpers.append(function)
     return function
 
@@ -68,11 +70,15 @@ class Kernel(Generic[P, T]):
 
         with _compiling:
             while _helpers:
+                # With no `fastmath` of its own, a helper takes that of its kernel.
                 register_jitable(**_OPTIONS)(_helpers.pop())
             if self._compiled is None:
                 hints = get_type_hints(self._function, include_extras=True)
                 signature = tuple(type_of(hint) for name, hint in hints.items() if name != "return")
                 options = {"nogil": True, "cache": True, "fastmath": self._fastmath, **_OPTIONS}
+                # The cache notices a change in the kernel's own file only, so its name holds a digest of them all.
+                sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+                self._function.__qualname__ = f"{self._function.__name__}_{zlib.crc32(sources):08x}"
                 self._compiled = numba.njit(signature, **options)(self._function)
             return self._compiled
 

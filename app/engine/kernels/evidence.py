@@ -22,7 +22,7 @@ def merge_rows(
     sources: OutI64s,
     merged: OutF64Table,
 ) -> int:
-    """For each user and item: its last row in `sources`, and in `merged` the strength of its events and its rating.
+    """For each user and item: its last row in `sources`, and in `merged` the strength of its events and any rating.
 
     The strength is NaN where the rating decides it. `last_place` has an entry for each item, and may hold anything.
     """
@@ -56,7 +56,9 @@ def merge_rows(
                     strength = np.nan
                 else:
                     strength = best * (-1 if times < 0 else times if times <= 1 else 1 + np.log(times) / 4)
-                sources[count], merged[0, count], merged[1, count] = row, strength, scratch[place, RATING]
+                sources[count], merged[0, count] = row, strength
+                if len(merged) > 1:
+                    merged[1, count] = scratch[place, RATING]
                 count += 1
         merged_indptr[user + 1] = count
     return count

@@ -5,11 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.kernels import F32s, F32Table, I32s, I64s, Kernel, OutF32Table, reordered
-from app.engine.kernels.vectors import prefetch, row_of, set_row, total
+from app.engine.kernels import F32s, F32Table, I32s, I64s, Kernel, OutF32Table, helper, reordered
+from app.engine.kernels.vectors import prefetch, row_like, row_of, set_row, total
 
 # Rows of the fixed side are fetched from memory this many entries before they are needed.
 AHEAD = 12
+
+
+@helper
+def refined(
+    x: Any, shift: Any, steps: int, entries: range, indices: Any, weights: Any, targets: Any, fixed: Any
+) -> Any:
+    """Up to so many steps from x towards the solution of (shift + Σ w·y·yᵀ) x = Σ target·y."""
+    last, residual = len(indices) - 1, shift * x * -1
+    for entry in entries:
+        prefetch(fixed, indices[min(entry + AHEAD, last)], x)
+        y = row_like(fixed, indices[entry], x)
+        residual = residual + y * (targets[entry] - weights[entry] * total(y * x))
+    direction, size = residual, total(residual * residual)
+    enough = max(size * np.float32(1e-12), np.float32(1e-20))
+    for _ in range(steps):
+        if size <= enough:
+            break
+        product = shift * direction
+        for entry in entries:
+            prefetch(fixed, indices[min(entry + AHEAD, last)], x)
+            y = row_like(fixed, indices[entry], x)
+            product = product + y * (weights[entry] * total(y * direction))
+        step, before = size / total(direction * product), size
+        x, residual = x + direction * step, residual + product * -step
+        size = total(residual * residual)
+        direction = residual + direction * (size / before)
+    return x
 
 
 @cache
@@ -27,29 +54,9 @@ def refiner(width: int) -> Kernel[Any, None]:
         fixed: F32Table,
         solved: OutF32Table,
     ) -> None:
-        """Up to so many steps on each row's (diagonal + ridge + Σ w·y·yᵀ) x = Σ target·y."""
-        last = len(indices) - 1
         for row in range(start, stop):
             x, shift = row_of(solved, row, width), row_of(diagonal, 0, width) + ridge[row]
-            residual = shift * x * -1
-            for entry in range(indptr[row], indptr[row + 1]):
-                prefetch(fixed, indices[min(entry + AHEAD, last)], width)
-                y = row_of(fixed, indices[entry], width)
-                residual = residual + y * (targets[entry] - weights[entry] * total(y * x))
-            direction, size = residual, total(residual * residual)
-            enough = max(size * np.float32(1e-13), np.float32(1e-20))
-            for _ in range(steps):
-                if size <= enough:
-                    break
-                product = shift * direction
-                for entry in range(indptr[row], indptr[row + 1]):
-                    prefetch(fixed, indices[min(entry + AHEAD, last)], width)
-                    y = row_of(fixed, indices[entry], width)
-                    product = product + y * (weights[entry] * total(y * direction))
-                step, before = size / total(direction * product), size
-                x, residual = x + direction * step, residual + product * -step
-                size = total(residual * residual)
-                direction = residual + direction * (size / before)
-            set_row(solved, row, x)
+            entries = range(indptr[row], indptr[row + 1])
+            set_row(solved, row, refined(x, shift, steps, entries, indices, weights, targets, fixed))
 
     return reordered(refine_rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.kernels import F32s, F32Table, I32s, Kernel, OutF32s, OutF32Table, reordered
+from app.engine.kernels import F32s, I32s, Kernel, OutF32s, OutF32Table, reordered
 
 
 @reordered
@@ -20,18 +20,6 @@ def copy_block(indptr: I32s, indices: I32s, data: F32s, rows: I32s, places: I32s
     for place in range(len(rows)):
         for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
             block[place, np.uint32(places[np.uint32(indices[entry])])] = data[entry]
-
-
-@reordered
-def mix(sums: F32Table, gains: F32s, prior: F32s, scores: OutF32s) -> None:
-    """Σ gain × squash(sum). Where that is positive the prior is added, and where it is 0 the score is NaN."""
-    for signal in range(len(gains)):
-        gain = gains[signal]
-        for item in range(len(scores)):
-            scores[item] += gain * sums[signal, item] / np.sqrt(np.float32(1) + abs(sums[signal, item]))
-    for item in range(len(scores)):
-        evidence, favored = scores[item], scores[item] + prior[item]
-        scores[item] = favored if evidence > 0 else evidence if evidence < 0 else np.float32(np.nan)
 
 
 @reordered

@@ -79,11 +79,14 @@ def nearest_rows(
         found = 0
         for own in range(query_indptr[query], query_indptr[query + 1]):
             x, column = query_data[own], query_indices[own]
+            first, length = indptr[column], indptr[column + 1] - indptr[column]
+            # With repeats, which is quicker than a test for them. Once there are as many as others, all are looked at.
+            if found + length < len(sums):
+                for k in range(np.uint64(length)):
+                    touched[np.uint64(found) + k] = indices[np.uint64(first) + k]
+            found += length
             for entry in range(np.uint64(indptr[column]), np.uint64(indptr[column + 1])):
                 other, y = np.uint32(indices[entry]), data[entry]
-                # Written every time and kept the first, which is quicker than a branch.
-                touched[np.uint64(found)] = other
-                found += sums[other, 0] == 0
                 sums[other, 0] += 1
                 sums[other, 1] += x * y
                 if form == PEARSON:
@@ -92,15 +95,17 @@ def nearest_rows(
                     sums[other, 4] += x * x
                     sums[other, 5] += y * y
         size, bar, own_size = 0, 0.0, query_sizes[query]
-        for place in range(found):
-            other = np.uint32(touched[place])
+        for place in range(np.uint64(min(found, len(sums)))):
+            other = np.uint32(touched[place]) if found < len(sums) else np.uint32(place)
             overlap, value = sums[other, 0], sums[other, 1]
             sums[other, 0] = sums[other, 1] = 0
             if form == COSINE:
                 # Most are ruled out without a division.
-                if value <= 0 or value * overlap < bar * own_size * sizes[other] * (overlap + shrinkage):
+                if value * overlap <= bar * own_size * sizes[other] * (overlap + shrinkage):
                     continue
                 value /= own_size * sizes[other]
+            elif overlap == 0:
+                continue
             elif form == JACCARD:
                 value = overlap / (own_size + sizes[other] - overlap)
             elif form == DICE:

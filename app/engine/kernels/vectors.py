@@ -1,7 +1,6 @@
 """A row of factors as one LLVM vector, which stays in registers and takes the widest instructions that there are.
 
 A loop over an array's row gets neither: its length is not known, and LLVM avoids 512-bit instructions in loops.
-After a change here, delete numba's cache.
 """
 
 import operator
@@ -40,16 +39,23 @@ def _spread(builder: Any, value: Any, vector: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
+def _loader(width: int) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, vector = _address(context, builder, signature, arguments, width), ir.VectorType(FLOAT, width)
+        return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
+
+    return emit
+
+
 @intrinsic(prefer_literal=True)
 def row_of(_: Any, table: Any, row: Any, width: Any) -> Any:
     """The width is a constant, and that of the table."""
+    return Vector(width.literal_value)(table, row, width), _loader(width.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, width.literal_value)
-        vector = ir.VectorType(FLOAT, width.literal_value)
-        return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
 
-    return Vector(width.literal_value)(table, row, width), emit
+@intrinsic
+def row_like(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    return vector(table, row, vector), _loader(vector.width)
 
 
 @intrinsic
@@ -61,16 +67,16 @@ def set_row(_: Any, table: Any, row: Any, vector: Any) -> Any:
     return types.none(table, row, vector), emit
 
 
-@intrinsic(prefer_literal=True)
-def prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
+@intrinsic
+def prefetch(_: Any, table: Any, row: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, word = _address(context, builder, signature, arguments, width.literal_value), ir.IntType(32)
+        address, word = _address(context, builder, signature, arguments, like.width), ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for start in range(0, width.literal_value, LINE_FLOATS):
+        for start in range(0, like.width, LINE_FLOATS):
             builder.call(function, [builder.gep(address, [word(start)]), word(0), word(3), word(1)])
 
-    return types.none(table, row, width), emit
+    return types.none(table, row, like), emit
 
 
 @intrinsic

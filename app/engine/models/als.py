@@ -62,7 +62,9 @@ class Als(Calibrated):
 
     def __init__(self, params: AlsParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
-        self.items, self._gram = fitted.arrays["items"], fitted.arrays["base"]
+        # The factors are turned so that YᵀY + λ is this diagonal.
+        self.items, self.diagonal = fitted.arrays["items"], fitted.arrays["diagonal"]
+        self._gram = np.diag(self.diagonal)
 
     @classmethod
     def fit_scores(cls, params: AlsParams, world: World, context: FitContext) -> Fitted:
@@ -72,9 +74,13 @@ class Als(Calibrated):
         regularization = params.regularization or min(matrix.nnz / users / 2, 25)
         factors = params.factors or int(np.clip(min(users, items) // 8, 2, 48))
         _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations)
-        base = (vectors.T @ vectors + regularization * np.eye(factors)).astype(np.float32)
+        diagonal, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+        vectors, diagonal = (
+            vectors @ turn.astype(np.float32),
+            (diagonal.clip(min=0) + regularization).astype(np.float32),
+        )
         return Fitted(
-            {"items": vectors, "base": base}, {"chosen": {"factors": factors, "regularization": regularization}}
+            {"items": vectors, "diagonal": diagonal}, {"chosen": {"factors": factors, "regularization": regularization}}
         )
 
     @property
@@ -94,11 +100,11 @@ class Als(Calibrated):
 
     def fold_in(self, evidence: Evidence) -> Floats:
         """`user_factors` for many histories."""
-        history, (diagonal, turn) = evidence.within(len(self.items)), np.linalg.eigh(self._gram)
+        history, width = evidence.within(len(self.items)), len(self.diagonal)
         pattern = sparse(history.strength.astype(np.float32), history.item, history.indptr, len(self.items))
-        solved, terms = np.zeros((history.users, len(turn)), np.float32), _entry_terms(pattern.data, self.params.alpha)
-        solve_rows(pattern, *terms, diagonal, np.zeros(len(solved)), self.items @ turn, solved, steps=2 * len(turn))
-        return np.asarray(solved @ turn.T)
+        solved, terms = np.zeros((history.users, width), np.float32), _entry_terms(pattern.data, self.params.alpha)
+        solve_rows(pattern, *terms, self.diagonal, np.zeros(len(solved)), self.items, solved, steps=2 * width)
+        return solved
 
     def contributions(self, history: Evidence, items: Ints) -> Floats:
         """Items × history. The solution is linear in the history's targets, so these add up exactly."""

@@ -123,11 +123,13 @@ class Blend(Model):
 
     def _stand_in(self, subject: Subject) -> ProfileModel | Timely | None:
         """For a subject who likes nothing that the signals know: what they like that is newer, or else who they are."""
+        if self.content is None and self.audience is None:
+            return None
         liked = subject.evidence.item[subject.evidence.strength > 0]
         if len(liked) and self.content and self.fitted.facts["timely"]:
             return Timely(self.content, self._usual)
         if len(liked):
-            return None if liked.min() < self.signals.size else self.content
+            return None if liked.item(liked.argmin()) < self.signals.size else self.content
         return self.audience if subject.attributes and not len(subject.evidence) else None
 
     def _scored(self, subject: Subject, world: World) -> tuple[Floats | None, dict[int, float]]:
@@ -148,9 +150,9 @@ class Blend(Model):
         Returns just those items as a subject, its content scores, and their weight.
         """
         evidence = subject.evidence
-        newer = evidence.item >= self.signals.size
-        if self.content is None or not newer.any() or self._stand_in(subject):
+        if self.content is None or evidence.within(self.signals.size) is evidence or self._stand_in(subject):
             return None
+        newer = evidence.item >= self.signals.size
         part, sizes = Subject(evidence.where(newer)), np.abs(evidence.strength)
         if (matches := self.content.score(part, world)) is None:
             return None

@@ -1,0 +1,110 @@
+"""How a request reaches a route function.
+
+This replaces FastAPI's handler, whose work on each parameter is most of the cost of a request. It runs no dependencies,
+and gives a function these, by name: its path parameters, `query`, `body`, `request`, `service` and `live`. A plain
+function runs on a thread, and a coroutine on the event loop.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, get_args, get_type_hints
+from urllib.parse import unquote
+
+import orjson
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
+from starlette.requests import ClientDisconnect
+
+from app.api.inputs import BodyReader, QueryReader, limited_body, path_value
+from app.api.load import Load
+from app.api.problems import problem_response
+from app.errors import Problem
+from app.service import confinement
+from app.service.access import Caller, Scope, UserToken
+from app.values import Name, Strict
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+MAX_JSON_BYTES = 16 * 1024**2
+PARSED_ON_LOOP_BYTES = 64 * 1024
+_OFTEN_QUICK: set[Callable[..., Any]] = set()
+
+
+def often_quick(endpoint: F) -> F:
+    """It is tried on the event loop, and begun again on a thread at any step that `may_take_long`."""
+    _OFTEN_QUICK.add(endpoint)
+    return endpoint
+
+
+def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json")
+
+
+class Handler:
+    def __init__(self, route: APIRoute, needed: Scope | None) -> None:
+        self._endpoint, self._status, self._needed = route.endpoint, route.status_code or 200, needed
+        hints, extra = get_type_hints(route.endpoint, include_extras=True), route.openapi_extra or {}
+        self._path = {name: TypeAdapter(hints.get(name, Name)) for name in route.param_convertors}
+        self._query = QueryReader(get_args(hints["query"])[0] if "query" in hints else Strict)
+        self._body = BodyReader(hints["body"]) if "body" in hints else None
+        self._body_limit, self._takes_tokens = extra.get("x-max-bytes", MAX_JSON_BYTES), extra.get("x-user-token")
+        self._wanted = list(inspect.signature(route.endpoint).parameters)
+        self._is_coroutine = inspect.iscoroutinefunction(route.endpoint)
+        self._has_sources = "recommendations" in route.path or "predictions" in route.path
+
+    async def respond(self, request: Request) -> Response:
+        scope = request.scope
+        load: Load = scope["state"]["load"]
+        try:
+            raw = scope["path_params"]
+            if token := self._needed and self._authorised(scope["caller"], self._needed, raw.get("dataset")):
+                load.count(token)
+            given = {name: path_value(name, adapter, raw[name]) for name, adapter in self._path.items()}
+            given["query"] = self._query.parse(scope["query_string"])
+            given["request"], given["service"] = request, scope["state"]["service"]
+            if self._body is None:
+                return await self._answer(scope, given, token)
+            with load.holding(scope["caller"]) as grow:
+                chunks = []
+                async for chunk in limited_body(request, confinement.MAX_BODY_BYTES if token else self._body_limit):
+                    grow(len(chunk))
+                    chunks.append(chunk)
+                parse = partial(self._body.parse, text := b"".join(chunks))
+                given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
+                return await self._answer(scope, given, token)
+        except Problem as problem:
+            return problem_response(problem)
+        except ClientDisconnect:
+            return problem_response(Problem("The request ended before its body did. Nothing was stored.", 400))
+
+    def _authorised(self, caller: Caller, needed: Scope, raw_dataset: str | None) -> UserToken | None:
+        dataset = raw_dataset and unquote(raw_dataset)
+        if caller.token is None:
+            caller.require(needed, dataset)
+        elif not self._takes_tokens or dataset != caller.token.dataset:
+            raise Problem("A user token only gets lists of items and sends its own events, in its own dataset.", 403)
+        return caller.token
+
+    async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:
+        load, confined = scope["state"]["load"], None
+        if token or "live" in self._wanted:
+            given["live"] = await given["service"].live(given["dataset"], scope["stamp"])
+        if token:
+            confined = confinement.Confinement(token, given["live"])
+            confined.admit(given)
+        call = partial(self._endpoint, **{name: given[name] for name in self._wanted})
+        if self._is_coroutine:
+            reply = await call()
+        else:
+            reply = (self._endpoint in _OFTEN_QUICK and load.on_loop(call)) or await load.on_thread(call)
+        if isinstance(reply, Response):
+            return reply
+        if reply is None:
+            return Response(status_code=self._status)
+        if confined:
+            confined.redact(reply)
+        if self._has_sources:
+            scope["state"]["counts"].results(given["dataset"], reply)
+        return json_response(reply, self._status)

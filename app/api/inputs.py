@@ -1,0 +1,84 @@
+"""A request's path, query and body, as checked values."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import lru_cache
+from typing import Any, get_origin
+from urllib.parse import parse_qsl, unquote_to_bytes
+
+from fastapi import Request
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from app.errors import Invalid, Problem, TooLarge, in_words
+
+SILENCE_SECONDS = 30
+
+
+async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:
+    refusal = TooLarge(f"The body is over the limit of {limit:,} bytes. Send it in parts.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise refusal
+    size, chunks = 0, request.stream()
+    while True:
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                chunk = await anext(chunks, None)
+        except TimeoutError:
+            raise Problem(f"No part of the body came for {SILENCE_SECONDS} seconds. Nothing was stored.", 408) from None
+        if chunk is None:
+            return
+        if (size := size + len(chunk)) > limit:
+            raise refusal
+        yield chunk
+
+
+class QueryReader:
+    def __init__(self, model: type[BaseModel]) -> None:
+        self._model = model
+        self._repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+        self._remembered = lru_cache(maxsize=64)(self._parse)
+
+    def parse(self, text: bytes) -> BaseModel:
+        """A frontend sends the same few queries again and again. So nothing may change the result."""
+        return self._remembered(text) if len(text) < 500 else self._parse(text)
+
+    def _parse(self, text: bytes) -> BaseModel:
+        values: dict[str, Any] = {}
+        try:
+            for name, value in parse_qsl(text.decode(), keep_blank_values=True, errors="strict"):
+                if name in self._repeatable:
+                    values.setdefault(name, []).append(value)
+                elif values.setdefault(name, value) != value:
+                    raise Invalid(f"The query parameter {name!r} is given twice. Give it once.")
+            return self._model.model_validate(values)
+        except UnicodeDecodeError:
+            raise Invalid("The query is not percent-encoded UTF-8.") from None
+        except ValidationError as error:
+            raise Invalid(in_words(error, "query parameter", self._model.model_fields)) from None
+
+
+class BodyReader:
+    def __init__(self, annotation: Any) -> None:
+        self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+        self._fields = getattr(annotation, "model_fields", ())
+
+    def parse(self, text: bytes) -> Any:
+        """Whatever the Content-Type, since `curl -d` sends the wrong one."""
+        try:
+            return self._adapter.validate_json(text.removeprefix(b"\xef\xbb\xbf") or b"{}", strict=True)
+        except ValidationError as error:
+            malformed = error.errors(include_input=False)[0]["type"] == "json_invalid"
+            raise Problem(in_words(error, "field", self._fields), 400 if malformed else 422) from None
+
+
+def _decoded(raw: str) -> str:
+    return unquote_to_bytes(raw.encode("latin-1")).decode()
+
+
+def path_value(name: str, adapter: TypeAdapter[Any], raw: str) -> Any:
+    try:
+        return adapter.validator.validate_python(raw if raw.isascii() and "%" not in raw else _decoded(raw))
+    except UnicodeDecodeError:
+        raise Invalid(f"The {name} in the path is not percent-encoded UTF-8.") from None
+    except ValidationError as error:
+        raise Invalid(f"The {name} in the path is not valid: {in_words(error, name)}") from None

@@ -1,0 +1,23 @@
+"""The one read that every request makes: how far the keys and its dataset have got."""
+
+import asyncio
+
+from app.store.database import Database, Stamp
+
+
+class Stamps:
+    """Use it from the event loop only."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._of_this_turn: dict[str, Stamp] = {}
+
+    async def of(self, dataset: str) -> Stamp:
+        """As of a moment after this request arrived.
+
+        The tasks that are ready to run share one read. Any that becomes ready later runs after the call that drops it.
+        """
+        if (stamp := self._of_this_turn.get(dataset)) is None:
+            stamp = self._of_this_turn[dataset] = self._database.stamp(dataset)
+            asyncio.get_running_loop().call_soon(self._of_this_turn.pop, dataset)
+        return stamp
