@@ -13,10 +13,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import psutil
+
+LIKEWISE = str(Path(sys.executable).with_name("likewise"))
 
 
 class Dataset:
@@ -42,6 +44,27 @@ class Dataset:
         return [result["id"] for result in self.call("POST", "/recommendations", request)["results"]]
 
 
+class Row(NamedTuple):
+    what: str
+    ours: str
+    against: str
+    ratio: str
+    aim: str
+
+
+def command(home: Path, *arguments: str | Path) -> tuple[float, float]:
+    """Runs `likewise`, and returns its seconds and the peak of its processes' memory in MB."""
+    started, peak = time.monotonic(), 0
+    process = psutil.Popen([LIKEWISE, *arguments, "--home", home], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"likewise {arguments[0]} failed.")
+    return time.monotonic() - started, peak / 1e6
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -62,14 +85,17 @@ class Server(httpx.Client):
 
     process: psutil.Process
 
+    def workers(self) -> list[psutil.Process]:
+        return [child for child in self.process.children() if "spawn_main" in " ".join(child.cmdline())]
+
 
 @contextmanager
 def serving(home: Path | None = None, *arguments: str, auto_train: bool = False) -> Iterator[Server]:
     port = free_port()
     with TemporaryDirectory() as scratch, Server(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
-        command = [str(Path(sys.executable).with_name("likewise")), "serve", "--port", str(port), *arguments]
+        serve = [LIKEWISE, "serve", "--port", str(port), *arguments]
         environment = os.environ | {"LIKEWISE_HOME": str(home or scratch), "LIKEWISE_AUTO_TRAIN": str(auto_train)}
-        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
+        with subprocess.Popen(serve, env=environment, stderr=subprocess.DEVNULL) as server:
             try:
                 client.process = psutil.Process(server.pid)
                 wait_until_ready(client, server)

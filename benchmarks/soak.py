@@ -6,8 +6,6 @@ python -m benchmarks.soak MOVIELENS_FOLDER [--minutes 10]
 import argparse
 import random
 import statistics
-import subprocess
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -18,7 +16,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.common import Dataset, Server, serving
+from benchmarks.common import Dataset, Server, command, serving
 
 QUESTIONS = (
     "/users/{user}/recommendations",
@@ -90,8 +88,7 @@ class Caller:
 
 def worker_megabytes(server: Server) -> float:
     """Their own memory, without the model files that they map."""
-    workers = [child for child in server.process.children() if "spawn_main" in " ".join(child.cmdline())]
-    return sum((info := worker.memory_info()).rss - info.shared for worker in workers) / 1e6
+    return sum((info := worker.memory_info()).rss - info.shared for worker in server.workers()) / 1e6
 
 
 def main() -> None:
@@ -100,9 +97,8 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
     with TemporaryDirectory() as home:
-        command = Path(sys.executable).with_name("likewise")
-        for step in (["import", "soak", options.movielens], ["train", "soak"]):
-            subprocess.run([command, *step, "--home", home], check=True, stdout=subprocess.DEVNULL)
+        command(Path(home), "import", "soak", options.movielens)
+        command(Path(home), "train", "soak")
         with serving(Path(home), "--workers", "2", auto_train=True) as server, ThreadPoolExecutor(5) as pool:
             soak, memory = Soak(server, options.minutes * 60), []
             steps = (Caller.write, Caller.write, Caller.read, Caller.read, Caller.train)

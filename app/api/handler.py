@@ -15,7 +15,6 @@ import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
-from starlette.requests import ClientDisconnect
 
 from app.api.inputs import BodyReader, QueryReader, limited_body, path_value
 from app.api.load import Load
@@ -76,8 +75,6 @@ class Handler:
                 return await self._answer(scope, given, token)
         except Problem as problem:
             return problem_response(problem)
-        except ClientDisconnect:
-            return problem_response(Problem("The request ended before its body did. Nothing was stored.", 400))
 
     def _authorised(self, caller: Caller, needed: Scope, raw_dataset: str | None) -> UserToken | None:
         dataset = raw_dataset and unquote(raw_dataset)
@@ -98,7 +95,7 @@ class Handler:
         if self._is_coroutine:
             reply = await call()
         else:
-            reply = (self._endpoint in _OFTEN_QUICK and load.on_loop(call)) or await load.on_thread(call)
+            reply = (self._endpoint in _OFTEN_QUICK and await load.on_loop(call)) or await load.on_thread(call)
         if isinstance(reply, Response):
             return reply
         if reply is None:

@@ -15,21 +15,25 @@ SILENCE_SECONDS = 30
 
 
 async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:
-    refusal = TooLarge(f"The body is over the limit of {limit:,} bytes. Send it in parts.")
     if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
-    size, chunks = 0, request.stream()
-    while True:
+        raise _too_large(limit)
+    size, more = 0, True
+    while more:
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                chunk = await anext(chunks, None)
+                message = await request.receive()
         except TimeoutError:
             raise Problem(f"No part of the body came for {SILENCE_SECONDS} seconds. Nothing was stored.", 408) from None
-        if chunk is None:
-            return
+        if message["type"] == "http.disconnect":
+            raise Problem("The request ended before its body did. Nothing was stored.", 400)
+        chunk, more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(chunk)) > limit:
-            raise refusal
+            raise _too_large(limit)
         yield chunk
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The body is over the limit of {limit:,} bytes. Send it in parts.")
 
 
 class QueryReader:

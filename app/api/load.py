@@ -48,14 +48,18 @@ class Load:
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
 
-    def on_loop(self, work: Callable[[], T]) -> T | None:
+    async def on_loop(self, work: Callable[[], T]) -> T | None:
         """None if it needs a thread. Requests that arrive together wait for each other, in one turn of the loop."""
+        # So that those requests take each step together, which keeps its code in the processor's caches.
+        await asyncio.sleep(0)
         if self._turn_began is None:
             self._turn_began = time.monotonic()
             asyncio.get_running_loop().call_soon(self._end_turn)
         if time.monotonic() > self._turn_began + self._settings.max_queue_seconds:
             raise _overloaded()
-        return if_quick(work)
+        answer = if_quick(work)
+        await asyncio.sleep(0)
+        return answer
 
     def _end_turn(self) -> None:
         self._turn_began = None

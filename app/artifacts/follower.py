@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import Connection
@@ -31,17 +33,23 @@ class Follower:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._version = 0
-        self._snapshot: str | None = None
+        self.snapshot: str | None = None
         self._inferred = Scale.inferred(np.zeros(0))
         self._half_life = math.inf
         self._world = World.of(Catalog(), Roster(), Policy(self._inferred), Interactions.empty())
 
-    def catch_up(self, connection: Connection, dataset: Dataset) -> World:
+    def copy(self) -> "Follower":
+        twin = copy(self)
+        twin._world = replace(self._world, roster=self._world.roster.copy())
+        return twin
+
+    def catch_up(self, connection: Connection, dataset: Dataset, keep_snapshot: bool = False) -> World:
         """The world as of `dataset`, which was read in this connection's transaction."""
         before, since = self._world, self._version
-        if dataset.data_version <= since and dataset.snapshot == self._snapshot:
+        afresh = not since or (dataset.snapshot != self.snapshot and not keep_snapshot)
+        if dataset.data_version <= since and not afresh:
             return before
-        histories, afresh = before.histories, dataset.snapshot != self._snapshot or not since
+        histories, snapshot_name = before.histories, dataset.snapshot if afresh else self.snapshot
         may_take_long(afresh or len(histories.changed) > MAX_HELD_APART - 1000)
         types, changed_users = dataset.attribute_types, records.changed_users(connection, dataset, since)
         users: Ints = np.array([user.position for user in changed_users], np.int32)
@@ -85,7 +93,7 @@ class Follower:
 
         before.roster.update(changed_users, types["users"])
         self._world = World(catalog, before.roster, policy, histories, tallies, dataset.arrivals)
-        self._version, self._snapshot = dataset.version, dataset.snapshot
+        self._version, self.snapshot = dataset.version, snapshot_name
         return self._world
 
 

@@ -1,6 +1,7 @@
 """The items and users of a dataset: their ids, indices and attributes. Indices are never reused."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
@@ -134,6 +135,12 @@ class Roster:
 
     def __len__(self) -> int:
         return len(self.users)
+
+    def copy(self) -> "Roster":
+        twin = copy(self)
+        twin.users, twin.index = self.users.copy(), self.index.copy()
+        twin.named, twin.erased = self.named.copy(), self.erased.copy()
+        return twin
 
     def update(self, changed: Sequence[User], types: AttributeTypes) -> None:
         """`changed` is in order of position, and holds every user that is new."""

@@ -1,12 +1,12 @@
 """Each vector's nearest others, by the weights of a neighborhood model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from app.engine import kernels
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top
-from app.engine.kernels import neighbors as compiled
 from app.engine.likeness import Likeness
 from app.engine.measures import measure
 from app.engine.threads import in_even_parts
@@ -14,14 +14,7 @@ from app.engine.vectors import Pairs, Vectors
 
 # Comparisons are made this many at a time, so that nothing ever holds a whole square matrix.
 CELLS_AT_ONCE = 1 << 20
-COMPILED_FORMS = {
-    "dot": compiled.DOT,
-    "cosine": compiled.COSINE,
-    "adjusted-cosine": compiled.COSINE,
-    "jaccard": compiled.JACCARD,
-    "dice": compiled.DICE,
-    "pearson": compiled.PEARSON,
-}
+COMPILED_MEASURES = ("dot", "cosine", "adjusted-cosine", "jaccard", "dice", "pearson")
 # For some queries: how many neighbors each has, and the neighbors, their weights and their overlaps.
 Found = tuple[Ints, Ints, Floats, Floats]
 
@@ -51,7 +44,7 @@ class Weighing:
         return np.concatenate(parts) * (vectors.sizes >= self.min_overlap)
 
     def is_compiled_for(self, vectors: Vectors) -> bool:
-        return self.measure in COMPILED_FORMS and vectors.rows.nnz >= kernels.MANY_ROWS
+        return self.measure in COMPILED_MEASURES and vectors.rows.nnz >= kernels.MANY_ROWS
 
     def nearest(self, vectors: Vectors, k: int | None) -> tuple[Sparse, Floats]:
         """Each row's k heaviest other rows of positive weight, heaviest first, and the overlap of each entry."""
@@ -75,7 +68,10 @@ class Weighing:
                 self._by_blocks(vectors.rows[start : start + step], start, vectors, usable, k or size)
                 for start in range(0, size, step)
             ]
-        counts, neighbors, weights, overlaps = map(np.concatenate, zip(*parts, strict=True))
+        # One column at a time, so that its parts are freed before the next is joined.
+        columns: list[Any] = list(zip(*parts, strict=True))
+        del parts
+        counts, neighbors, weights, overlaps = (np.concatenate(columns.pop(0)) for _ in range(4))
         return sparse(weights, neighbors, offsets(counts), size), overlaps
 
     def nearest_to(self, indices: Ints, values: Floats, others: Vectors, usable: Mask, k: int) -> tuple[Ints, Floats]:
@@ -93,25 +89,26 @@ class Weighing:
         return self._by_kernel(queries, others, usable, k, min(k, len(others)))[1:3]
 
     def _sizes(self, vectors: Vectors) -> Floats:
-        return vectors.norms if COMPILED_FORMS[self.measure] == compiled.COSINE else vectors.sizes
+        return vectors.norms if self.measure.endswith("cosine") else vectors.sizes
 
     def _by_kernel(
         self, queries: tuple[Ints, Ints, Floats, Floats, int], others: Vectors, usable: Mask, k: int, room: int
     ) -> Found:
-        form, columns, size = COMPILED_FORMS[self.measure], others.columns, len(others)
-        counts, neighbors, weights, overlaps = (
-            np.empty(len(queries[0]) - 1, np.int64),
-            np.empty(room, np.int32),
-            np.empty(room),
-            np.empty(room),
-        )
-        found = compiled.nearest_rows(
-            form, self.min_overlap, float(self.shrinkage), *queries,
+        from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
+
+        columns, size, name = others.columns, len(others), self.measure.removeprefix("adjusted-")
+        # Where every entry is alike, as with purchases, products follow from counts.
+        by_counts = (queries[-1] >= 0 and others.is_uniform) or name in ("jaccard", "dice")
+        sums, floats = np.zeros((5 if name == "pearson" else 0 if by_counts else 1, size)), np.empty((2, size))
+        scratch = (np.zeros((3, size + 1), np.int32), floats, floats[1].view(np.int64), np.empty(BINS, np.int32))
+        counts = np.empty(len(queries[0]) - 1, np.int64)
+        neighbors, weights, overlaps = np.empty(room, np.int32), np.empty(room), np.empty(room, np.float32)
+        found = nearest_rows(
+            FORMS[name], self.min_overlap, float(self.shrinkage), *queries,
             columns.indptr, columns.indices, columns.data, self._sizes(others), usable,
-            np.zeros((size, 6 if form == compiled.PEARSON else 2)), np.empty(size + 1, np.int32),
-            np.empty((min(k, size), 3)), counts, neighbors, weights, overlaps,
+            sums, *scratch, np.empty((min(k, size), 3)), counts, neighbors, weights, overlaps,
         )  # fmt: skip
-        return counts, neighbors[:found], weights[:found], overlaps[:found].astype(np.float32)
+        return counts, neighbors[:found], weights[:found], overlaps[:found]
 
     def _by_blocks(self, queries: Sparse, first_row: int, others: Vectors, usable: Mask, k: int) -> Found:
         pairs = Pairs(queries, others)

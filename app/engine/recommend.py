@@ -50,7 +50,7 @@ class Wishes:
             eligible &= self.allowed
         if self.candidates is not None:
             eligible &= np.bincount(self.candidates, minlength=len(eligible)) > 0
-        eligible[self.excluded] = False
+        eligible.put(self.excluded, False)
         return eligible
 
 
@@ -64,7 +64,8 @@ class Source(NamedTuple):
     floor: float = -np.inf
 
 
-class Pick(NamedTuple):
+@dataclass(slots=True)
+class Pick:
     item: int
     score: float
     source: str
@@ -96,8 +97,10 @@ def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
             best = _varied(Source(name, scores, ties), count, [pick.item for pick in picks], eligible, caps, wishes)
         else:
             best = best_eligible(scores, eligible, floor, count, ties)
-            eligible[best] = False
-        picks += map(Pick, best.tolist(), scores[best].tolist(), repeat(name), given[best].tolist())
+            eligible.put(best, False)
+        values = scores.take(best).tolist()
+        unboosted = given[best].tolist() if wishes.boosts else values
+        picks += map(Pick, best.tolist(), values, repeat(name), unboosted)
         if len(picks) == wishes.n:
             break
     if wishes.caps:

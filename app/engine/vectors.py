@@ -55,7 +55,13 @@ class Vectors:
 
     @cached_property
     def squares(self) -> Floats:
+        if self.is_uniform:
+            return self.sizes * float(self.rows.data[0]) ** 2
         return row_totals(self.rows, np.square(self.rows.data, dtype=np.float64))
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        return bool(self.rows.nnz and self.rows.data.min() == self.rows.data.max())
 
     @cached_property
     def norms(self) -> Floats:

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from app.errors import NotFound
 from app.formats.rows import Coded, InteractionRows
-from app.service.service import Service
+from app.service.gathering import Gatherer
 from app.store import interactions
 from app.store.edit import editing
 from app.values import RATING, UNDATED, EventType, Id, Number, Strict, Time, iso
@@ -112,17 +112,11 @@ def store_singles(connection: Connection, name: str, events: list[Event]) -> lis
     return [*times, *_store(connection, name, list(run.values())).time.tolist()]
 
 
-async def send(service: Service, name: str, events: Sequence[Event]) -> Stored:
-    if len(events) != 1:
-        return await service.write(add, name, events)
-    await service.write_part(store_singles, name, events[0])
-    return {"stored": 1}
-
-
-async def rate(service: Service, name: str, user: str, item: str, body: RatingBody) -> RatingReply:
-    event = Event.model_construct(user=user, item=item, type=RATING, value=body.rating, time=body.time)
-    time = await service.write_part(store_singles, name, event)
-    return {"user": user, "item": item, "rating": body.rating, "time": iso(time)}
+async def rate(singles: Gatherer[Event, int], name: str, user: str, item: str, body: RatingBody) -> RatingReply:
+    event = Event(user=user, item=item, type=RATING, value=body.rating)
+    # Set apart, since it has been read already and is in microseconds.
+    event.time = body.time
+    return {"user": user, "item": item, "rating": body.rating, "time": iso(await singles.submit(name, event))}
 
 
 def unrate(connection: Connection, name: str, user: str, item: str) -> None:

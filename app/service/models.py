@@ -42,7 +42,7 @@ def describe(live: Live, name: str) -> ModelReply:
         "algorithm": row.definition.algorithm,
         "params": params.model_dump(mode="json") | (model.chosen if model else {}),
         "state": ("stale" if stale else "ready") if model else "unavailable" if row.reason else "untrained",
-        "trained": row.trained,
+        "trained": row.trained and {key: value for key, value in row.trained.items() if key != "routine"},
         "reason": row.reason,
         **(model.findings if model else {}),  # type: ignore[typeddict-item]
     }

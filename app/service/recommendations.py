@@ -78,7 +78,7 @@ def _as_request(options: ListOptions | BulkRequest, user: str | None) -> ListReq
 
 
 def _results(namer: Namer, picks: list[Pick], model: str) -> list[Any]:
-    return [namer.item(p.item, score=p.score, source=model if p.source == MODEL else p.source) for p in picks]
+    return namer.listed([(pick.item, pick.score, model if pick.source == MODEL else pick.source) for pick in picks])
 
 
 def for_everyone(live: Live, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:

@@ -3,8 +3,9 @@
 import asyncio
 import gc
 import logging
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -16,8 +17,11 @@ from app.artifacts.home import Home
 from app.engine.pace import if_quick
 from app.engine.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
+from app.service import events
 from app.service.access import Keyring
-from app.service.live import Live, LiveDatasets
+from app.service.gathering import Gatherer
+from app.service.holdings import Holdings
+from app.service.live import Live
 from app.service.recommendations import warm_up
 from app.service.stamps import Stamps
 from app.service.watch import Watch
@@ -34,7 +38,6 @@ from app.training.work import is_current
 log = logging.getLogger("likewise")
 P = ParamSpec("P")
 T = TypeVar("T")
-Part = TypeVar("Part")
 
 
 class Service:
@@ -47,11 +50,13 @@ class Service:
             raise
         self.keyring, self.stamps = Keyring(self.home), Stamps(self.home.database)
         self.trainer = Trainer(self.home)
-        self.datasets = LiveDatasets(self.home, on_damage=self.train)
+        self.datasets = Holdings(self.home, on_damage=self.train)
         # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
         self._writer = Writer(self.home.database)
+        self.single_events = Gatherer[events.Event, int](lambda *call: self.write(events.store_singles, *call))
+        self._catching_up: dict[str, asyncio.Future[Live]] = {}
         self._closing = self.home.database.closing
         self._threads: list[threading.Thread] = []
 
@@ -64,14 +69,17 @@ class Service:
         self.trainer.stop()
         for thread in self._threads:
             thread.join()
+        self.datasets.close()
         self._writer.close()
         self.home.close()
 
     def start(self) -> None:
         """What a server does besides: it trains in the background, first whatever is out of date."""
         keep_to_one_thread()
+        # The event loop gives up the GIL several times in a request, and must soon have it back from a busy thread.
+        sys.setswitchinterval(0.0005)
         self.trainer.start(unasked=self.home.settings.auto_train)
-        watch = Watch(self.home, unload=self.datasets.forget, rebuild=self.train)
+        watch = Watch(self.home, self.datasets, rebuild=self.train)
         for name, work in (("start-up", self._get_ready), ("watch", watch.run)):
             self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
             thread.start()
@@ -82,16 +90,21 @@ class Service:
     async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self.submit(write, *args, **kwargs))
 
-    async def write_part(self, write: Callable[[Connection, str, list[Part]], Sequence[T]], name: str, part: Part) -> T:
-        return await asyncio.wrap_future(self._writer.submit_part(write, name, part))
-
     async def live(self, name: str, stamp: Stamp | None = None) -> Live:
         stamp = stamp or await self.stamps.of(name)
-        return (
-            self.datasets.if_current(stamp)
-            or if_quick(partial(self.datasets.get, name, stamp))
-            or await asyncio.to_thread(self.datasets.get, name, stamp)
-        )
+        while not (live := self.datasets.if_current(stamp)):
+            # One thread catches up for all who wait.
+            if under_way := self._catching_up.get(name):
+                await asyncio.wait([under_way])
+                continue
+            if live := if_quick(partial(self.datasets.get, name, stamp)):
+                return live
+            under_way = self._catching_up[name] = asyncio.ensure_future(
+                asyncio.to_thread(self.datasets.get, name, stamp)
+            )
+            under_way.add_done_callback(lambda _: self._catching_up.pop(name))
+            return await asyncio.shield(under_way)
+        return live
 
     async def keys_as_of(self, stamp: Stamp) -> Keyring:
         while self.keyring.version < stamp.keys_version:

@@ -1,4 +1,4 @@
-"""What a server keeps an eye on while it runs: its files, and the process that started it."""
+"""What a server keeps an eye on while it runs: its datasets, their files, and the process that started it."""
 
 import logging
 import multiprocessing
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from app.artifacts.home import Home, published
+from app.service.holdings import Holdings
 
 log = logging.getLogger("likewise")
 # With many datasets the rounds grow further apart, so that they take little of a core.
@@ -16,8 +17,8 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 300
 
 
 class Watch:
-    def __init__(self, home: Home, unload: Callable[[str], object], rebuild: Callable[[str], object]) -> None:
-        self._home, self._unload, self._rebuild = home, unload, rebuild
+    def __init__(self, home: Home, holdings: Holdings, rebuild: Callable[[str], object]) -> None:
+        self._home, self._holdings, self._rebuild = home, holdings, rebuild
         # For each dataset with damage: when to ask again for its rebuilding, and the pause before that.
         self._retries: dict[str, tuple[float, float]] = {}
 
@@ -29,6 +30,10 @@ class Watch:
                 log.warning("Stopping, as the process that started this worker has died")
                 os.kill(os.getpid(), signal.SIGTERM)
                 return
+            try:
+                self._holdings.follow()
+            except Exception:
+                log.exception("The datasets could not be brought up to date")
             started = time.thread_time()
             try:
                 self._check_files()
@@ -46,7 +51,7 @@ class Watch:
         unsound = [folder for folder in folders if not files.is_sound(folder)]
         for folder in unsound:
             if files.take_altered(folder):
-                self._unload(folders[folder])
+                self._holdings.forget(folders[folder])
         # A folder may only have been replaced meanwhile.
         damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
         self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}

@@ -46,6 +46,7 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _configure)
+        self._own_write = locks.named(OWN_WRITE, per_thread=True)
         self.closing = threading.Event()
         self._probe: Any = None
         self._probe_lock = threading.Lock()
@@ -62,7 +63,7 @@ class Database:
         """When this ends without an error, the changes are on disk."""
         with _explained(), ExitStack() as past_commit, self.engine.begin() as connection:
             self._lock(connection)
-            past_commit.enter_context(self._locks.named(OWN_WRITE).acquire(poll_interval=0.001))
+            past_commit.enter_context(self._own_write.acquire(poll_interval=0.001))
             yield connection
 
     def _lock(self, connection: Connection) -> None:

@@ -20,8 +20,8 @@ class Locks:
             self._life.release()
             self._life.acquire()
 
-    def named(self, name: str) -> BaseFileLock:
-        return FileLock(self._folder / f"{name}.lock", thread_local=False)
+    def named(self, name: str, per_thread: bool = False) -> BaseFileLock:
+        return FileLock(self._folder / f"{name}.lock", thread_local=per_thread)
 
     def is_held(self, name: str) -> bool:
         try:

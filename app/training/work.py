@@ -23,9 +23,10 @@ from app.store.models import ModelRow
 from app.training.budget import TooLargeToTrain, require_memory
 from app.training.jobs import within
 from app.training.schedule import LastTraining
-from app.values import iso, now
+from app.values import SECOND, iso, now
 
 log = logging.getLogger("likewise")
+LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
 
 
 def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
@@ -67,6 +68,8 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
             failures.append(f"{row.name}: {outcome.reason}")
         _publish(home, job, dataset, outcome, only_over=row)
 
+    # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
+    time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
     size = (int(world.tallies.rows.sum()), len(world.catalog))
     last = LastTraining(dataset.version, *size, dataset.row_edits, dataset.item_edits, started, now(), bool(failures))
     with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
@@ -147,6 +150,8 @@ def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, pr
     fitted = model.fit(params, world, context)
     files = model_files.write(home.files, dataset.uid, definition, fitted)
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
+    if context.routine:
+        trained["routine"] = True
     if fitted.facts.get("provisional"):
         trained["provisional"] = True
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)

@@ -67,7 +67,8 @@ def of_pairs(data: Any, algorithm: str, preset: Any = None, **params: Any) -> tu
 
 
 def als(data: Any) -> dict[str, float]:
-    params = {"factors": FACTORS, "iterations": ITERATIONS, "alpha": CONFIDENCE - 1, "regularization": PENALTY}
+    """From its larger starting values it takes a few more rounds to reach the same loss."""
+    params = {"factors": FACTORS, "iterations": ITERATIONS + 3, "alpha": CONFIDENCE - 1, "regularization": PENALTY}
     world, model, figures = of_pairs(data, "als", **params)
 
     def lists(users: int) -> int:

@@ -8,7 +8,7 @@ from app.engine.arrays import best_of_rows, top
 from app.engine.bulk import recommend_for_all
 from app.engine.evidence import Evidence
 from app.engine.kernels.evidence import merge_rows
-from app.engine.nearest import COMPILED_FORMS
+from app.engine.nearest import COMPILED_MEASURES
 from app.engine.policy import EventRule, Policy, Scale
 from app.engine.recommend import Wishes
 from app.engine.subject import Subject
@@ -40,7 +40,7 @@ def test_evidence(both_ways):
         np.testing.assert_allclose(getattr(compiled, name), column, rtol=1e-12, err_msg=name)
 
 
-@pytest.mark.parametrize("measure", COMPILED_FORMS)
+@pytest.mark.parametrize("measure", COMPILED_MEASURES)
 @pytest.mark.parametrize(
     ("algorithm", "params"),
     [
@@ -50,8 +50,10 @@ def test_evidence(both_ways):
         ("user-knn", {"k": 3, "neighborhood": "per-item"}),
     ],
 )
-def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm, params):
-    world = world_of_matrix(np.round(random_ratings(1, 40, 25, 0.25)) - 1)
+@pytest.mark.parametrize("uniform", [False, True])
+def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm, params, uniform):
+    ratings = np.round(random_ratings(1, 40, 25, 0.25)) - 1
+    world = world_of_matrix(ratings * 0 + 3 if uniform else ratings)
     subjects = [world.subject(None), *map(world.subject, range(10)), Subject(world.subject(3).evidence)]
 
     def answers():
@@ -62,7 +64,7 @@ def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm,
     for name in plain:
         np.testing.assert_allclose(compiled[name], plain[name], atol=1e-11, err_msg=name)
     np.testing.assert_allclose(compiled_answers, plain_answers, atol=1e-9)
-    assert np.isfinite(plain_answers).mean() > 0.3
+    assert np.isfinite(plain_answers).mean() > 0.3 or (uniform and measure in ("pearson", "adjusted-cosine"))
 
 
 @pytest.mark.parametrize("n", [1, 10, 700])

@@ -15,13 +15,16 @@ routes = router("Ratings and events", changing="write")
 @routes.put("/users/{user}/ratings/{item}", **FOR_TOKENS)
 async def put_rating(service: TheService, dataset: Name, user: Id, item: Id, body: RatingBody) -> RatingReply:
     """Stores a rating, in place of any that this user gave this item before."""
-    return await events.rate(service, dataset, user, item, body)
+    return await events.rate(service.single_events, dataset, user, item, body)
 
 
 @routes.post("/events", **FOR_TOKENS)
 async def add_events(service: TheService, dataset: Name, body: Events) -> Stored:
     """Stores all of these events, or none."""
-    return await events.send(service, dataset, body)
+    if len(body) != 1:
+        return await service.write(events.add, dataset, body)
+    await service.single_events.submit(dataset, body[0])
+    return {"stored": 1}
 
 
 @routes.delete("/users/{user}/ratings/{item}", status_code=204, **FOR_TOKENS)

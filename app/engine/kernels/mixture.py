@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.kernels import F32s, F32Table, F64s, I32s, I64s, Kernel, OutF32s, OutF32Table, helper, reordered
 from app.engine.kernels.least_squares import refined
-from app.engine.kernels.vectors import row_like, row_of, total
+from app.engine.kernels.vectors import fetch, row_like, row_of, total
 
 ONE = np.float32(1)
 
@@ -102,6 +102,9 @@ def scorer(width: int) -> Kernel[Any, None]:
                 weight, row = np.float32(0), signal * size + history[k]
                 for form in range(len(table)):
                     weight += form_weights[signal, form] * table[form, k]
+                ahead = signal * size + history[min(k + 1, count - 1)]
+                fetch(indices, indptr[ahead], 64)
+                fetch(data, indptr[ahead], 64)
                 if weight != 0:
                     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                         sums[np.uint32(indices[entry])] += weight * data[entry]

@@ -4,11 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.kernels import Bools, F64s, I32s, I64s, Kernel, OutF64s, OutF64Table, OutI32s, OutI64s, helper
+from app.engine.kernels import (
+    Bools,
+    F64s,
+    I32s,
+    I64s,
+    Kernel,
+    OutF32s,
+    OutF64s,
+    OutF64Table,
+    OutI32s,
+    OutI32Table,
+    OutI64s,
+    helper,
+)
+from app.engine.kernels.vectors import fetch
 
 DOT, COSINE, JACCARD, DICE, PEARSON = range(5)
+FORMS = {"dot": DOT, "cosine": COSINE, "jaccard": JACCARD, "dice": DICE, "pearson": PEARSON}
 # As in `measures`, whose values these must equal.
 NOISE, ROUNDING = 1e-12, 1e12
+# Sixteen bins for each power of 2, from 2⁻⁴⁰ up.
+OCTAVES, BINS = 40, 1024
+LOWEST_BIN = (1023 - OCTAVES) * 16
 
 
 @helper
@@ -46,6 +64,82 @@ def _pearson(n: float, xy: float, x: float, y: float, xx: float, yy: float) -> f
     return float(min((n * xy - x * y) / np.sqrt(x_spread * y_spread), 1.0))
 
 
+@helper
+def _meet(
+    own: range, columns: Any, values: Any, indptr: Any, indices: Any, data: Any, overlaps: Any, sums: Any, met: Any
+) -> int:
+    """Adds up one query against the others, and lists them in `met` with repeats, or else all of them."""
+    found, last = 0, len(columns) - 1
+    for at in own:
+        fetch(indptr, columns[min(at + 6, last)], 1)
+        ahead = columns[min(at + 2, last)]
+        fetch(indices, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 256))
+        entries, x = range(np.uint64(indptr[columns[at]]), np.uint64(indptr[columns[at] + 1])), values[at]
+        if len(sums) == 1:
+            fetch(data, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 128))
+            for entry in entries:
+                sums[0, np.uint32(indices[entry])] += x * data[entry]
+        if len(sums) > 1:
+            for entry in entries:
+                other, y = np.uint32(indices[entry]), data[entry]
+                sums[0, other] += x * y
+                sums[1, other] += x
+                sums[2, other] += y
+                sums[3, other] += x * x
+                sums[4, other] += y * y
+        for entry in entries:
+            overlaps[np.uint32(indices[entry])] += 1
+        length = indptr[columns[at] + 1] - indptr[columns[at]]
+        if found + length < len(overlaps):
+            for k in range(np.uint64(length)):
+                met[np.uint64(found) + k] = indices[entries.start + k]
+        found += length
+    if found >= len(overlaps):
+        for place in range(len(overlaps)):
+            met[place] = place
+    return min(found, len(overlaps))
+
+
+@helper
+def _weigh(
+    form: int, own_size: float, sizes: Any, product: float, sums: Any, met: Any, shared: Any, values: Any
+) -> None:
+    """The measure for each of those met. It clears their sums."""
+    for k in range(len(met)):
+        values[k] = product * shared[k]
+    if len(sums):
+        for k in range(len(met)):
+            values[k], sums[0, np.uint32(met[k])] = sums[0, np.uint32(met[k])], 0
+    if form == COSINE:
+        for k in range(len(met)):
+            values[k] /= own_size * sizes[np.uint32(met[k])]
+    elif form != DOT:
+        for k in range(len(met)):
+            at = met[k]
+            if form == PEARSON:
+                values[k] = _pearson(shared[k], values[k], sums[1, at], sums[2, at], sums[3, at], sums[4, at])
+                sums[1, at] = sums[2, at] = sums[3, at] = sums[4, at] = 0
+            else:
+                both = own_size + sizes[at]
+                values[k] = shared[k] / (both - shared[k]) if form == JACCARD else 2 * shared[k] / both
+
+
+@helper
+def _bar(weights: Any, bits: Any, k: int, bins: Any) -> float:
+    """A little under the k-th largest weight, from a histogram of their leading bits. It spares the heap."""
+    if len(weights) <= 2 * k:
+        return 0.0
+    for place in range(len(bins)):
+        bins[place] = 0
+    for place in range(len(weights)):
+        bins[np.uint64(min(max((bits[place] >> 48) - LOWEST_BIN, 0), len(bins) - 1))] += 1
+    for place in range(len(bins) - 1, 0, -1):
+        k -= bins[place]
+        if k <= 0:
+            return float((1 + place % 16 / 16) * 2.0 ** (place // 16 - OCTAVES) * (1 - 1e-9) - 1e-11)
+    return 0.0
+
+
 @Kernel
 def nearest_rows(
     form: int,
@@ -62,70 +156,47 @@ def nearest_rows(
     sizes: F64s,
     usable: Bools,
     sums: OutF64Table,
-    touched: OutI32s,
+    integers: OutI32Table,
+    floats: OutF64Table,
+    bits: I64s,
+    bins: OutI32s,
     heap: OutF64Table,
     counts: OutI64s,
     neighbors: OutI32s,
     weights: OutF64s,
-    overlaps: OutF64s,
+    overlaps: OutF32s,
 ) -> int:
     """Each query's heaviest others, as many as the heap has rows. The others are given by column.
 
     Query q is the other `first_row + q`, and no neighbor of itself. Sizes are norms for a cosine, and else lengths.
-    `sums` is zeros, with a row for each other: the overlap, Σxy, and for a correlation Σx, Σy, Σx² and Σy².
+    `sums` is zeros, with rows for Σxy and, in a correlation, Σx, Σy, Σx² and Σy². Where all values are alike it has
+    none. `integers` is three rows of zeros and `floats` two rows, whose second is also `bits`.
     """
-    written = 0
+    written, tally, met, shared, values, rough = 0, integers[0], integers[1], integers[2], floats[0], floats[1]
     for query in range(len(query_indptr) - 1):
-        found = 0
-        for own in range(query_indptr[query], query_indptr[query + 1]):
-            x, column = query_data[own], query_indices[own]
-            first, length = indptr[column], indptr[column + 1] - indptr[column]
-            # With repeats, which is quicker than a test for them. Once there are as many as others, all are looked at.
-            if found + length < len(sums):
-                for k in range(np.uint64(length)):
-                    touched[np.uint64(found) + k] = indices[np.uint64(first) + k]
-            found += length
-            for entry in range(np.uint64(indptr[column]), np.uint64(indptr[column + 1])):
-                other, y = np.uint32(indices[entry]), data[entry]
-                sums[other, 0] += 1
-                sums[other, 1] += x * y
-                if form == PEARSON:
-                    sums[other, 2] += x
-                    sums[other, 3] += y
-                    sums[other, 4] += x * x
-                    sums[other, 5] += y * y
-        size, bar, own_size = 0, 0.0, query_sizes[query]
-        for place in range(np.uint64(min(found, len(sums)))):
-            other = np.uint32(touched[place]) if found < len(sums) else np.uint32(place)
-            overlap, value = sums[other, 0], sums[other, 1]
-            sums[other, 0] = sums[other, 1] = 0
-            if form == COSINE:
-                # Most are ruled out without a division.
-                if value * overlap <= bar * own_size * sizes[other] * (overlap + shrinkage):
-                    continue
-                value /= own_size * sizes[other]
-            elif overlap == 0:
+        own, found = range(query_indptr[query], query_indptr[query + 1]), 0
+        for k in range(_meet(own, query_indices, query_data, indptr, indices, data, tally, sums, met)):
+            # Written every time and kept the first, which is quicker than a branch.
+            other = np.uint32(met[k])
+            overlap, tally[other] = tally[other], 0
+            met[np.uint64(found)], shared[np.uint64(found)] = other, overlap
+            found += overlap != 0
+        _weigh(form, query_sizes[query], sizes, data[0] * data[0], sums, met[:found], shared, values)
+        for k in range(found):
+            counts_as = (shared[k] >= min_overlap) & usable[np.uint32(met[k])] & (met[k] != first_row + query)
+            rough[k] = values[k] * (shared[k] / (shared[k] + shrinkage)) if counts_as & (values[k] > 0) else 0
+        size, bar = 0, max(_bar(rough[:found], bits, len(heap), bins), 0)
+        for k in range(found):
+            if rough[k] <= bar:
                 continue
-            elif form == JACCARD:
-                value = overlap / (own_size + sizes[other] - overlap)
-            elif form == DICE:
-                value = 2 * overlap / (own_size + sizes[other])
-            elif form == PEARSON:
-                value = _pearson(overlap, value, sums[other, 2], sums[other, 3], sums[other, 4], sums[other, 5])
-                sums[other, 2] = sums[other, 3] = sums[other, 4] = sums[other, 5] = 0
-            weight = np.rint(value * ROUNDING) / ROUNDING * (overlap / (overlap + shrinkage))
-            if weight <= bar or overlap < min_overlap or other == first_row + query or not usable[other]:
-                continue
-            if size < len(heap):
-                heap[size, 0], heap[size, 1], heap[size, 2] = weight, overlap, other
+            weight = np.rint(values[k] * ROUNDING) / ROUNDING * (shared[k] / (shared[k] + shrinkage))
+            if weight > 0 and size < len(heap):
+                heap[size, 0], heap[size, 1], heap[size, 2] = weight, shared[k], met[k]
                 size += 1
-                if size < len(heap):
-                    continue
-                _heapify(heap, size)
-            elif _is_worse(heap, 0, weight, overlap, float(other)):
-                _sink(heap, size, 0, weight, overlap, float(other))
-            # A little low, so that a tie still comes to the exact comparison.
-            bar = max(heap[0, 0] * (1 - 1e-9) - 1e-11, 0.0)
+                if size == len(heap):
+                    _heapify(heap, size)
+            elif weight > 0 and _is_worse(heap, 0, weight, float(shared[k]), float(met[k])):
+                _sink(heap, size, 0, weight, float(shared[k]), float(met[k]))
         if size < len(heap):
             _heapify(heap, size)
         for place in range(size - 1, -1, -1):

@@ -67,16 +67,35 @@ def set_row(_: Any, table: Any, row: Any, vector: Any) -> Any:
     return types.none(table, row, vector), emit
 
 
+def _prefetch(builder: Any, address: Any) -> None:
+    word = ir.IntType(32)
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
+
+
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any, like: Any) -> Any:
+    """Starts to bring a row into the cache."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, word = _address(context, builder, signature, arguments, like.width), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        address = _address(context, builder, signature, arguments, like.width)
         for start in range(0, like.width, LINE_FLOATS):
-            builder.call(function, [builder.gep(address, [word(start)]), word(0), word(3), word(1)])
+            _prefetch(builder, builder.gep(address, [cgutils.intp_t(start)]))
 
     return types.none(table, row, like), emit
+
+
+@intrinsic
+def fetch(_: Any, array: Any, start: Any, count: Any) -> Any:
+    """The same for a run of entries."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _address(context, builder, signature, arguments, 1), cgutils.intp_t
+        with cgutils.for_range_slice(builder, word(0), arguments[2], word(512 // array.dtype.bitwidth)) as (offset, _):
+            _prefetch(builder, builder.gep(address, [offset]))
+
+    return types.none(array, start, types.intp), emit
 
 
 @intrinsic

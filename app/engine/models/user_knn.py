@@ -15,7 +15,6 @@ from app.engine.arrays import (
     rank_in_group,
     unpacked,
 )
-from app.engine.kernels.neighbors import first_votes
 from app.engine.likeness import Likeness
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
@@ -109,6 +108,8 @@ class UserKnn(Neighborhood):
         wanted, k = np.zeros(self.items, np.int32), min(self.params.k, len(neighbors))
         wanted[slice(None) if items is None else items] = k
         if values.nnz >= kernels.MANY_ROWS:
+            from app.engine.kernels.neighbors import first_votes
+
             positions, places = np.empty(
                 (2, min(values.nnz, k * (self.items if items is None else len(items)))), np.int64
             )

@@ -1,0 +1,171 @@
+"""Keeps each dataset up to date before every answer.
+
+Writes are followed at once. What a training run publishes takes longer to load, so a twin of the dataset loads it in the
+background and then takes over. Only once the run has ended do requests wait for that.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from app.artifacts import model_files
+from app.artifacts.files import Damaged
+from app.artifacts.follower import Follower
+from app.artifacts.home import Home
+from app.engine.models.base import Model
+from app.engine.pace import may_take_long
+from app.errors import NotFound
+from app.service.live import Live
+from app.service.recommendations import warm_up
+from app.store import datasets, models
+from app.store.database import Stamp
+from app.store.datasets import Dataset
+from app.store.models import ModelRow
+
+log = logging.getLogger("likewise")
+QUICK_EDITS = 200
+
+
+@dataclass
+class _Held:
+    follower: Follower
+    live: Live | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    twin: threading.Thread | None = None
+    # Whether a run has published what `live` does not have yet.
+    is_behind: bool = False
+
+
+def _edits(dataset: Dataset) -> int:
+    return dataset.row_edits + dataset.item_edits + dataset.version
+
+
+class Holdings:
+    def __init__(self, home: Home, on_damage: Callable[[str], object]) -> None:
+        self._home, self._on_damage = home, on_damage
+        self._held: dict[str, _Held] = {}
+        self._reported: set[str] = set()
+
+    def if_current(self, stamp: Stamp) -> Live | None:
+        """All that most requests need."""
+        held = self._held.get(stamp.uid) if stamp.uid else None
+        live = held.live if held else None
+        return live if live and live.dataset.version >= stamp.version else None
+
+    def get(self, name: str, stamp: Stamp | None = None) -> Live:
+        """Holds every write that was acknowledged before the stamp, or before this call, by any process."""
+        _, uid, version = stamp or self._home.database.stamp(name)
+        while uid:
+            held = self._held.get(uid) or self._held.setdefault(uid, _Held(Follower(self._home.files)))
+            may_take_long(held.live is None or held.lock.locked())
+            with held.lock:
+                if held.live is None:
+                    self.forget(name, but=uid)
+                if held.live is None or held.live.dataset.version < version:
+                    self._catch_up(name, uid, held, may_defer=True)
+                if held.is_behind and not (held.twin and held.twin.is_alive()):
+                    held.twin = threading.Thread(target=self._take_over, args=(name, uid, held), daemon=True)
+                    held.twin.start()
+                if held.live and held.live.dataset.version >= version:
+                    return held.live
+            _, uid, version = self._home.database.stamp(name)
+        self.forget(name)
+        raise datasets.missing(name)
+
+    def follow(self) -> None:
+        """Catches up between requests, so that the first after a quiet spell does not have to."""
+        for held in list(self._held.values()):
+            if held.live:
+                with suppress(NotFound):
+                    self.get(held.live.dataset.name)
+
+    def forget(self, name: str, but: str | None = None) -> None:
+        for uid, held in list(self._held.items()):
+            if held.live and held.live.dataset.name == name and uid != but:
+                self._held.pop(uid, None)
+
+    def close(self) -> None:
+        for held in list(self._held.values()):
+            if held.twin:
+                held.twin.join()
+
+    def _take_over(self, name: str, uid: str, held: _Held) -> None:
+        try:
+            with held.lock:
+                twin = _Held(held.follower.copy(), held.live)
+            if self._catch_up(name, uid, twin, may_defer=False) and twin.live:
+                warm_up(twin.live)
+                self._catch_up(name, uid, twin, may_defer=True)
+                with held.lock:
+                    if self._catch_up(name, uid, twin, may_defer=True):
+                        held.follower, held.live, held.is_behind = twin.follower, twin.live, twin.is_behind
+        except Exception:
+            log.exception("The new models of %s could not be loaded ahead", name)
+
+    def _catch_up(self, name: str, uid: str, held: _Held, may_defer: bool) -> bool:
+        """False if the dataset was replaced, or a model was, while it was being read."""
+        before = held.live
+        with self._home.database.reading() as connection:
+            dataset = datasets.find(connection, name)
+            if dataset is None or dataset.uid != uid:
+                return False
+            rows = published = models.every(connection, dataset)
+            deferring = False
+            if before:
+                deferring = may_defer and (dataset.last_training, dataset.bulk_version) == (
+                    before.dataset.last_training,
+                    before.dataset.bulk_version,
+                )
+                if deferring:
+                    rows = {key: before.rows[key] if _may_wait(row, before) else row for key, row in rows.items()}
+                may_take_long(
+                    _edits(dataset) > _edits(before.dataset) + QUICK_EDITS
+                    or dataset.bulk_version > before.dataset.bulk_version
+                    or any(row.files and not _is_loaded(row, before) for row in rows.values())
+                )
+            world = held.follower.catch_up(connection, dataset, keep_snapshot=deferring)
+        if (loaded := self._models(name, rows, before)) is None:
+            return False
+        held.live = Live(dataset, world, rows, loaded)
+        held.is_behind = deferring and (rows != published or held.follower.snapshot != dataset.snapshot)
+        return True
+
+    def _models(self, name: str, rows: dict[str, ModelRow], before: Live | None) -> dict[str, Model] | None:
+        loaded = {}
+        for row in rows.values():
+            if row.files is None:
+                continue
+            if before and _is_loaded(row, before):
+                loaded[row.name] = before.models[row.name]
+                continue
+            try:
+                loaded[row.name] = model_files.load(self._home.files, row.files)
+            except Damaged as damage:
+                if not self._is_published(name, row):
+                    return None
+                if before and row.name in before.models:
+                    loaded[row.name] = before.models[row.name]
+                if row.files not in self._reported:
+                    self._reported.add(row.files)
+                    log.warning("The model %s of %s will be trained again: %s", row.name, name, damage)
+                    self._on_damage(name)
+        return loaded
+
+    def _is_published(self, name: str, row: ModelRow) -> bool:
+        with self._home.database.reading() as connection:
+            dataset = datasets.find(connection, name)
+            return dataset is not None and models.every(connection, dataset).get(row.name) == row
+
+
+def _is_loaded(row: ModelRow, live: Live) -> bool:
+    return row.name in live.models and live.rows[row.name].files == row.files
+
+
+def _may_wait(row: ModelRow, live: Live) -> bool:
+    """Whether it only brings a model that is serving up to date."""
+    return (
+        bool(row.trained and row.trained.get("routine") and row.name in live.models and not _is_loaded(row, live))
+        and row.definition == live.rows[row.name].definition
+    )

@@ -1,0 +1,83 @@
+"""Likewise beside implicit, RecTools and Surprise, in one run, as ratios. It needs Linux, wrk and uv.
+
+uv run --group bench python -m benchmarks.speed DATA_FOLDER [PART ...]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks import load, scale, sets
+from benchmarks.common import Row
+
+FITS = Path(__file__).with_name("fits")
+
+
+def side(library: str, case: str, data: Path) -> dict[str, float]:
+    python = ["uv", "run", "--quiet", "--script"] if library == "rectools" else [sys.executable, "-W", "ignore"]
+    output = subprocess.check_output([*python, FITS / f"with_{library}.py", case, data])
+    figures: dict[str, float] = json.loads(output.splitlines()[-1])
+    return figures
+
+
+def both(peer: str, case: str, data: Path, rounds: int) -> tuple[dict[str, float], dict[str, float]]:
+    """In turn, so that a machine whose speed drifts treats them alike. Each figure is a median."""
+    runs = [[side(library, case, data) for library in ("likewise", peer)] for _ in range(rounds)]
+    ours, theirs = ({name: float(np.median([run[k][name] for run in runs])) for name in runs[0][k]} for k in (0, 1))
+    if "check" in ours and abs(ours["check"] / theirs["check"] - 1) > 0.01:
+        raise RuntimeError(f"The two sides of {case} disagree: {ours['check']} and {theirs['check']}.")
+    return ours, theirs
+
+
+def quicker(what: str, peer: str, ours: float, theirs: float, target: float) -> Row:
+    return Row(what, f"{ours:.2f} s", f"{peer}: {theirs:.2f} s", f"{theirs / ours:.1f} × as fast", f"{target} ×")
+
+
+def fits(folder: Path) -> Iterator[Row]:
+    ours, theirs = both("implicit", "als", folder / "large.npz", 1)
+    yield quicker("ALS fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
+    yield Row(
+        "its loss", f"{ours['loss']:.4f}", f"{theirs['loss']:.4f}", f"{ours['loss'] / theirs['loss']:.4f} ×", "1 ×"
+    )
+    yield quicker("top 10 for all users with it", "implicit", ours["lists"], theirs["lists"], 1)
+    ours, theirs = both("implicit", "item_knn", folder / "large.npz", 3)
+    yield quicker("item-kNN fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
+    for name, what in (("growth", "the memory that it adds"), ("megabytes", "its whole process")):
+        yield Row(
+            what, f"{ours[name]:.0f} MB", f"{theirs[name]:.0f} MB", f"{ours[name] / theirs[name]:.2f} ×", "under 1 ×"
+        )
+    ours, theirs = both("rectools", "ease", folder / "ml-1m-pairs.npz", 3)
+    yield quicker("EASE fit, ml-1m-pairs", "RecTools", ours["seconds"], theirs["seconds"], 3)
+    ours, theirs = both("surprise", "user_knn", folder / "ml-100k.npz", 3)
+    yield quicker("Pearson fit and 20,000 predictions, ml-100k", "Surprise", ours["seconds"], theirs["seconds"], 10)
+
+
+PARTS = {"requests": load.requests, "fits": fits, "scale": scale.scale}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with ml-100k/u.data and ml-1m-pairs/pairs.csv.gz")
+    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}")
+    options = parser.parse_args()
+    parts = [PARTS[name] for name in options.parts or PARTS]
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        np.savez(folder / "ml-100k", **sets.ml_100k(options.data))
+        np.savez(folder / "ml-1m-pairs", **sets.ml_1m_pairs(options.data))
+        if fits in parts:
+            np.savez(folder / "large", **sets.synthetic(10_000_000))
+        print("| what | Likewise | against | ratio | aim |\n| --- | --- | --- | --- | --- |")
+        for part in parts:
+            for row in part(folder):
+                print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
