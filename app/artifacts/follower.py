@@ -26,13 +26,15 @@ from app.values import as_duration
 SCALE_SETTLES_AT = 1000
 # More changed users than this are merged into the snapshot in memory, rather than held one by one.
 MAX_HELD_APART = 20_000
-QUICK_ROWS, QUICK_ITEMS = 3000, 20_000
+QUICK_ROWS, QUICK_ITEMS = 10_000, 20_000
 
 
 class Follower:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._version = 0
+        # While no row is removed, only the rows that have arrived need be read.
+        self._removals = 0
         self.snapshot: str | None = None
         self._inferred = Scale.inferred(np.zeros(0))
         self._half_life = math.inf
@@ -60,7 +62,11 @@ class Follower:
         if afresh:
             snapshot, since = snapshots.load(self._files, dataset)
             histories, users = Histories(snapshot), interactions.users_changed_since(connection, dataset, since)
-        rows = interactions.histories_of(connection, dataset, users, since)
+        if afresh or dataset.row_edits - dataset.arrivals != self._removals:
+            may_take_long(len(replaced) > QUICK_ROWS / 5)
+            rows = interactions.histories_of(connection, dataset, users, since)
+        else:
+            rows = replaced.with_newer(interactions.histories_of(connection, dataset, users, since, before.arrivals))
         if len(histories.changed) + len(users) > MAX_HELD_APART:
             histories, afresh = Histories(histories.whole().replacing(users, rows)), True
         else:
@@ -94,6 +100,7 @@ class Follower:
         before.roster.update(changed_users, types["users"])
         self._world = World(catalog, before.roster, policy, histories, tallies, dataset.arrivals)
         self._version, self.snapshot = dataset.version, snapshot_name
+        self._removals = dataset.row_edits - dataset.arrivals
         return self._world
 
 

@@ -1,5 +1,6 @@
 """`likewise serve`."""
 
+import gc
 import os
 import secrets
 from typing import Annotated
@@ -30,6 +31,8 @@ def serve(
     home: HomeOption = None,
 ) -> None:
     """Migrate the database, train what is out of date, and serve."""
+    # Collections at the usual rate walk the libraries' objects again and again as they load.
+    gc.set_threshold(20_000)
     # The other commands need no web framework, and start sooner without it.
     import uvicorn
 

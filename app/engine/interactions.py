@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, owners
 from app.engine.policy import RATING_TYPE
 
 ROWS_AT_ONCE = 250_000
@@ -91,6 +91,21 @@ class Interactions:
 
     def where(self, kept: Mask) -> "Interactions":
         return Interactions(kept_offsets(self.indptr, kept), **self.columns(kept))
+
+    def with_newer(self, newer: "Interactions") -> "Interactions":
+        """With later rows of the same users, each in place of any row that has its key."""
+        user, newer_user = owners(self.indptr), owners(newer.indptr)
+        keys, kept = set(newer._keys(newer_user, slice(None))), np.ones(len(self), bool)
+        suspects = np.isin(self.item, newer.item).nonzero()[0]
+        kept[suspects] = [key not in keys for key in self._keys(user, suspects)]
+        columns = {name: np.concatenate([old, getattr(newer, name)]) for name, old in self.columns(kept).items()}
+        return Interactions.of(np.concatenate([user[kept], newer_user]), self.users, columns)
+
+    def _keys(self, user: Ints, rows: Any) -> Iterator[tuple[int, ...]]:
+        """As in the database: an event with no order is told from its like by its time."""
+        type_, order = self.type[rows], self.order[rows]
+        stamp = self.time[rows] * ((type_ != RATING_TYPE) & (order == 0))
+        return zip(*(column.tolist() for column in (user[rows], self.item[rows], type_, order, stamp)), strict=True)
 
     def replacing(self, users: Ints, histories: "Interactions") -> "Interactions":
         """With the history of `users[k]` replaced by the k-th of `histories`."""

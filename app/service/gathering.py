@@ -9,6 +9,7 @@ from app.errors import Problem
 Part = TypeVar("Part")
 T = TypeVar("T")
 MAX_GATHERED = 500
+CROWD, GATHERING_SECONDS = 8, 0.002
 
 
 class Gatherer(Generic[Part, T]):
@@ -32,6 +33,9 @@ class Gatherer(Generic[Part, T]):
         while batch := waiting[:MAX_GATHERED]:
             del waiting[:MAX_GATHERED]
             await self._settle(name, batch)
+            # Under load, those who were just answered write again at once. A larger batch repays the wait.
+            if len(batch) >= CROWD:
+                await asyncio.sleep(GATHERING_SECONDS)
         del self._waiting[name]
 
     async def _settle(self, name: str, batch: list[tuple[Part, asyncio.Future[T]]]) -> None:

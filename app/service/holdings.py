@@ -1,7 +1,7 @@
 """Keeps each dataset up to date before every answer.
 
-Writes are followed at once. What a training run publishes takes longer to load, so a twin of the dataset loads it in the
-background and then takes over. Only once the run has ended do requests wait for that.
+Writes are followed at once. What a training run publishes takes longer to load, so a twin of the dataset loads it in
+the background and then takes over. Only once the run has ended do requests wait for that.
 """
 
 import logging
@@ -25,7 +25,7 @@ from app.store.datasets import Dataset
 from app.store.models import ModelRow
 
 log = logging.getLogger("likewise")
-QUICK_EDITS = 200
+QUICK_EDITS = 300
 
 
 @dataclass

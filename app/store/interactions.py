@@ -31,6 +31,7 @@ _OF_CHANGED_USERS = """
     SELECT "user", item, type, value, time, CASE "order" WHEN '' THEN 0 ELSE order_code("order") END, arrival
     FROM interactions
     WHERE dataset = :dataset AND "user" IN (SELECT position FROM users WHERE dataset = :dataset AND version > :since)
+    AND arrival >= :arrival
 """
 _COPY = """
     INSERT INTO interactions (dataset, "user", item, type, "order", stamp, value, time, arrival)
@@ -160,10 +161,10 @@ def users_changed_since(connection: Connection, dataset: Dataset, since: int) ->
     return np.sort(np.array(connection.scalars(query).all(), np.int32))
 
 
-def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int) -> Interactions:
-    """The whole histories of the users who have changed after this version, who are given in order."""
+def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int, arrival: int = 0) -> Interactions:
+    """The rows, from this arrival on, of the users who have changed after this version. Those are given in order."""
     cursor = connection.connection.cursor()
-    cursor.execute(_OF_CHANGED_USERS, {"dataset": dataset.id, "since": since})
+    cursor.execute(_OF_CHANGED_USERS, {"dataset": dataset.id, "since": since, "arrival": arrival})
     rows = np.fromiter(cursor, _ROW)  # type: ignore[call-overload]
     return Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), rows, rows["arrival"])
 

@@ -53,7 +53,7 @@ datasets = Table(
     _required("items", Integer),
     _required("arrivals", BigInteger),
     _required("last_arrival_time", BigInteger),
-    # Running totals and the last import or change of settings, for deciding when to retrain.
+    # Running totals of rows stored or removed and of items changed, and the last import or change of settings.
     _required("row_edits", BigInteger),
     _required("item_edits", BigInteger),
     _required("bulk_version", BigInteger),

@@ -6,6 +6,8 @@ import threading
 from functools import partial
 from queue import SimpleQueue
 
+import psutil
+
 # Its BLAS must be loaded before the number of threads is set.
 import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_limits
@@ -45,7 +47,8 @@ def main() -> None:
         with home.database.reading() as connection:
             job = job_rows.find(connection, id_)
         if job is not None:
-            spare = 1 if job.request.get("background") else 0
+            # A server that is answering requests keeps a core, even during a run that was asked for.
+            spare = 1 if job.request.get("background") or psutil.cpu_percent(0.05) * usable_cores() > 60 else 0
             with threadpool_limits(max(1, usable_cores() - spare)):
                 jobs.run(home, job, partial(WORK[job.kind], home, job))
         print(id_, file=replies, flush=True)

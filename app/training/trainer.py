@@ -164,11 +164,11 @@ class Trainer:
             lines = [job.id]
             if self._child is None or self._child.poll() is not None:
                 self._end_child()
-                # -P keeps a folder named `app` in the working directory from being imported. In a session of its own,
+                # -P keeps a folder named `app` in the working directory from being imported. In a group of its own,
                 # the process is ended by this one, and not by a Ctrl-C meant for the server.
                 command = [sys.executable, "-P", "-m", "app.training.child"]
                 pipe = subprocess.PIPE
-                self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
+                self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, process_group=0)
                 lines.insert(0, self._home.settings.model_dump_json(exclude={"api_key"}))
             assert self._child.stdin and self._child.stdout
             print(*lines, sep="\n", file=self._child.stdin, flush=True)

@@ -1,5 +1,7 @@
 """A write shows in the next answer. The server here never retrains unasked."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.client import ROMANCE, SPACE
@@ -106,3 +108,16 @@ def test_auto_recommends_a_new_item_before_and_after_retraining(films):
     for _ in range(2):
         assert (set(films.top("s0", n=2)), "dune" in films.top("r0", n=1)) == ({"jedi", "dune"}, False)
         films.train()
+
+
+def test_single_writes_that_share_a_commit_stay_separate(data):
+    data.call("PUT", "", {"rating_scale": {"min": 1, "max": 5}})
+    retried = [{"user": "a", "item": "x", "type": "purchase", "order": "1", "value": 2}]
+    calls = [
+        *[("POST", "/events", retried)] * 20,
+        *(("PUT", f"/users/u{k}/ratings/x", {"rating": k % 10}) for k in range(40)),
+    ]
+    with ThreadPoolExecutor(30) as pool:
+        statuses = [reply.status_code for reply in pool.map(lambda call: data.send(*call), calls)]
+    assert statuses == [200] * 20 + [200 if 1 <= k % 10 <= 5 else 422 for k in range(40)]
+    assert (data.history("a"), data.get()["counts"]["ratings"]) == ([("x", "purchase", 2)], 20)

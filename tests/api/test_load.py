@@ -78,10 +78,11 @@ def test_one_keys_slow_bodies_leave_room_for_the_others(tmp_path, monkeypatch):
         head = (
             f"POST {data.base}/recommendations HTTP/1.1\r\nHost: x\r\nAuthorization: {slow}\r\nContent-Length: 999999"
         )
-        for _ in range(20):
+
+        def is_shed():
             connection = stack.enter_context(socket.create_connection(("127.0.0.1", client.base_url.port)))
             connection.sendall(f"{head}\r\n\r\n{{".encode())
-        eventually(
-            lambda: client.post(f"{data.base}/recommendations", headers={"Authorization": slow}).status_code == 503
-        )
+            return client.post(f"{data.base}/recommendations", headers={"Authorization": slow}).status_code == 503
+
+        eventually(is_shed)
         assert data.rate("b", "x", 4)["rating"] == 4

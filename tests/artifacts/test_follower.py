@@ -19,17 +19,19 @@ def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkey
         service.submit(
             events.add, "d", [Event(user="a", item=f"i{r}", type="rating", value=r) for r in (1, 5)]
         ).result()
-        for step in range(150):
-            user, item = f"u{chance.randrange(12)}", f"i{chance.randrange(15)}"
+        for step in range(300):
+            user, item = f"u{chance.randrange(12)}", f"i{chance.randrange(4)}"
             kind, roll = chance.choice(["rating", "rating", "view", "purchase", "dislike"]), chance.random()
-            if roll < 0.8:
-                event = Event(user=user, item=item, type=kind, value=chance.randint(1, 5))
+            if roll < 0.9:
+                # Few times and orders, so that many a row replaces another or ties with it.
+                key = {"time": chance.choice([None, 1e9, 1.1e9]), "order": chance.choice([None, None, "a", "b"])}
+                event = Event(user=user, item=item, type=kind, value=chance.randint(1, 5), **key)
                 service.submit(events.add, "d", [event]).result()
-            elif roll < 0.9:
+            elif roll < 0.96:
                 service.submit(events.remove, "d", EventChoice(user=user, type=kind)).result()
             else:
                 service.submit(records.erase_user, "d", user).exception()
-            if step % 60 == 59:
+            if step % 120 == 119:
                 work.train(service.home, service.train("d").result(), lambda _: None)
             if chance.random() < 0.5:
                 continue

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -36,4 +38,4 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
         scored = [item for item in eligible if item < len(source) and not np.isnan(source[item])]
         for item in sorted(scored, key=lambda item: (-source[item], item)):
             expected.setdefault(item, (item, source[item], str(name), source[item]))
-    assert picks == list(expected.values())[:n]
+    assert list(map(astuple, picks)) == list(expected.values())[:n]

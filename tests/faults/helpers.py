@@ -28,9 +28,9 @@ def no_job_runs(home):
 
 
 def leftovers(home):
-    """What lies in the home besides the published arrays, the fixed locks and the lock of one server."""
+    """What lies in the home besides published arrays, metrics, the fixed locks and the lock of one server."""
     named = query(home, "SELECT snapshot FROM datasets UNION SELECT files FROM models")
     strays = set(home.glob("models/*/*")) - {home / "models" / name for (name,) in named if name}
     processes = list(home.glob("run/process-*.lock"))
-    others = {path for path in home.glob("run/**/*") if path.suffix != ".lock"}
+    others = {path for path in home.glob("run/**/*") if path.suffix != ".lock" and "metrics" not in path.parts}
     return strays | (others | set(processes[1:])) - {lock.with_suffix("") for lock in processes[:1]}
