@@ -12,10 +12,12 @@ COPY data data
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.13-slim
-RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data
+RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data /compiled
 COPY --from=build /opt/likewise /opt/likewise
-ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/data/compiled
+ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/compiled
 USER likewise
+# For this kind of processor. On another, each kernel is compiled again at its first use.
+RUN likewise compile
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=10m \

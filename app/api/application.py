@@ -15,8 +15,10 @@ from app.api.load import Load
 from app.api.metrics import Counts
 from app.api.middleware import with_middleware
 from app.api.openapi.document import publish_document
+from app.api.pages import pages
 from app.api.problems import unrouted
 from app.api.routes import (
+    algorithms,
     datasets,
     evaluations,
     events,
@@ -63,6 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
         datasets,
         jobs,
         models,
+        algorithms,
         factors,
         evaluations,
         exports,
@@ -77,9 +80,10 @@ def create_app(settings: Settings) -> FastAPI:
         title="Likewise",
         summary="A self-hosted recommendation service.",
         version=version("likewise"),
-        routes=[*routes],
+        routes=[*routes, *pages()],
         exception_handlers={HTTPException: unrouted},
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )

@@ -16,7 +16,7 @@ from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
 # With a key set, these pages are open too. They hold no data.
-PUBLIC = ("/", "/docs", "/openapi.json")
+PUBLIC = re.compile(r"/(|import|keys|docs|openapi\.json|(datasets|assets)/.*)")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
 _DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
 SET_A_KEY = "Set LIKEWISE_API_KEY or run `likewise keys create`, and send it as `Authorization: Bearer KEY`."
@@ -74,7 +74,7 @@ class Guard:
         else:
             # A token is confined here too, so that a page behaves in development as it will on the internet.
             scope["caller"] = None if tokens.is_token(credential) else access.LOCAL
-        if scope["caller"] or path in PUBLIC:
+        if scope["caller"] or PUBLIC.fullmatch(path):
             return
         if not tokens.is_token(credential):
             cause = "The key is not valid." if credential else "This server needs a key."

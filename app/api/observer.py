@@ -5,6 +5,7 @@ import random
 import re
 import time
 
+from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.metrics import Counts
@@ -50,7 +51,7 @@ class Observer:
                 await problem_response(problem)(scope, receive, sending)
         seconds, route = time.perf_counter() - started, scope.get("route")
         # Templates and known methods only, so that no caller can add series.
-        known = route is not None and scope["method"] in route.methods
+        known = isinstance(route, APIRoute) and scope["method"] in (route.methods or ())
         self._counts.request(f"{scope['method']} {route.path}" if route and known else "other", status, seconds)
         if self._settings.access_log:
             # Never the query or the headers, where a key may be.

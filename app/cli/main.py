@@ -18,6 +18,7 @@ cli = typer.Typer(
 cli.command("serve")(serving.serve)
 cli.command("import")(importing.import_files)
 cli.command("train")(questions.train)
+cli.command("compile")(questions.compile_ahead)
 cli.command("recommend")(questions.recommend)
 cli.command("evaluate")(evaluating.evaluate)
 cli.command("export")(exporting.export)

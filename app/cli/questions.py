@@ -1,4 +1,4 @@
-"""`likewise train` and `likewise recommend`."""
+"""`likewise train`, `likewise compile` and `likewise recommend`."""
 
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from app.cli.common import (
 )
 from app.service import recommendations
 from app.service.recommendations import ListOptions
+from app.training.warming import compile_kernels
 
 
 def train(dataset: DatasetName, home: HomeOption = None) -> None:
@@ -27,6 +28,11 @@ def train(dataset: DatasetName, home: HomeOption = None) -> None:
             output.print(f"{label}: {', '.join(names)}")
     for name, reason in result["skipped"].items():
         output.print(f"Skipped {name}: {reason}")
+
+
+def compile_ahead() -> None:
+    """Compile the code for large datasets now, rather than at its first use."""
+    compile_kernels()
 
 
 @with_options(ListOptions)

@@ -97,21 +97,23 @@ def matching(text: str, catalog: Catalog, now: int) -> Mask:
 
     may_take_long(len(text) * len(catalog) > 20_000_000)
 
-    def evaluate(node: Any) -> Any:
-        parts = node.children
-        if node.data in ("either", "both"):
-            return reduce(np.logical_or if node.data == "either" else np.logical_and, map(evaluate, parts))
-        if node.data == "opposite":
-            return ~evaluate(parts[0])
-        values = column(catalog, unquoted(parts[0]))
-        if node.data in ("missing", "present"):
-            return values.present ^ (node.data == "missing")
-        if node.data in ("among", "not_among"):
-            return values.among(parts[1].children, now) ^ (node.data == "not_among")
-        if node.data == "between":
-            return values.ordered(">=", parts[1], now) & values.ordered("<=", parts[2], now)
-        if parts[1] in ORDERED:
-            return values.ordered(parts[1], parts[2], now)
-        return values.among([parts[2]], now) ^ (parts[1] == "!=")
+    return np.asarray(_evaluate(parse(text), catalog, now)) if text.strip() else np.ones(len(catalog), bool)
 
-    return np.asarray(evaluate(parse(text))) if text.strip() else np.ones(len(catalog), bool)
+
+def _evaluate(node: Any, catalog: Catalog, now: int) -> Any:
+    parts = node.children
+    if node.data in ("either", "both"):
+        masks = (_evaluate(part, catalog, now) for part in parts)
+        return reduce(np.logical_or if node.data == "either" else np.logical_and, masks)
+    if node.data == "opposite":
+        return ~_evaluate(parts[0], catalog, now)
+    values = column(catalog, unquoted(parts[0]))
+    if node.data in ("missing", "present"):
+        return values.present ^ (node.data == "missing")
+    if node.data in ("among", "not_among"):
+        return values.among(parts[1].children, now) ^ (node.data == "not_among")
+    if node.data == "between":
+        return values.ordered(">=", parts[1], now) & values.ordered("<=", parts[2], now)
+    if parts[1] in ORDERED:
+        return values.ordered(parts[1], parts[2], now)
+    return values.among([parts[2]], now) ^ (parts[1] == "!=")

@@ -1,5 +1,7 @@
 """How much memory there is, and the one cache for whatever is derived from the data on request."""
 
+import ctypes
+import platform
 import threading
 import weakref
 from collections import deque
@@ -27,6 +29,12 @@ def total_memory() -> int:
         with suppress(OSError, ValueError):
             limits.append(int(Path(file).read_text()))
     return min(limits)
+
+
+def give_back_free_memory() -> None:
+    """glibc keeps what each thread has freed, and a server would grow to the sum of its threads' peaks."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Cache:

@@ -1,6 +1,6 @@
 """Why an item has its score: contributions that add up to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ class Terms(NamedTuple):
     kind: Kind
     ids: Any
     amounts: Floats
+    # By name, further figures for each id, which show how its amount came about.
+    details: Mapping[str, Floats] = {}
 
     def times(self, factor: float) -> "Terms":
         return self._replace(amounts=self.amounts * factor)
@@ -29,6 +31,7 @@ class Reason(NamedTuple):
     kind: Kind
     id: int | str | None
     contribution: float
+    details: Mapping[str, float] = {}
 
 
 def single(kind: Kind, amount: float, name: str | None = None) -> Terms:
@@ -38,10 +41,10 @@ def single(kind: Kind, amount: float, name: str | None = None) -> Terms:
 def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
     """The contributions that matter most, largest first. `rest` holds the others, and whatever clipping took off."""
     reasons = []
-    for kind, ids, amounts in explanation:
+    for kind, ids, amounts, details in explanation:
         for place in top(np.abs(amounts), np.flatnonzero(amounts), SHOWN):
-            id_ = ids[place]
-            reasons.append(Reason(kind, id_.item() if isinstance(id_, np.generic) else id_, float(amounts[place])))
+            id_, own = ids[place], {name: float(values[place]) for name, values in details.items()}
+            reasons.append(Reason(kind, id_.item() if isinstance(id_, np.generic) else id_, float(amounts[place]), own))
     reasons = sorted(reasons, key=lambda reason: (reason.kind != "boost", -abs(reason.contribution)))[:SHOWN]
     rest = total - sum(reason.contribution for reason in reasons)
     if abs(rest) > 1e-9 * max(abs(total), 1):

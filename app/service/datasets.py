@@ -3,6 +3,7 @@
 import asyncio
 import math
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 from sqlalchemy import Connection
@@ -10,6 +11,8 @@ from typing_extensions import TypedDict
 
 from app.engine.catalog import Catalog
 from app.engine.filters import matching
+from app.engine.memory import DERIVED
+from app.engine.statistics import Statistics, statistics_of
 from app.errors import NotFound
 from app.service.access import Caller
 from app.service.live import Live
@@ -85,6 +88,10 @@ def describe(live: Live) -> DatasetReply:
         "created_at": iso(dataset.created_at),
     }
     return cast(DatasetReply, reply)
+
+
+def statistics(live: Live) -> Statistics:
+    return DERIVED.get(live.world, "statistics", partial(statistics_of, live.world), lambda _: 200_000)
 
 
 async def delete(service: Service, name: str) -> None:

@@ -8,12 +8,13 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.engine.arrays import Floats, padded
 from app.engine.models.factors import Center, FactorModel
 from app.engine.models.registry import Definition
 from app.engine.recommend import MODEL, Source, Wishes, rank
 from app.errors import Invalid, NotFound
 from app.service.live import Live
-from app.service.replies import Count, Listing, Namer, Ranked, WithFields
+from app.service.replies import Count, Details, Listing, Namer, Ranked, WithFields
 from app.store import factors, jobs, models
 from app.store.edit import editing
 from app.store.jobs import Job
@@ -61,6 +62,31 @@ class FactorItemOptions(WithFields):
     """`desc` starts with the items that express the factor most."""
 
 
+class MapOptions(WithFields):
+    x: int = 1
+    """The factor across, from 1."""
+    y: int = 2
+    """The factor up."""
+    n: Count = 300
+
+
+class Placed(Details):
+    id: str
+    x: float
+    y: float
+
+
+class FactorMap(TypedDict):
+    singular_values: list[float]
+    results: list[Placed]
+
+
+def _column(model: FactorModel, name: str, factor: int) -> Floats:
+    if not 1 <= factor <= len(model.sigma):
+        raise NotFound(f"The model {name!r} has factors 1 to {len(model.sigma)}.")
+    return model.items[:, factor - 1]
+
+
 def _model(live: Live, name: str) -> FactorModel:
     if not isinstance(model := live.model(name), FactorModel):
         raise Invalid(f"The model {name!r} has no factors. Use svd.")
@@ -83,12 +109,19 @@ def export(live: Live, name: str, options: FactorsForm) -> Any:
 
 def items_of(live: Live, name: str, factor: int, options: FactorItemOptions) -> Listing[Ranked]:
     model, namer = _model(live, name), Namer(live.world, options.fields)
-    if not 1 <= factor <= len(model.sigma):
-        raise NotFound(f"The model {name!r} has factors 1 to {len(model.sigma)}.")
     sign = 1 if options.order == "desc" else -1
-    scores = np.where(model.described, sign * model.items[:, factor - 1], np.nan)
+    scores = np.where(model.described, sign * _column(model, name, factor), np.nan)
     picks = rank([Source(MODEL, scores)], live.world, Wishes(options.n, now()))
     return {"results": [namer.item(pick.item, score=sign * pick.score) for pick in picks]}
+
+
+def map_of(live: Live, name: str, options: MapOptions) -> FactorMap:
+    model, namer = _model(live, name), Namer(live.world, options.fields)
+    x, y = (_column(model, name, factor) for factor in (options.x, options.y))
+    audiences = np.where(model.described, padded(live.world.tallies.audience, len(x)), np.nan)
+    picks = rank([Source(MODEL, audiences)], live.world, Wishes(options.n, now()))
+    results = [namer.item(pick.item, x=float(x[pick.item]), y=float(y[pick.item])) for pick in picks]
+    return {"singular_values": model.sigma.tolist(), "results": results}
 
 
 def store(connection: Connection, dataset: str, name: str, body: FactorsBody, origin: FactorsOrigin) -> Job:

@@ -1,5 +1,6 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
+import secrets
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.artifacts.home import Home
 from app.engine.interactions import Interactions
-from app.errors import DiskFull, Invalid, reporting_full_disk
+from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
 from app.service.service import Service
@@ -28,6 +29,7 @@ from app.values import Side
 
 # An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
 SNAPSHOT_FROM_ROWS = 5000
+PREVIEWED_ROWS = 6
 Result = dict[str, Any]
 
 
@@ -188,21 +190,27 @@ def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, 
     }
 
 
-async def upload(
-    service: Service, name: str, kind: Kind, filename: str, options: ImportOptions, body: AsyncIterator[bytes]
-) -> Job:
-    home = service.home
-    job = Job(name, "import", owner=home.locks.process)
+async def received(home: Home, kind: Kind, filename: str, body: AsyncIterator[bytes]) -> Source:
     with reporting_full_disk():
-        source = Source(kind, home.locks.scratch() / f"{job.id}.upload", filename)
+        source = Source(kind, home.locks.scratch() / f"{secrets.token_hex(8)}.upload", filename)
         try:
             with source.path.open("wb") as file:
                 async for chunk in body:
                     file.write(chunk)
-            await service.write(job_rows.add, job)
         except BaseException:
             source.path.unlink(missing_ok=True)
             raise
+    return source
+
+
+async def start(service: Service, name: str, source: Source, options: ImportOptions) -> Job:
+    """The job removes the file."""
+    home = service.home
+    try:
+        job = await service.write(job_rows.add, Job(name, "import", owner=home.locks.process))
+    except BaseException:
+        source.path.unlink(missing_ok=True)
+        raise
 
     def work(progress: Progress) -> Result:
         try:
@@ -212,3 +220,33 @@ async def upload(
 
     service.importer.submit(jobs.run, home, job, work)
     return job
+
+
+class Preview(TypedDict):
+    columns: list[str]
+    rows: list[list[str | None]]
+    result: Result | None
+    problem: str | None
+
+
+def preview(home: Home, name: str, source: Source, options: ImportOptions) -> Preview:
+    """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
+    from app.formats.table import open_table
+
+    shown = Preview(columns=[], rows=[], result=None, problem=None)
+    try:
+        with (
+            _temporary_files_in(home.locks.scratch()),
+            open_table(source.path, source.filename, source.kind, options) as table,
+        ):
+            shown["columns"] = [column or "" for column in table.columns]
+            rows = ([*row, *[None] * len(table.columns)][: len(table.columns)] for row in table.sample[:PREVIEWED_ROWS])
+            shown["rows"] = [[cell and cell[:200] for cell in row] for row in rows]
+        [shown["result"]] = load(home, name, [source], options.model_copy(update={"dry_run": True}), lambda _: None)
+    except Problem as problem:
+        if problem.status >= 500:
+            raise
+        shown["problem"] = problem.detail
+    finally:
+        source.path.unlink(missing_ok=True)
+    return shown

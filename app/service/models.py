@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.engine.models.profiles import ProfileModel
-from app.engine.models.registry import BUILT_IN, Definition
+from app.engine.models.registry import ALGORITHMS, BUILT_IN, Definition
 from app.errors import Conflict, Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page
@@ -46,6 +46,20 @@ def describe(live: Live, name: str) -> ModelReply:
         "reason": row.reason,
         **(model.findings if model else {}),  # type: ignore[typeddict-item]
     }
+
+
+class Algorithm(TypedDict):
+    name: str
+    parameters: dict[str, Any]
+    textbook: dict[str, Any]
+
+
+def algorithms() -> list[Algorithm]:
+    return [
+        {"name": name, "parameters": model.Parameters.model_json_schema(), "textbook": model.Parameters.textbook}
+        for name, model in ALGORITHMS.items()
+        if name != "imported"
+    ]
 
 
 class FeatureOptions(Strict):

@@ -52,6 +52,17 @@ class Predictions(TypedDict):
     results: list[PredictionReply]
 
 
+def _add_ratings(live: Live, user: str, item: str, reasons: list[ReasonReply]) -> None:
+    """The user's rating of each item among the reasons, and each neighbor's rating of this item."""
+    world = live.world
+    for reason in reasons:
+        if reason["kind"] in ("item", "neighbor") and (id_ := reason["id"]):
+            rater, rated = (user, id_) if reason["kind"] == "item" else (id_, item)
+            history = world.history(world.roster.index.get(rater))
+            if len(ratings := history.where(history.item == world.catalog.index[rated]).ratings):
+                reason["rating"] = float(ratings[0])
+
+
 def for_pairs(live: Live, pairs: Sequence[tuple[str, str]], options: PredictionOptions) -> Predictions:
     world, model, namer = live.world, live.scorer(options.model), Namer(live.world, options.fields)
     places = defaultdict(list)
@@ -67,5 +78,6 @@ def for_pairs(live: Live, pairs: Sequence[tuple[str, str]], options: PredictionO
             named = {"item": pairs[place][1], **values} if item == UNKNOWN_ITEM else namer.item(item, "item", **values)
             results[place] = {"user": user, **named}
             if options.explain:
-                results[place]["reasons"] = namer.reasons(explanation, score if rating is None else rating)
+                reasons = results[place]["reasons"] = namer.reasons(explanation, score if rating is None else rating)
+                _add_ratings(live, *pairs[place], reasons if rating is not None else [])
     return {"model": options.model, "results": results}

@@ -44,6 +44,11 @@ class ReasonReply(TypedDict):
     id: str | None
     title: NotRequired[str]
     contribution: float
+    # For a neighbor's part in a predicted rating, which is its weight × its deviation.
+    similarity: NotRequired[float]
+    weight: NotRequired[float]
+    rating: NotRequired[float]
+    deviation: NotRequired[float]
 
 
 def page(results: list[Any], n: int, following: int) -> Listing[Any]:
@@ -100,11 +105,11 @@ class Namer:
             terms._replace(amounts=terms.amounts * world.roster.named[terms.ids]) if terms.kind == "neighbor" else terms
             for terms in explanation
         ]
-        for kind, id_, contribution in summarised(nameable, total):
+        for kind, id_, contribution, details in summarised(nameable, total):
             reply: Any = {"kind": kind, "id": id_}
             if isinstance(id_, int) and kind == "item":
                 reply |= {"id": world.catalog.items[id_].key, **titled(world.catalog.items[id_].attributes)}
             elif isinstance(id_, int):
                 reply["id"] = world.roster.users[id_].key
-            replies.append(reply | {"contribution": contribution})
+            replies.append(reply | {"contribution": contribution, **details})
         return replies

@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable
 
 from app.artifacts.home import Home, published
+from app.engine.memory import give_back_free_memory
 from app.service.holdings import Holdings
 
 log = logging.getLogger("likewise")
 # With many datasets the rounds grow further apart, so that they take little of a core.
 ROUND_SECONDS, REST_FACTOR = 1, 50
+TRIM_SECONDS = 15
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 300
 
 
@@ -24,7 +26,11 @@ class Watch:
 
     def run(self) -> None:
         rest: float = ROUND_SECONDS
+        trimmed_at = time.monotonic()
         while not self._home.database.closing.wait(rest):
+            if time.monotonic() > trimmed_at + TRIM_SECONDS:
+                trimmed_at = time.monotonic()
+                give_back_free_memory()
             if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
                 # Left running, this worker would keep the port from the next start.
                 log.warning("Stopping, as the process that started this worker has died")

@@ -6,7 +6,7 @@ from tests.support.client import Dataset
 from tests.support.servers import running
 
 QUESTIONS = ("/tokens", "/recommendations", "/recommendations/bulk", "/predictions", "/similarities", "/proximity")
-DATA = re.compile(r"/events|/imports|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
+DATA = re.compile(r"/events|/demo|/imports(/preview)?|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
 
 
 def bearer(key):
@@ -30,7 +30,7 @@ def test_on_every_route_a_key_reaches_only_its_own_dataset_and_scope(keyed, scop
     assert [each["name"] for each in client.get("/v1/datasets", headers=headers).json()["results"]] == ["mine"]
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         within = path.removeprefix("/v1/datasets/{dataset}")
-        for method in operations if path.startswith("/v1/") and path != "/v1/datasets" else ():
+        for method in operations if path.startswith("/v1/") and path not in ("/v1/datasets", "/v1/algorithms") else ():
             # The unknown parameter has a request that is let in refused before it changes anything.
             own, other = (
                 client.request(method, path.replace("{dataset}", name) + "?unknown=1", headers=headers).status_code

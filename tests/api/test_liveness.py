@@ -1,9 +1,12 @@
 """A write shows in the next answer. The server here never retrains unasked."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.engine.catalog import Catalog
+from app.engine.world import World
 from tests.support.client import ROMANCE, SPACE
 
 MODELS = ["auto", "popular", "content", "user-knn", "item-knn", "svd"]
@@ -121,3 +124,26 @@ def test_single_writes_that_share_a_commit_stay_separate(data):
         statuses = [reply.status_code for reply in pool.map(lambda call: data.send(*call), calls)]
     assert statuses == [200] * 20 + [200 if 1 <= k % 10 <= 5 else 422 for k in range(40)]
     assert (data.history("a"), data.get()["counts"]["ratings"]) == ([("x", "purchase", 2)], 20)
+
+
+def test_a_world_is_freed_as_soon_as_a_write_has_replaced_it(films):
+    """A cycle would keep each one, with its catalog and all that is derived from it, until a rare collection."""
+
+    def worlds():
+        return sum(isinstance(each, World | Catalog) for each in gc.get_objects())
+
+    def write_and_ask(year):
+        films.call("PATCH", "/items/jedi", {"attributes": {"year": year}})
+        films.top("s0", filter="year > 1", explain=True, diversity=0.3)
+        films.get("/users/s0/neighbors", measure="pearson")
+        films.refusal(422, "GET", "/users/s0/recommendations", filter="nothing = 1")
+
+    write_and_ask(1)
+    gc.disable()
+    try:
+        before = worlds()
+        for year in range(2, 22):
+            write_and_ask(year)
+        assert worlds() < before + 6
+    finally:
+        gc.enable()

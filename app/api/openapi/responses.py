@@ -54,7 +54,7 @@ REFUSALS = {
     429: Refusal(
         "TooManyRequests",
         "A user token is over its rate.",
-        "A user may make 600 requests a minute. Wait 12 s.",
+        "A user may make 300 requests a minute. Wait 12 s.",
         "Retry-After",
     ),
     503: Refusal(

@@ -1,6 +1,7 @@
 from fastapi import Request
 
 from app.api.routing import LiveDataset, TheService, router
+from app.engine.statistics import Statistics
 from app.service import datasets
 from app.service.datasets import DatasetReply, SettingsBody
 from app.service.replies import Listing
@@ -19,6 +20,12 @@ def list_datasets(service: TheService, request: Request) -> Listing[DatasetReply
 def get_dataset(live: LiveDataset) -> DatasetReply:
     """A dataset's counts and settings."""
     return datasets.describe(live)
+
+
+@routes.get("/{dataset}/statistics")
+def get_statistics(live: LiveDataset) -> Statistics:
+    """The spread of ratings, the activity over time and the long tail."""
+    return datasets.statistics(live)
 
 
 @routes.put("/{dataset}")

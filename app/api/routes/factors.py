@@ -6,7 +6,15 @@ from app.api.handler import json_response
 from app.api.routing import LiveDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
 from app.service import factors
-from app.service.factors import FactorItemOptions, FactorsBody, FactorsForm, FactorsOrigin, FactorsReply
+from app.service.factors import (
+    FactorItemOptions,
+    FactorMap,
+    FactorsBody,
+    FactorsForm,
+    FactorsOrigin,
+    FactorsReply,
+    MapOptions,
+)
 from app.service.replies import Listing, Ranked
 from app.values import Name
 
@@ -37,3 +45,9 @@ def factor_items(
 ) -> Listing[Ranked]:
     """The items that express factor k, from 1, the most or the least."""
     return factors.items_of(live, name, k, query)
+
+
+@routes.get("/models/{name}/factors/map")
+def factor_map(live: LiveDataset, name: Name, query: Annotated[MapOptions, Query()]) -> FactorMap:
+    """The singular values, and the items with the most users on two factors."""
+    return factors.map_of(live, name, query)

@@ -1,5 +1,3 @@
-from fastapi import Response
-from fastapi.responses import RedirectResponse
 from typing_extensions import TypedDict
 
 from app.api.routing import TheService, router
@@ -24,8 +22,3 @@ async def is_ready(service: TheService) -> Health:
     if not service.ready.is_set():
         raise Problem("Start-up training is not done yet. Try again in a moment.", 503)
     return {"status": "ready"}
-
-
-@routes.get("/", include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("docs")

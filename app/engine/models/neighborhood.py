@@ -114,18 +114,24 @@ class Neighborhood(Model):
         return ratings if self.params.rank_by == "rating" else scores_of(self.score(subject, world), items), ratings
 
     def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        terms = self._terms(self._shares(subject, world, items), items)
-        return [[single("baseline", center), t] for center, t in zip(self.centers(subject, items), terms, strict=True)]
+        votes, explanations = self.rating_votes(subject, world, items), []
+        shares = self._shares(votes)
+        for item, center in zip(items, self.centers(subject, items), strict=True):
+            on = shares.where(chosen := votes.item == item)
+            details = {"similarity": votes.weight[chosen], "weight": on.weight, "deviation": on.value}
+            explanations.append(
+                [single("baseline", center), Terms(self.voter_kind, on.voter, on.weight * on.value, details)]
+            )
+        return explanations
 
-    def _shares(self, subject: Subject, world: World, items: Ints) -> Votes:
+    def _shares(self, votes: Votes) -> Votes:
         """The rating votes, with each weight divided by its item's Σ w."""
-        votes = self.rating_votes(subject, world, items)
         damping = self.params.damping if self.params.center == "baseline" else 0
         sums = totals(votes.item, votes.weight, self.items) + damping
         return votes._replace(weight=ratio(votes.weight, sums[votes.item]))
 
     def _ratings(self, subject: Subject, world: World, items: Ints) -> Floats:
-        votes = self._shares(subject, world, items)
+        votes = self._shares(self.rating_votes(subject, world, items))
         ratings = self.centers(subject, items) + totals(votes.item, votes.weight * votes.value, self.items)[items]
         # Rounded, so that a mean of 5s ties with every other mean of 5s.
         ratings = np.where(totals(votes.item, None, self.items)[items] > 0, np.round(ratings, 12), np.nan)

@@ -1,0 +1,1 @@
+"""The dashboard: plain ES modules that use only the public API."""

@@ -1,0 +1,113 @@
+// Every call of the API goes through here.
+
+export class Problem extends Error {
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+// For this tab only.
+export const key = {
+  get: () => sessionStorage.getItem("key"),
+  set: (value) => (value ? sessionStorage.setItem("key", value) : sessionStorage.removeItem("key")),
+};
+
+// As a tag on a template, it percent-encodes each value.
+export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+
+export function withQuery(address, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const text = new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== "")).toString();
+  return text ? `${address}?${text}` : address;
+}
+
+const headers = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
+const unreachable = () => new Problem(0, "The server cannot be reached. Is it still running?");
+
+function outcome(status, text) {
+  let reply = null;
+  try {
+    reply = JSON.parse(text);
+  } catch {
+    // There is no body, or a proxy has answered with a page of its own.
+  }
+  if (status < 400) return reply;
+  throw new Problem(status, reply?.detail ?? `The server answered ${status}.`);
+}
+
+export class Call {
+  constructor(method, address, query, body) {
+    Object.assign(this, { method, address: withQuery(address, query), body: body && JSON.stringify(body) });
+  }
+
+  async send() {
+    const reply = await fetch(this.address, { method: this.method, body: this.body, headers: headers() }).catch(() => {
+      throw unreachable();
+    });
+    return outcome(reply.status, await reply.text());
+  }
+
+  // Unlike fetch, this reports an upload's progress.
+  upload(file, onProgress) {
+    const request = new XMLHttpRequest();
+    request.open(this.method, this.address);
+    for (const [name, value] of Object.entries(headers())) request.setRequestHeader(name, value);
+    request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
+    return new Promise((resolve, reject) => {
+      request.onload = resolve;
+      request.onerror = () => reject(unreachable());
+      request.send(file);
+    }).then(() => outcome(request.status, request.responseText));
+  }
+
+  curl() {
+    const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+    const words = ["curl", this.method !== "GET" && `-X ${this.method}`, quoted(location.origin + this.address)];
+    words.push(key.get() && '-H "Authorization: Bearer $LIKEWISE_API_KEY"', this.body && `-d ${quoted(this.body)}`);
+    return words.filter(Boolean).join(" ");
+  }
+}
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+export class Dataset {
+  constructor(name) {
+    this.name = name;
+    this.page = path`/datasets/${name}`;
+  }
+
+  call(method, address, query, body) {
+    return new Call(method, `/v1${this.page}${address}`, query, body);
+  }
+
+  ask(address, query) {
+    return this.call("GET", address, query);
+  }
+
+  async load() {
+    [this.about, { results: this.models }] = await Promise.all([this.ask("").send(), this.ask("/models").send()]);
+    return this;
+  }
+
+  // The models that can answer, if need be only those of some algorithms.
+  serving(...algorithms) {
+    const trained = this.models.filter((model) => model.trained && ["ready", "stale"].includes(model.state));
+    return trained.filter((model) => !algorithms.length || algorithms.includes(model.algorithm)).map(({ name }) => name);
+  }
+
+  async finished(job, onProgress) {
+    for (let wait = 100; job.status === "running"; wait = Math.min(wait * 1.5, 700)) {
+      onProgress?.(job.progress);
+      await pause(wait);
+      job = await this.ask(path`/jobs/${job.id}`).send();
+    }
+    if (job.status === "failed") throw new Problem(job.error.status, job.error.detail);
+    return job.result;
+  }
+
+  // A job that is started here and followed to its end.
+  async run(method, address, body, onProgress) {
+    return this.finished(await this.call(method, address, {}, body).send(), onProgress);
+  }
+}

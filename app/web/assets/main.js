@@ -1,0 +1,94 @@
+import { go } from "./address.js";
+import { Call, Dataset, key, Problem } from "./api.js";
+import { fill, h } from "./dom.js";
+import { browse } from "./pages/browse.js";
+import { factors } from "./pages/factors.js";
+import { guest } from "./pages/guest.js";
+import { home } from "./pages/home.js";
+import { importing } from "./pages/importing.js";
+import { item } from "./pages/item.js";
+import { askForKey, keys } from "./pages/keys.js";
+import { models } from "./pages/models.js";
+import { overview } from "./pages/overview.js";
+import { user } from "./pages/user.js";
+import { failure, loading, select } from "./parts/widgets.js";
+
+const TABS = {
+  "": ["Overview", overview],
+  try: ["Try it", guest],
+  users: ["Users", (data, id) => (id ? user(data, id) : browse(data, "users"))],
+  items: ["Items", (data, id) => (id ? item(data, id) : browse(data, "items"))],
+  factors: ["Factors", factors],
+  models: ["Models", models],
+  import: ["Import", importing],
+};
+const [top, page] = ["top", "page"].map((id) => document.getElementById(id));
+let latest;
+
+function themeButton() {
+  const { dataset } = document.documentElement;
+  dataset.theme = localStorage.getItem("theme") ?? "";
+  const toggle = () => {
+    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.setItem("theme", (dataset.theme = isDark ? "light" : "dark"));
+  };
+  return h("button.quiet", { onclick: toggle, "aria-label": "Switch between light and dark" }, "◐");
+}
+
+function header(names = [], data, tab) {
+  const tabs = Object.entries(data ? TABS : {}).map(([name, [label]]) =>
+    h("a", { href: name ? `${data.page}/${name}` : data.page, "aria-current": name === tab && "page" }, label),
+  );
+  fill(
+    top,
+    h(
+      ".bar",
+      h("a.brand", { href: "/" }, h("img", { src: "/assets/icon.svg", alt: "" }), "Likewise"),
+      data && select(names, data.name, (name) => go(new Dataset(name).page), "Dataset"),
+      h(".links", h("a", { href: "/keys" }, "Keys"), h("a", { href: "/docs", target: "_self" }, "API"), themeButton()),
+    ),
+    data && h("nav.tabs", { "aria-label": "Dataset" }, tabs),
+  );
+}
+
+async function built() {
+  const [first, name, tab = "", id] = location.pathname.split("/").slice(1).map(decodeURIComponent);
+  const { results: datasets } = await new Call("GET", "/v1/datasets").send();
+  if (first !== "datasets") return { content: await { "": home, import: () => importing(), keys }[first](datasets) };
+  if (!Object.hasOwn(TABS, tab)) throw new Problem(404, "There is no such page.");
+  const data = await new Dataset(name).load();
+  const place = [datasets.map((each) => each.name), data, tab];
+  try {
+    return { place, content: await TABS[tab][1](data, id) };
+  } catch (error) {
+    return { place, content: failure(error) };
+  }
+}
+
+async function show(isFirst) {
+  const mine = (latest = {});
+  // A quick page replaces the last without a flash.
+  const slow = setTimeout(() => mine === latest && fill(page, loading()), 200);
+  const { place = [], content } = await built().catch((error) => ({
+    content: error.status === 401 ? askForKey(key.get() && "That key is not valid.") : failure(error),
+  }));
+  clearTimeout(slow);
+  if (mine !== latest) return;
+  header(...place);
+  fill(page, content);
+  document.title = [page.querySelector("h1")?.textContent, "Likewise"].filter(Boolean).join(" · ");
+  top.querySelector("[aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
+  if (!isFirst) page.focus({ preventScroll: true });
+  page.querySelector("[autofocus]")?.focus();
+}
+
+addEventListener("popstate", (event) => event.isTrusted && location.hash ? null : show(false));
+addEventListener("click", (event) => {
+  const href = event.target.closest("a:not([target])")?.getAttribute("href");
+  if (!href?.startsWith("/") || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  scrollTo(0, 0);
+  go(href);
+});
+header();
+show(true);

@@ -1,0 +1,58 @@
+import { go, refresh } from "../address.js";
+import { Call, key, path, Problem } from "../api.js";
+import { fill, h } from "../dom.js";
+import { day } from "../format.js";
+import { action, copyButton, empty, field, form, heading, Panel, select, table } from "../parts/widgets.js";
+
+export function askForKey(complaint) {
+  const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
+  const enter = () => {
+    // Anything else could not be sent in a header.
+    if (!/^[ -~]+$/.test(input.value)) throw new Problem(422, "Paste the key, which has only ASCII characters.");
+    key.set(input.value.trim());
+    refresh();
+  };
+  return h(
+    "section.panel.narrow",
+    form(
+      h("h1", "This server needs a key"),
+      complaint && h("p.failure", { role: "alert" }, complaint),
+      field("Key", input, "LIKEWISE_API_KEY, or one from “likewise keys create”. It is kept until this tab is closed."),
+      action("Continue", enter),
+    ),
+  );
+}
+
+export function keys() {
+  const panel = new Panel("Stored keys");
+  const revoke = ({ id }) =>
+    action("Revoke", async () => confirm(`Revoke the key ${id}?`) && load(await new Call("DELETE", path`/v1/keys/${id}`).send()), "quiet");
+  const row = (each) => [each.name ?? each.id, each.scope, each.datasets?.join(", ") ?? "all", day(each.created_at), revoke(each)];
+  const load = () =>
+    panel.load(new Call("GET", "/v1/keys"), ({ results }) =>
+      results.length ? table(["key", "scope", "datasets", "made", "#"], results.map(row)) : empty(key.get() ? "No key is stored." : "There is no key, so only this machine may call."),
+    );
+
+  const [name, datasets, made] = [h("input"), h("input", { placeholder: "all" }), h(".stack")];
+  // The first key closes the server to this page too, so it must be one that the page can go on with.
+  const scope = select(key.get() ? ["read", "write", "admin"] : ["admin"]);
+  datasets.disabled = !key.get();
+  async function create() {
+    const body = { name: name.value.trim() || null, scope: scope.value, datasets: datasets.value.trim() || null };
+    const reply = await new Call("POST", "/v1/keys", {}, body).send();
+    if (!key.get()) key.set(reply.key);
+    fill(made, h("p.warning", "Copy this key now. It is not shown again."), h(".row", h("code", reply.key), copyButton("Copy", () => reply.key, "Copy the key")));
+    load();
+  }
+  const forget = () => {
+    key.set(null);
+    go("/");
+  };
+  return [
+    heading("Keys", null, key.get() && h("button", { onclick: forget }, "Forget my key")),
+    load(),
+    new Panel("A new key", "Once any key exists, every call needs one.").show(
+      form(h(".fields", field("What it is for", name), field("Scope", scope), field("Datasets", datasets)), action("Create", create), made),
+    ),
+  ];
+}

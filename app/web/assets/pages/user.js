@@ -1,0 +1,88 @@
+import { query, remember } from "../address.js";
+import { path } from "../api.js";
+import { fill, h } from "../dom.js";
+import { attribute, counted, day, figure, listed, plain } from "../format.js";
+import { arithmetic } from "../parts/arithmetic.js";
+import { bars } from "../parts/charts.js";
+import { untrained } from "../parts/jobs.js";
+import { lists } from "../parts/lists.js";
+import { featureName, itemLink, ranking, titleOf, userLink, userName } from "../parts/names.js";
+import { empty, heading, Panel, select } from "../parts/widgets.js";
+
+function history(data, { results, next_cursor: more }) {
+  if (!results.length) return empty("This user has no ratings or events.");
+  const said = (row) => (row.type === "rating" ? `${plain(row.value)} ★` : row.value === 1 ? row.type : `${row.type} × ${plain(row.value)}`);
+  return [
+    h(".tall", { tabindex: 0 }, ranking(results.map((row) => [itemLink(data, row), day(row.time), said(row)]))),
+    more && h("p.muted", "These are the latest 1,000."),
+  ];
+}
+
+function taste(data, id) {
+  const panel = new Panel("Taste", "What the history speaks for and against");
+  if (!data.serving().includes("content")) return panel.show(untrained(data, "content"));
+  return panel.load(data.ask(path`/users/${id}/profile`, { n: 1000 }), ({ features }) => {
+    const against = features.filter(({ weight }) => weight < 0).slice(0, 5).reverse();
+    const shown = [...features.filter(({ weight }) => weight > 0).slice(0, 15 - against.length), ...against];
+    return shown.length ? bars(shown.map(({ name, weight }) => [featureName(name), weight])) : empty("The history shows no taste yet.");
+  });
+}
+
+function neighbors(data, id, ownHistory) {
+  const panel = new Panel("Neighbors", "The most alike users, and what they share");
+  if (!data.serving().includes("user-knn")) return panel.show(untrained(data, "user-knn"));
+  async function shared(other) {
+    const [own, theirs] = await Promise.all([ownHistory, data.ask(path`/users/${other.id}/history`).send()]);
+    const values = new Map(own.results.map((row) => [row.item, row.value]));
+    const both = theirs.results.filter((row) => values.has(row.item));
+    both.sort((a, b) => Math.min(b.value, values.get(b.item)) - Math.min(a.value, values.get(a.item)));
+    const titles = [...new Set(both.map(titleOf))].slice(0, 2);
+    return `${counted(other.overlap, "item")} in common${titles.length ? `, such as ${listed(titles)}` : ""}`;
+  }
+  return panel.load(data.ask(path`/users/${id}/neighbors`, { n: 6 }), async ({ results }) => {
+    const rows = await Promise.all(results.map(async (other) => [userLink(data, other.id), await shared(other), figure(other.score, 2)]));
+    return rows.length ? ranking(rows) : empty("No one shares an item with this user yet.");
+  });
+}
+
+function predictions(data, id) {
+  const dialog = h("dialog", { "aria-label": "A prediction's arithmetic", onclose: () => remember({ item: null, model: null }, { step: false }) });
+  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+  function open(item, first) {
+    const load = (model) => {
+      remember({ item, model }, { step: !dialog.open });
+      panel.load(data.ask(path`/users/${id}/predictions`, { item, model, explain: true }), ({ results }) => arithmetic(data, results[0]));
+    };
+    const menu = select([...new Set(["auto", ...data.serving()])], first, load, "Model");
+    const panel = new Panel("The arithmetic", null, menu, h("button.small", { onclick: () => dialog.close() }, "Close"));
+    load(first);
+    fill(dialog, panel.element).showModal();
+  }
+  // Once it is on the page.
+  if (query().item) requestAnimationFrame(() => dialog.isConnected && open(query().item, query().model ?? "auto"));
+  return { dialog, open };
+}
+
+export async function user(data, id) {
+  const about = await data.ask(path`/users/${id}`).send();
+  const facts = [
+    about.ratings > 0 && `${counted(about.ratings, "rating")}, ${figure(about.mean, 1)} on average`,
+    about.events > 0 && counted(about.events, "event"),
+    ...Object.entries(about.attributes).slice(0, 8).map(([name, value]) => `${name}: ${attribute(value)}`),
+  ];
+  const call = data.ask(path`/users/${id}/history`);
+  const rows = call.send();
+  const { dialog, open } = predictions(data, id);
+  return [
+    heading(userName(id), facts.filter(Boolean).join(" · ")),
+    h(
+      ".grid.three",
+      new Panel("History", "Newest first").load({ send: () => rows, curl: () => call.curl() }, (reply) => history(data, reply)),
+      taste(data, id),
+      neighbors(data, id, rows),
+    ),
+    h("div", h("h2.section", "Recommendations"), h("p.muted", "Choose a score to see its arithmetic.")),
+    lists(data, id, open),
+    dialog,
+  ];
+}

@@ -1,0 +1,59 @@
+import { query, remember } from "../address.js";
+import { fill, h } from "../dom.js";
+import { ago, count } from "../format.js";
+import { intervals } from "./charts.js";
+import { action, checkbox, checked, empty, field, form, Panel, select } from "./widgets.js";
+
+const METRICS = {
+  ndcg: ["nDCG", "How high the held-out items that people liked stand in their lists. Higher is better."],
+  ndcg_gain: ["nDCG over popular", "User by user. An interval that is wholly above 0 beats popularity."],
+  recall: ["Recall", "The share of the liked, held-out items that were listed. Higher is better."],
+  precision: ["Precision", "The share of a list that was liked. Higher is better."],
+  rmse: ["Rating error", "The root of the mean squared error of predicted ratings. Lower is better."],
+  coverage: ["Coverage", "The share of the catalog that is in anyone's list."],
+  novelty: ["Novelty", "How little known the listed items are."],
+  diversity: ["Diversity", "How unlike each other a list's items are."],
+};
+
+function comparison({ results, protocol, skipped }) {
+  const names = Object.keys(METRICS).filter((name) => results.some((result) => result.metrics[name]));
+  const chart = h(".stack");
+  const draw = (name) => {
+    const rows = results.filter((result) => result.metrics[name]).map((result) => [result.model, result.metrics[name]]);
+    rows.sort(([, a], [, b]) => (name === "rmse" ? a.value - b.value : b.value - a.value));
+    fill(chart, h("p.muted", METRICS[name][1]), intervals(rows));
+  };
+  const first = names.includes(query().metric) ? query().metric : names[0];
+  draw(first);
+  const change = (metric) => {
+    remember({ metric });
+    draw(metric);
+  };
+  return [
+    field("Measure", select(names.map((name) => [name, METRICS[name][0]]), first, change)),
+    chart,
+    h("p.muted", `${count(protocol.held_out_rows)} rows held out by ${protocol.split}, ${count(protocol.users)} users, lists of ${protocol.n}. The lines are 95% intervals.`),
+    Object.entries(skipped).map(([name, reason]) => h("p.muted", `${name} was passed over. ${reason}`)),
+  ];
+}
+
+export function evaluations(data) {
+  const results = new Panel("Comparison");
+  const load = () =>
+    results.load(data.ask("/evaluations"), ({ results: past }) => {
+      if (!past.length) return empty("Nothing has been evaluated yet.");
+      const shown = h(".stack", comparison(past[0]));
+      const label = (each) => `${ago(each.created_at)}: ${each.results.map(({ model }) => model).join(", ")}`;
+      const menu = select(past.map((each, k) => [k, label(each)]), 0, (k) => fill(shown, comparison(past[k])));
+      return [past.length > 1 && field("Evaluation", menu), shown];
+    });
+  const able = data.models.filter(({ name, algorithm, state }) => name !== "popular" && algorithm !== "imported" && state !== "unavailable");
+  const models = h("fieldset.row", h("legend", "Models, beside popular"), able.map(({ name }) => checkbox(name, true)));
+  const split = select([["user", "each user's latest fifth"], ["time", "the latest fifth in time"]]);
+  const evaluate = async (report) => {
+    await data.run("POST", "/evaluations", { models: ["popular", ...checked(models)], split: split.value }, report);
+    load();
+  };
+  const start = new Panel("Evaluate", "Each model is trained afresh without some rows, and asked to find them.");
+  return h(".grid.lopsided", start.show(form(models, field("Hold out", split), action("Evaluate", evaluate))), load());
+}
