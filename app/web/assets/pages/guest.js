@@ -40,14 +40,14 @@ export function guest(data) {
     return mark(h(choices.length === 5 ? ".verdicts.stars" : ".verdicts", { "data-item": item.id }, each));
   }
 
-  const about = (item) => h("small.muted", summary(item.attributes, data.about.item_attributes));
+  const about = (item) => h("small.muted", summary(item, data.about.item_attributes));
   const row = (item) => h("li", h("div", itemLink(data, item), about(item)), buttons(item));
   const card = (item) => h("article.card", picture(item.attributes), h("h3", itemLink(data, item)), about(item), h("p.because", because(item)), buttons(item));
 
   function search(q) {
     remember({ q }, { step: false });
     const call = q?.trim() ? data.ask("/items", { q, n: 8 }) : data.call("POST", "/recommendations", {}, { n: 8, diversity: 0.5, fields: cardFields(data) });
-    found.load(call, ({ results }) => (results.length ? h("ul.ranking", results.map(row)) : empty(q ? `No item matches “${q}”.` : "There are no items yet.")));
+    found.load(call, ({ results }) => (results.length ? h("ul.ranking.found", results.map(row)) : empty(q ? `No item matches “${q}”.` : "There are no items yet.")));
   }
 
   function update() {

@@ -14,7 +14,7 @@ async function loadDemo(report) {
 
 function card({ name, counts }) {
   const parts = Object.entries({ user: counts.users, item: counts.items, rating: counts.ratings, event: counts.events });
-  const said = parts.filter(([, number]) => number).map(([noun, number]) => counted(number, noun));
+  const said = parts.filter(([, number]) => number).map(([noun, number]) => counted(number, noun).replace(" ", "\u00a0"));
   return h("a.panel.link", { href: new Dataset(name).page }, h("h2", name), h("p.muted", said.join(" · ") || "Empty"));
 }
 

@@ -71,7 +71,8 @@ function findings(result, verb) {
 }
 
 function steps(file, existing) {
-  const suggested = file.name.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[-_]+/, "").slice(0, 64) || "mine";
+  const stem = file.name.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[-_]+/, "").slice(0, 64);
+  const suggested = stem.length > 1 && !Object.hasOwn(ROLES, stem) ? stem : "my-data";
   const name = h("input", { value: existing?.name ?? suggested, readonly: Boolean(existing), onchange: preview });
   let options = { kind: likelyKind(file.name), filename: file.name };
   const target = () => new Dataset(name.value.trim() || suggested);

@@ -11,14 +11,14 @@ const BUILT_IN = ["auto", "popular", "content", "user-knn", "item-knn", "svd"];
 const POLL_MILLISECONDS = 3000;
 
 export function modelPanel(data, { deletable = false } = {}) {
-  const panel = new Panel("Models", "They are retrained by themselves as the data changes.", trainButton(data, "plain"));
+  const panel = new Panel(deletable ? "State" : "Models", "They are retrained by themselves as the data changes.", trainButton(data, "plain"));
   const remove = ({ name }) =>
     action("Delete", async () => confirm(`Delete the model ${name}?`) && refresh(await data.call("DELETE", path`/models/${name}`).send()), "quiet");
   const row = (model) => [
     h("strong", model.name),
     h(`span.state.${model.state}`, model.state),
     model.algorithm,
-    h("span.muted", model.reason ?? (model.trained && `${ago(model.trained.at)}, in ${model.trained.seconds.toFixed(1)} s`)),
+    h("span.muted.roomy", model.reason ?? (model.trained && `${ago(model.trained.at)}, in ${model.trained.seconds.toFixed(1)} s`)),
     deletable && !BUILT_IN.includes(model.name) && remove(model),
   ];
   const load = () =>

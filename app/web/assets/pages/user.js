@@ -11,9 +11,10 @@ import { empty, heading, Panel, select } from "../parts/widgets.js";
 
 function history(data, { results, next_cursor: more }) {
   if (!results.length) return empty("This user has no ratings or events.");
-  const said = (row) => (row.type === "rating" ? `${plain(row.value)} ★` : row.value === 1 ? row.type : `${row.type} × ${plain(row.value)}`);
+  const said = ({ type, value }) => (type === "rating" ? `${plain(value)} ★` : value !== 1 && `× ${plain(value)}`);
+  const about = ({ type, time }) => [type !== "rating" && type, day(time)].filter(Boolean).join(" · ");
   return [
-    h(".tall", { tabindex: 0 }, ranking(results.map((row) => [itemLink(data, row), day(row.time), said(row)]))),
+    h(".tall", { tabindex: 0 }, ranking(results.map((row) => [itemLink(data, row), about(row), said(row)]))),
     more && h("p.muted", "These are the latest 1,000."),
   ];
 }
@@ -22,9 +23,12 @@ function taste(data, id) {
   const panel = new Panel("Taste", "What the history speaks for and against");
   if (!data.serving().includes("content")) return panel.show(untrained(data, "content"));
   return panel.load(data.ask(path`/users/${id}/profile`, { n: 1000 }), ({ features }) => {
-    const against = features.filter(({ weight }) => weight < 0).slice(0, 5).reverse();
-    const shown = [...features.filter(({ weight }) => weight > 0).slice(0, 15 - against.length), ...against];
-    return shown.length ? bars(shown.map(({ name, weight }) => [featureName(name), weight])) : empty("The history shows no taste yet.");
+    // A number's weight is no like or dislike, but a leaning to its higher or its lower values.
+    const isNumber = (name) => ["number", "time"].includes(data.about.item_attributes[name]);
+    const named = features.map(({ name, weight }) => (isNumber(name) ? [`${weight < 0 ? "lower" : "higher"} ${name}`, Math.abs(weight)] : [featureName(name), weight]));
+    const against = named.filter(([, weight]) => weight < 0).slice(0, 5).reverse();
+    const shown = [...named.filter(([, weight]) => weight > 0).slice(0, 16 - against.length), ...against];
+    return shown.length ? bars(shown) : empty("The history shows no taste yet.");
   });
 }
 
@@ -39,7 +43,7 @@ function neighbors(data, id, ownHistory) {
     const titles = [...new Set(both.map(titleOf))].slice(0, 2);
     return `${counted(other.overlap, "item")} in common${titles.length ? `, such as ${listed(titles)}` : ""}`;
   }
-  return panel.load(data.ask(path`/users/${id}/neighbors`, { n: 6 }), async ({ results }) => {
+  return panel.load(data.ask(path`/users/${id}/neighbors`, { n: 5 }), async ({ results }) => {
     const rows = await Promise.all(results.map(async (other) => [userLink(data, other.id), await shared(other), figure(other.score, 2)]));
     return rows.length ? ranking(rows) : empty("No one shares an item with this user yet.");
   });

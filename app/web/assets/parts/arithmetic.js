@@ -14,7 +14,7 @@ export function arithmetic(data, result) {
     ["#similarity", "similarity", figure],
     ["#weight", "weight", figure],
     ["#rating", "rating", plain],
-    ["#less its center", "deviation", (value) => signed(value, 2)],
+    ["#deviation", "deviation", (value) => signed(value, 2)],
   ].filter(([, name]) => terms.some((term) => name in term));
   const rows = terms.map((term) => [
     reasonName(data, term),
@@ -26,6 +26,7 @@ export function arithmetic(data, result) {
     h("p.verdict", h("strong", isRating ? figure(result.rating, 2) : total), ` is the predicted ${isRating ? "rating" : "score"} of ${titleOf(result)}`),
     result.source === "baseline" && h("p.muted", "The model has no evidence here, so this is the estimate from averages."),
     table(["term", ...details.map(([label]) => label), "#adds"], [...rows, [h("strong", "Total"), ...details.map(() => ""), h("strong", total)]]),
-    details.length > 1 && h("p.muted", "Each neighbor adds its weight times its rating less its center. A weight is a share of all the similarities."),
+    last.length > 0 && isRating && h("p.muted", "The rest is the smaller terms, and whatever keeps the rating within its scale."),
+    details.length > 1 && h("p.muted", "Each neighbor adds its weight times its deviation. The weight is its share of all similarities, and the deviation is how far its rating is from the usual."),
   ];
 }

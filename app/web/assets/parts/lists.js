@@ -10,7 +10,7 @@ import { action, empty, field, form, notify, Panel, select } from "./widgets.js"
 function exampleFilter(types) {
   const named = (...wanted) => Object.keys(types).find((name) => wanted.includes(types[name]) && /^\w+$/.test(name));
   const [label, number] = [named("tags", "category"), named("number")];
-  return [label && `${label} = "…"`, number && `${number} > 10`].filter(Boolean).join(" AND ") || 'id != "…"';
+  return [label && `${label} = "…"`, number && `${number} > …`].filter(Boolean).join(" AND ") || 'id != "…"';
 }
 
 export function lists(data, user, onOpen) {

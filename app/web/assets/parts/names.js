@@ -27,13 +27,13 @@ export function cardFields(data) {
   return [...telling(types), ...links].filter((name) => !name.includes(","));
 }
 
-export function summary(attributes = {}, types) {
+export function summary({ attributes = {}, title = "" }, types) {
   const said = (name) => {
     const value = attributes[name];
     if (Array.isArray(value)) return attribute(value.slice(0, 3));
     return types[name] === "number" && !/year/i.test(name) ? `${name} ${value}` : attribute(value);
   };
-  return telling(types).filter((name) => Object.hasOwn(attributes, name)).map(said).join(" · ");
+  return telling(types).filter((name) => Object.hasOwn(attributes, name)).map(said).slice(0, 2).filter((text) => !title.includes(text)).join(" · ");
 }
 
 export function picture(attributes = {}) {
