@@ -59,8 +59,9 @@ class Follower:
         changed_items = records.changed_items(connection, dataset, since)
         may_take_long(len(replaced) > QUICK_ROWS or (changed_items and len(before.catalog) > QUICK_ITEMS))
         catalog = before.catalog.updated(changed_items, types["items"])
+        half_life = None
         if afresh:
-            snapshot, since = snapshots.load(self._files, dataset)
+            snapshot, since, half_life = snapshots.load(self._files, dataset)
             histories, users = Histories(snapshot), interactions.users_changed_since(connection, dataset, since)
         if afresh or dataset.row_edits - dataset.arrivals != self._removals:
             may_take_long(len(replaced) > QUICK_ROWS / 5)
@@ -73,12 +74,15 @@ class Follower:
             # Copies, since a view would keep the rows of all who changed with it in memory.
             histories = histories.updated({user: rows.of_user(k).copy() for k, user in enumerate(users.tolist())})
 
-        unsettled = before.tallies.ratings < SCALE_SETTLES_AT and len(rows.ratings) + len(replaced.ratings) > 0
-        unsettled |= len(users) > 0 and before.tallies.rows.sum() < SCALE_SETTLES_AT
-        may_take_long(unsettled)
-        whole = histories.whole() if afresh or unsettled else None
-        if whole is not None:
-            self._inferred, self._half_life = Scale.inferred(whole.ratings), turnover(whole)
+        few_ratings = before.tallies.ratings < SCALE_SETTLES_AT and len(rows.ratings) + len(replaced.ratings) > 0
+        few_rows = len(users) > 0 and len(histories.snapshot) < SCALE_SETTLES_AT > before.tallies.rows.sum()
+        may_take_long(few_ratings or few_rows)
+        if afresh or few_ratings:
+            self._inferred = Scale.inferred(np.concatenate([part.ratings for part in histories.parts()]))
+        if half_life is not None and not few_rows and 10 * len(rows) < len(histories.snapshot):
+            self._half_life = half_life
+        elif afresh or few_rows:
+            self._half_life = turnover(histories.whole())
         settings = dataset.settings
         lifetime = None if settings.item_lifetime is None else as_duration(settings.item_lifetime)
         policy = Policy(
@@ -92,7 +96,10 @@ class Follower:
         )
         # The one before has worked out what each type means.
         policy = before.policy if policy == before.policy else policy
-        if whole is None and (policy.scale, policy.overrides) == (before.policy.scale, before.policy.overrides):
+        if not (afresh or few_rows) and (policy.scale, policy.overrides) == (
+            before.policy.scale,
+            before.policy.overrides,
+        ):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
         else:
             tallies = Tallies.of(histories.parts(), policy, len(catalog))

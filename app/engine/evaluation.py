@@ -30,7 +30,7 @@ class Protocol(Strict):
     """The share of the rows to hold out."""
     n: Annotated[int, Field(ge=1, le=100)] = 10
     """The length of the lists."""
-    max_users: Annotated[int, Field(ge=1)] = 5000
+    max_users: Annotated[int, Field(ge=1, le=1_000_000_000)] = 5000
     """With more users than this, a fixed sample of them is measured."""
 
 

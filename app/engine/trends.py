@@ -60,8 +60,11 @@ class Trend:
         is_dated = ~is_undated & (evidence.time < present + CLOCK_SKEW)
         times = np.minimum(evidence.time[is_dated], present)
         newest = int(times.max(initial=self.newest)) if sign > 0 else self.newest
-        dated = padded(self.dated, items) * np.exp2((self.newest - newest) / self.half_life)
-        undated, undecayed = padded(self.undated, items).copy(), padded(self.undecayed, items).copy()
+        dated, undated, undecayed = (padded(sums, items) for sums in (self.dated, self.undated, self.undecayed))
+        if len(times):
+            dated, undecayed = dated * np.exp2((self.newest - newest) / self.half_life), undecayed.copy()
+        if is_undated.any():
+            undated = undated.copy()
         decay = np.exp2(np.minimum(times - newest, 0) / self.half_life)
         np.add.at(dated, evidence.item[is_dated], strength[is_dated] * decay)
         np.add.at(undecayed, evidence.item[is_dated], strength[is_dated])

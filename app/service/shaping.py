@@ -34,7 +34,10 @@ def _caps(value: object) -> object:
 
 
 Caps = Annotated[
-    dict[str, Annotated[int, Field(ge=1)]], Field(max_length=10), BeforeValidator(_caps), OrText("As in a query.")
+    dict[str, Annotated[int, Field(ge=1, le=MAX_N)]],
+    Field(max_length=10),
+    BeforeValidator(_caps),
+    OrText("As in a query."),
 ]
 
 

@@ -122,7 +122,7 @@ def last_fitted(home: Home, row: ModelRow) -> Fitted | None:
 def _refresh_snapshot(home: Home, name: str) -> None:
     with home.database.reading() as connection:
         dataset = datasets.get(connection, name)
-        if snapshots.load(home.files, dataset)[1] >= dataset.data_version:
+        if snapshots.load(home.files, dataset).version >= dataset.data_version:
             return
         unused: str | None = snapshots.write(home.files, connection, dataset)
     with home.database.writing() as connection, editing(connection, name, data=False) as edit:

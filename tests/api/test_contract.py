@@ -12,6 +12,7 @@ from schemathesis import GenerationMode
 
 from app.api.application import create_app
 from app.engine.measures import MEASURES
+from app.service.models import algorithms
 from app.settings import Settings
 from tests.support.client import ROMANCE, SPACE, Dataset
 from tests.support.examples import KEY, demo_server, operations, replies_to_examples
@@ -102,6 +103,19 @@ def test_the_examples_work_on_the_demo_and_get_the_replies_that_are_described(tm
 def test_a_schema_and_the_server_agree_on_what_is_valid(demo, path, name, body, is_valid):
     assert (faults(body, named(name)) == []) == is_valid
     assert demo.send("POST", path, body).status_code == (200 if is_valid else 422)
+
+
+def test_every_whole_number_in_a_body_or_a_model_has_an_upper_limit():
+    """JSON that holds more than 64 bits cannot be stored."""
+
+    def unlimited(schema):
+        parts = schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
+        own = isinstance(schema, dict) and schema.get("type") == "integer" and "minimum" in schema
+        return [schema] * (own and not {"maximum", "exclusiveMaximum"} & set(schema)) + [
+            x for part in parts for x in unlimited(part)
+        ]
+
+    assert unlimited([DOCUMENT["components"]["schemas"], algorithms()]) == []
 
 
 def test_a_query_has_only_what_a_url_can_carry():
