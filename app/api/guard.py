@@ -16,7 +16,7 @@ from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
 # With a key set, these pages are open too. They hold no data.
-PUBLIC = re.compile(r"/(|import|keys|docs|openapi\.json|(datasets|assets)/.*)")
+PUBLIC = re.compile(r"/(|import/?|keys/?|docs|openapi\.json|(datasets|assets)/.*)")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
 _DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
 SET_A_KEY = "Set LIKEWISE_API_KEY or run `likewise keys create`, and send it as `Authorization: Bearer KEY`."

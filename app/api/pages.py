@@ -35,7 +35,10 @@ class _Assets(StaticFiles):
 def pages() -> list[BaseRoute]:
     dashboard = _Page("index.html")
     return [
-        *(Route(path, dashboard, methods=["GET"]) for path in ("/", "/import", "/keys", "/datasets/{page:path}")),
+        *(
+            Route(path, dashboard, methods=["GET"])
+            for path in ("/", "/import", "/import/", "/keys", "/keys/", "/datasets/{page:path}")
+        ),
         Route("/docs", _Page("docs.html"), methods=["GET"]),
         Mount("/assets/swagger", _Assets(packages=[("fastapi_swagger", "resources")])),
         Mount("/assets", _Assets(packages=[("app.web", "assets")])),

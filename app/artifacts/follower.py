@@ -57,7 +57,7 @@ class Follower:
         users: Ints = np.array([user.position for user in changed_users], np.int32)
         replaced = _histories(before, () if afresh else users.tolist())
         changed_items = records.changed_items(connection, dataset, since)
-        may_take_long(len(replaced) > QUICK_ROWS or (changed_items and len(before.catalog) > QUICK_ITEMS))
+        may_take_long(len(replaced) > QUICK_ROWS or len(before.catalog) > QUICK_ITEMS * (1 if changed_items else 5))
         catalog = before.catalog.updated(changed_items, types["items"])
         half_life = None
         if afresh:

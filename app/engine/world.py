@@ -36,12 +36,13 @@ class World:
         return cls(catalog, roster, policy, Histories(rows), Tallies.of(rows.parts(), policy, len(catalog)))
 
     def history(self, user: int | None) -> Interactions:
-        return NO_HISTORY if user is None else self.histories.of_user(user)
+        history = NO_HISTORY if user is None else self.histories.of_user(user)
+        may_take_long(len(history.item) > 20_000)
+        return history
 
     def subject(self, user: int | None, moment: int | None = None) -> Subject:
-        may_take_long(len(history := self.history(user)) > 20_000)
         attributes = None if user is None else self.roster.users[user].attributes
-        return Subject.of(history, self.policy, user, attributes, moment)
+        return Subject.of(self.history(user), self.policy, user, attributes, moment)
 
     @property
     def counts(self) -> dict[str, int]:

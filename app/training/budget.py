@@ -1,5 +1,7 @@
 """Refuses a model that would not fit in memory, before it starts."""
 
+import math
+
 from app.engine.memory import total_memory
 from app.engine.models.base import Params, Size
 from app.engine.world import World
@@ -7,7 +9,7 @@ from app.errors import Conflict
 from app.settings import Settings
 
 # The libraries and the compiler; and for each row its history, its evidence, and a copy without held-out rows.
-PROCESS_BYTES, ROW_BYTES, RECORD_BYTES = 400e6, 130, 500
+PROCESS_BYTES, ROW_BYTES, RECORD_BYTES = 300e6, 70, 500
 SHARE_OF_MACHINE = 0.8
 
 
@@ -16,7 +18,9 @@ class TooLargeToTrain(Conflict):
 
 
 def estimate(params: Params, world: World) -> float:
-    size = Size(len(world.roster), len(world.catalog), int(world.tallies.rows.sum()))
+    size = Size(
+        len(world.roster), len(world.catalog), int(world.tallies.rows.sum()), math.isfinite(world.policy.half_life)
+    )
     return PROCESS_BYTES + ROW_BYTES * size.rows + RECORD_BYTES * (size.users + size.items) + params.working_bytes(size)
 
 

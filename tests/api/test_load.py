@@ -58,12 +58,12 @@ def test_writes_that_pile_up_behind_a_lock_are_shed_while_reads_go_on(tmp_path, 
 
 
 def test_a_model_that_would_not_fit_is_refused_with_the_estimate_and_the_rest_are_trained(tmp_path):
-    with running(home=tmp_path, auto_train=False, training_memory="450MB") as client:
+    with running(home=tmp_path, auto_train=False, training_memory="350MB") as client:
         data = Dataset(client, "d")
         data.load("ratings", "\n".join(["user,item,rating", *(f"u{k % 50},i{k},4" for k in range(3000))]))
         detail = data.refusal(409, "PUT", "/models/wide", {"algorithm": "ease", "params": {"k": None}})
-        assert "about 0.80 GB" in detail
-        assert "0.45 GB" in detail
+        assert "about 0.70 GB" in detail
+        assert "0.35 GB" in detail
         result = data.call("POST", "/train", wait=True)["result"]
         assert "GB" in result["skipped"]["auto"]
         assert "item-knn" in result["trained"]

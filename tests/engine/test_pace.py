@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from app.engine.kernels import Kernel
+from app.engine.kernels.links import add_rows
 from app.engine.pace import if_quick
 from app.engine.recommend import Wishes, recommend
 from app.values import now
@@ -18,3 +20,8 @@ def test_only_light_questions_are_answered_on_the_event_loop(algorithm, quick):
     expected = ask()
     assert if_quick(ask) == (expected if quick else None)
     assert if_quick(lambda: ask(diversity=0.5)) is None
+
+
+def test_nothing_is_compiled_on_the_event_loop():
+    kernel = Kernel(add_rows._function)
+    assert (if_quick(kernel.load), kernel.is_loaded) == (None, False)

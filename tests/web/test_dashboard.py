@@ -174,3 +174,29 @@ def test_it_asks_for_the_key_and_the_docs_need_no_other_host(visit, tmp_path):
         assert client.get("/v1/datasets", headers={"Authorization": f"Bearer {key}"}).status_code == 200
         page.get_by_role("link", name="API").click()
         expect(page.get_by_text("Recommend for user")).to_be_visible()
+
+
+def test_an_ambiguous_file_shows_the_option_that_settles_it(visit, films, tmp_path):
+    (file := tmp_path / "ratings.csv").write_text("user,item,rating,date\na,x,1,03/04/2024\nb,x,2,05/06/2024\n")
+    page = visit(films.client, "/import")
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("date_order")
+    expect(button(page, "Import")).to_be_hidden()
+    page.get_by_label("date_order").select_option("dmy")
+    expect(page.locator(".verdict")).to_contain_text("Apr 3, 2024 to Jun 5, 2024")
+    page.get_by_label("Dataset").fill(films.name)
+    page.get_by_label("Dataset").blur()
+    expect(page.get_by_text("It exists, and the file is added to it.")).to_be_visible()
+
+
+def test_a_job_that_ends_leaves_another_page_as_it_is(visit, films):
+    page, held = visit(films.client, f"/datasets/{films.name}/models"), []
+    page.route("**/models/late", lambda route: held.append(route))
+    page.get_by_label("Name", exact=True).fill("late")
+    button(page, "Create and train").click()
+    page.get_by_role("link", name="Keys").click()
+    page.get_by_label("What it is for").fill("half typed")
+    held[0].continue_()
+    expect(page.get_by_text("late is ready")).to_be_visible()
+    expect(page.get_by_text("late is ready")).to_be_hidden()
+    expect(page.get_by_label("What it is for")).to_have_value("half typed")

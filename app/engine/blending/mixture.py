@@ -13,6 +13,7 @@ from app.engine.blending.signals import Signals
 from app.engine.blending.weights import Weights, squash
 from app.engine.evidence import Evidence
 from app.engine.least_squares import in_cache_lines
+from app.engine.pace import may_take_long
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.world import World
 
@@ -56,6 +57,7 @@ class Mixture:
 
     @cached_property
     def _kernel(self) -> tuple[Callable[..., None], tuple[Any, ...]]:
+        may_take_long()
         from app.engine.kernels.mixture import scorer
 
         signals, weights, als, links = self.signals, self.weights, self.signals.als, self.signals.stacked

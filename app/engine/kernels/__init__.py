@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
+from app.engine.pace import may_take_long
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -59,6 +61,9 @@ class Kernel(Generic[P, T]):
         return (self._compiled or self.load())(*args, **kwargs)
 
     def load(self) -> Callable[P, T]:
+        if self._compiled:
+            return self._compiled
+        may_take_long()
         import numba
         from numba.extending import register_jitable
 

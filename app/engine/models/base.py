@@ -27,6 +27,7 @@ class Size(NamedTuple):
     users: int
     items: int
     rows: int
+    dated: bool
 
 
 class Params(Strict):

@@ -49,9 +49,10 @@ class BlendParams(Params):
     """How long tuning may take, besides the final fit. With 0, the blend has fixed weights."""
 
     def working_bytes(self, size: Size) -> float:
-        links = size.items * min(size.items, sum(LINKS_KEPT.values()))
-        learning = min(size.users, tuning.MAX_LISTS) * tuning.CANDIDATES * 1000
-        return 16 * min(size.items, EASE_ITEMS) ** 2 + 32 * links + learning + 80 * size.rows + 1000 * size.users
+        names = Recipe(size.dated, content=True, rated=True, ordered=size.dated).links
+        links = size.items * min(size.items * len(names), sum(LINKS_KEPT[name] for name in names))
+        learning = min(size.users, tuning.MAX_LISTS) * tuning.CANDIDATES * (500 if size.dated else 150)
+        return 12 * min(size.items, EASE_ITEMS) ** 2 + 16 * links + learning + (60 if size.dated else 20) * size.rows
 
 
 class Blend(Model):

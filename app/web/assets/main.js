@@ -20,7 +20,7 @@ const TABS = {
   items: ["Items", (data, id) => (id ? item(data, id) : browse(data, "items"))],
   factors: ["Factors", factors],
   models: ["Models", models],
-  import: ["Import", importing],
+  import: ["Import", (data) => importing(data)],
 };
 const [top, page] = ["top", "page"].map((id) => document.getElementById(id));
 let latest;
@@ -51,10 +51,19 @@ function header(names = [], data, tab) {
   );
 }
 
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    throw new Problem(404, "There is no such page.");
+  }
+}
+
 async function built() {
-  const [first, name, tab = "", id] = location.pathname.split("/").slice(1).map(decodeURIComponent);
+  const [first, name, tab = "", id] = location.pathname.split("/").slice(1).map(decoded);
   const { results: datasets } = await new Call("GET", "/v1/datasets").send();
-  if (first !== "datasets") return { content: await { "": home, import: () => importing(), keys }[first](datasets) };
+  if (first !== "datasets") return { content: await { "": home, import: () => importing(null, datasets), keys }[first](datasets) };
+  if (!name) return { content: home(datasets) };
   if (!Object.hasOwn(TABS, tab)) throw new Problem(404, "There is no such page.");
   const data = await new Dataset(name).load();
   const place = [datasets.map((each) => each.name), data, tab];

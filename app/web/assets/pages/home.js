@@ -9,7 +9,7 @@ async function loadDemo(report) {
   const demo = new Dataset("demo");
   await demo.run("POST", "/demo", undefined, (share) => report(share / 4, "Loading the films"));
   await demo.run("POST", "/train", undefined, (share) => report((1 + 3 * share) / 4, "Training"));
-  go(`${demo.page}/try`);
+  return () => go(`${demo.page}/try`);
 }
 
 function card({ name, counts }) {

@@ -44,7 +44,7 @@ export function dropZone(onFile) {
 }
 
 function likelyKind(filename) {
-  const hints = { ratings: /rating|review|u\.data/i, events: /event|order|purchase|retail|sale|click|view|play/i, items: /item|product|movie|film|book|catalog/i, users: /user|customer/i };
+  const hints = { ratings: /rating|review|u\.data/i, events: /event|order|purchase|retail|sale|click|view|play/i, items: /items|products|movies|films|books|catalog|feed|u\.item/i, users: /users|customers|u\.user/i };
   return Object.keys(hints).find((kind) => hints[kind].test(filename)) ?? "ratings";
 }
 
@@ -70,10 +70,12 @@ function findings(result, verb) {
   ];
 }
 
-function steps(file, existing) {
+function steps(file, existing, datasets) {
   const stem = file.name.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[-_]+/, "").slice(0, 64);
   const suggested = stem.length > 1 && !Object.hasOwn(ROLES, stem) ? stem : "my-data";
-  const name = h("input", { value: existing?.name ?? suggested, readonly: Boolean(existing), onchange: preview });
+  const name = h("input", { value: existing?.name ?? suggested, readonly: Boolean(existing), list: "datasets", onchange: preview });
+  const known = h("datalist", { id: "datasets" }, datasets.map((each) => h("option", { value: each.name })));
+  const fate = h("span");
   let options = { kind: likelyKind(file.name), filename: file.name };
   const target = () => new Dataset(name.value.trim() || suggested);
   const set = (option) => (value) => {
@@ -89,6 +91,8 @@ function steps(file, existing) {
 
   async function preview() {
     const [mine, part] = [(latest = {}), await beginning(file)];
+    const exists = existing || datasets.some((each) => each.name === target().name);
+    fill(fate, exists ? "It exists, and the file is added to it." : "A new one.");
     shown.setAttribute("aria-busy", "true");
     const content = await target()
       .call("POST", "/imports/preview", options)
@@ -102,6 +106,9 @@ function steps(file, existing) {
   }
 
   function drawn({ columns, rows, result, problem }, isPart) {
+    // A refusal names the option that settles it.
+    if ([...Object.keys(CHOICES), ...TYPED].some((option) => problem?.includes(option))) more.open = true;
+    importButton.hidden = Boolean(problem);
     const guessed = result?.understood.columns ?? {};
     const roles = Object.entries(ROLES[options.kind]);
     const menus = roles.map(([role, label]) => {
@@ -134,13 +141,14 @@ function steps(file, existing) {
       TYPED.map((option) => field(option, h("input", { onchange: (event) => set(option)(event.target.value) }))),
     ),
   );
-  const whole = h(".stack", new Panel(file.name, "Nothing is stored until you import it.").show(h(".fields", field("Dataset", name), field("The file holds", kind)), shown, more, action("Import", store)));
+  const importButton = action("Import", store);
+  const whole = h(".stack", new Panel(file.name, "Nothing is stored until you import it.").show(h(".fields", field("Dataset", name, fate), known, field("The file holds", kind)), shown, more, importButton));
   preview();
   return whole;
 }
 
-export function importing(data) {
-  const chosen = h(".stack", dropped && steps(dropped, data));
+export function importing(data, datasets = []) {
+  const chosen = h(".stack", dropped && steps(dropped, data, datasets));
   dropped = null;
-  return [heading("Import a file"), dropZone((file) => fill(chosen, steps(file, data))), chosen];
+  return [heading("Import a file"), dropZone((file) => fill(chosen, steps(file, data, datasets))), chosen];
 }

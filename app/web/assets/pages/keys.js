@@ -4,6 +4,8 @@ import { fill, h } from "../dom.js";
 import { day } from "../format.js";
 import { action, copyButton, empty, field, form, heading, Panel, select, table } from "../parts/widgets.js";
 
+const SCOPES = ["read", "write", "admin"];
+
 export function askForKey(complaint) {
   const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
   const enter = () => {
@@ -35,12 +37,16 @@ export function keys() {
 
   const [name, datasets, made] = [h("input"), h("input", { placeholder: "all" }), h(".stack")];
   // The first key closes the server to this page too, so it must be one that the page can go on with.
-  const scope = select(key.get() ? ["read", "write", "admin"] : ["admin"]);
+  const scope = select(key.get() ? SCOPES : ["admin"]);
   datasets.disabled = !key.get();
   async function create() {
     const body = { name: name.value.trim() || null, scope: scope.value, datasets: datasets.value.trim() || null };
     const reply = await new Call("POST", "/v1/keys", {}, body).send();
-    if (!key.get()) key.set(reply.key);
+    if (!key.get()) {
+      key.set(reply.key);
+      fill(scope, [...select(SCOPES).options]);
+      datasets.disabled = forgetting.hidden = false;
+    }
     fill(made, h("p.warning", "Copy this key now. It is not shown again."), h(".row", h("code", reply.key), copyButton("Copy", () => reply.key, "Copy the key")));
     load();
   }
@@ -48,8 +54,9 @@ export function keys() {
     key.set(null);
     go("/");
   };
+  const forgetting = h("button", { onclick: forget, hidden: !key.get() }, "Forget my key");
   return [
-    heading("Keys", null, key.get() && h("button", { onclick: forget }, "Forget my key")),
+    heading("Keys", null, forgetting),
     load(),
     new Panel("A new key", "Once any key exists, every call needs one.").show(
       form(h(".fields", field("What it is for", name), field("Scope", scope), field("Datasets", datasets)), action("Create", create), made),

@@ -13,7 +13,7 @@ const POLL_MILLISECONDS = 3000;
 export function modelPanel(data, { deletable = false } = {}) {
   const panel = new Panel(deletable ? "State" : "Models", "They are retrained by themselves as the data changes.", trainButton(data, "plain"));
   const remove = ({ name }) =>
-    action("Delete", async () => confirm(`Delete the model ${name}?`) && refresh(await data.call("DELETE", path`/models/${name}`).send()), "quiet");
+    action("Delete", async () => confirm(`Delete the model ${name}?`) && data.call("DELETE", path`/models/${name}`).send().then(() => refresh), "quiet");
   const row = (model) => [
     h("strong", model.name),
     h(`span.state.${model.state}`, model.state),
@@ -45,7 +45,7 @@ function creation(data, algorithms) {
     if (data.models.some((model) => model.name === wanted) && !confirm(`Replace the model ${wanted}?`)) return;
     await data.run("PUT", path`/models/${wanted}`, { algorithm: algorithm.value, preset: preset.value || null, params: parameters.read() }, report);
     notify(`${wanted} is ready`);
-    refresh();
+    return refresh;
   }
   draw();
   return new Panel("A new model", "What you leave blank takes its default.").show(

@@ -2,7 +2,7 @@ import { refresh } from "../address.js";
 import { action, empty } from "./widgets.js";
 
 export const trainButton = (data, kind) =>
-  action("Train now", (report) => data.run("POST", "/train", undefined, report).then(refresh), kind);
+  action("Train now", (report) => data.run("POST", "/train", undefined, report).then(() => refresh), kind);
 
 // In place of what a model would show.
 export function untrained(data, name) {

@@ -16,7 +16,8 @@ function exampleFilter(types) {
 export function lists(data, user, onOpen) {
   const names = [...new Set(["auto", ...data.serving()])];
   const usual = [...new Set(["auto", "item-knn", "user-knn", ...names])].filter((name) => names.includes(name));
-  const chosen = (query().models?.split(",") ?? usual).filter((name) => names.includes(name)).slice(0, 3);
+  const asked = query().models?.split(",").filter((name) => names.includes(name));
+  const chosen = (asked?.length ? asked : usual).slice(0, 3);
   const filter = h("input", { value: query().filter, placeholder: exampleFilter(data.about.item_attributes), onchange: apply });
   const diversity = h("input", { type: "range", min: 0, max: 1, step: 0.1, value: query().diversity ?? 0, onchange: apply });
   const options = () => ({ filter: filter.value, diversity: Number(diversity.value) || undefined });

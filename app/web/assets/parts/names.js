@@ -60,7 +60,7 @@ export function because(result, who = "you") {
   if (features.length) return `because ${who} like ${listed(features.slice(0, 2).map(({ id }) => featureName(id)))}`;
   if (neighbors.length) return `liked by ${listed(neighbors.slice(0, 2).map(({ id }) => userName(id)))}`;
   if (positive("factor").length) return `mostly by ${positive("factor")[0].id}`;
-  return result.source === "popular" ? "popular with everyone" : "";
+  return result.source === "popular" && result.score > 0 ? "popular with everyone" : "";
 }
 
 export const ranking = (rows) =>

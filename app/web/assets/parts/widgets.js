@@ -9,6 +9,7 @@ export const heading = (title, subtitle, ...actions) =>
 export function failure(error, retry = refresh) {
   // Anything but a problem from the API is a fault of the page.
   if (error.status === undefined) console.error(error);
+  if (error.status === 401) queueMicrotask(refresh);
   const mayPass = !error.status || error.status >= 500;
   return h(".failure", { role: "alert" }, h("p", error.message), mayPass && h("button", { onclick: () => retry() }, "Try again"));
 }
@@ -100,24 +101,28 @@ export function table(headings, rows) {
 }
 
 // A button for long work, with its progress and any failure. `work` is given a function to report progress to.
+// It may return a function, which is called only if the user has not left the page meanwhile.
 export function action(label, work, kind = "primary") {
   const status = h(".status");
   const button = h(`button.${kind}`, { type: "button", onclick: run }, label);
   async function run() {
     const [bar, step] = [h("progress", { "aria-label": label }), h("span.muted")];
-    button.disabled = true;
+    // Not `disabled`, which would take the keyboard's focus away.
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
     fill(status, bar, step);
     try {
-      await work((share, text) => {
+      const next = await work((share, text) => {
         if (share) bar.value = share;
         else bar.removeAttribute("value");
         if (text) fill(step, text);
       });
       fill(status);
+      if (button.isConnected && typeof next === "function") next();
     } catch (error) {
       fill(status, failure(error, run));
     }
-    button.disabled = false;
+    button.ariaDisabled = null;
   }
   return h(".action", button, status);
 }
