@@ -4,15 +4,15 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/likewise UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOA
 WORKDIR /src
 # Dependencies first, so that a change to the code does not install them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv sync --frozen --no-dev --extra postgres --no-install-project
 COPY README.md LICENSE ./
 COPY app app
 COPY migrations migrations
 COPY data data
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-dev --extra postgres --no-editable
 
 FROM python:3.13-slim
-RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data /compiled
+RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data /compiled /models
 COPY --from=build /opt/likewise /opt/likewise
 ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/compiled
 USER likewise

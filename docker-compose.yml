@@ -1,3 +1,22 @@
+# For the profile `cluster`. The database is reachable only from these containers.
+x-member: &member
+  build: .
+  profiles: [cluster]
+  environment:
+    LIKEWISE_DATABASE_URL: postgresql://likewise:${POSTGRES_PASSWORD:-likewise}@postgres/likewise
+    # The image makes this folder, so that its user may write to the volume.
+    LIKEWISE_MODEL_STORE: /models
+    LIKEWISE_TRAINER: "false"
+    LIKEWISE_TRUSTED_NETWORKS: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
+    LIKEWISE_API_KEY: "${LIKEWISE_API_KEY:-}"
+    LIKEWISE_CORS_ORIGINS: "${LIKEWISE_CORS_ORIGINS:-}"
+  volumes:
+    - models:/models
+  depends_on:
+    postgres: { condition: service_healthy }
+  stop_grace_period: 30s
+  restart: unless-stopped
+
 services:
   likewise:
     build: .
@@ -15,5 +34,34 @@ services:
     stop_grace_period: 30s
     restart: unless-stopped
 
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
+    environment:
+      POSTGRES_USER: likewise
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-likewise}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, likewise]
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
+  replica-1:
+    <<: *member
+    ports: ["127.0.0.1:8001:8000"]
+
+  replica-2:
+    <<: *member
+    ports: ["127.0.0.1:8002:8000"]
+
+  worker:
+    <<: *member
+    command: [worker]
+    healthcheck: { disable: true }
+
 volumes:
   data:
+  database:
+  models:

@@ -13,10 +13,13 @@ def _split(value: object) -> object:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True, protected_namespaces=())
 
     home: Path = Path("likewise-data")
     database_url: str | None = None
+    model_store: str | None = None
+    # Whether a server may be the trainer.
+    trainer: bool = True
     api_key: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     trusted_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)] = []

@@ -4,7 +4,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support import servers
 from tests.support.client import Dataset
+from tests.support.postgres import cluster
 from tests.support.servers import Process, running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -17,6 +19,25 @@ _names = (f"d{number}" for number in itertools.count())
 def _no_outside_settings():
     for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
         del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run on a private PostgreSQL server in place of SQLite")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--postgres") and item.get_closest_marker("sqlite"):
+        pytest.skip("it is about SQLite's own files or locks")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kind_of_database(request):
+    if not request.config.getoption("--postgres"):
+        yield
+        return
+    with cluster() as postgres, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(servers, "database_for", postgres.url)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -9,28 +9,34 @@ from pathlib import Path
 
 from app.artifacts.files import Files, checksum
 from app.artifacts.home import Home, published
+from app.artifacts.moving import copy_database
 from app.errors import Conflict, Invalid
 from app.settings import Settings
-from app.store.database import Database, file_of, remove_logs
+from app.store.opening import file_of, open_database
+from app.store.sqlite import Sqlite, remove_logs
 
 DATABASE, FILES = "likewise.db", "models"
 
 
 def has_database(settings: Settings) -> bool:
-    return file_of(settings.url).exists()
+    return (file := file_of(settings.url)) is None or file.exists()
 
 
 def back_up(home: Home, target: Path) -> None:
     """Safe while serving. An earlier file of that name stays until the new one is whole and on disk."""
-    if target.is_dir() or not target.absolute().parent.is_dir() or target.resolve() == home.database.path.resolve():
+    own = file_of(home.settings.url)
+    if target.is_dir() or not target.absolute().parent.is_dir() or target.resolve() == (own and own.resolve()):
         raise Invalid(f"A backup cannot be saved as {target}. Name a file of its own, in a folder that exists.")
     with home.locks.named("backup"), _workroom(target) as folder:
         copy, partial, pinned = folder / DATABASE, folder / "backup", Files(home.locks.scratch() / FILES)
         # Before the copy as well as after it, as training may replace files while the copy is made.
         with home.database.reading() as connection:
             _pin(home.files, pinned, published(connection))
-        home.database.copy_to(copy)
-        with closing(Database(f"sqlite:///{copy}", home.locks)) as database, database.reading() as connection:
+        if isinstance(home.database, Sqlite):
+            home.database.copy_to(copy)
+        else:
+            copy_database(home, f"sqlite:///{copy}")
+        with closing(open_database(f"sqlite:///{copy}", home.locks)) as database, database.reading() as connection:
             names = published(connection)
         _pin(home.files, pinned, names)
         copy.chmod(0o600)
@@ -49,7 +55,10 @@ def back_up(home: Home, target: Path) -> None:
 
 
 def restore(settings: Settings, source: Path) -> None:
-    database = file_of(settings.url)
+    if (database := file_of(settings.url)) is None:
+        raise Invalid(
+            "A backup is restored as SQLite. Restore it without LIKEWISE_DATABASE_URL, then use `likewise move`."
+        )
     if database.exists():
         raise Conflict(f"{database} exists already, and a restore never overwrites. Name an empty folder with --home.")
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -91,7 +100,7 @@ def _workroom(target: Path) -> Iterator[Path]:
 
 def _pin(files: Files, pinned: Files, names: Iterable[str]) -> None:
     """Hard links keep a folder whole, even if it is removed before it is archived."""
-    for name in set(names) - pinned.names():
+    for name in filter(files.is_sound, set(names) - pinned.names()):
         try:
             shutil.copytree(files.root / name, pinned.root / name, copy_function=_link_or_copy)
         except (FileNotFoundError, shutil.Error):

@@ -1,6 +1,7 @@
 """Folders of plain arrays. Each is written once, published by one database row, and mapped into memory to serve."""
 
 import os
+import re
 import secrets
 import shutil
 import zlib
@@ -21,6 +22,8 @@ FORMAT = 4
 # A smaller array is copied into memory, where it takes no file descriptor and nothing done to its file can reach it.
 MAPPED_FROM_BYTES = 1 << 20
 MANIFEST = "manifest.json"
+# Nothing else is ever removed, since a bucket or a folder may hold other things too.
+FOLDER = re.compile(r"[0-9a-f]{16}/(model|snapshot)-[0-9a-f]{12}")
 
 
 class Damaged(Exception):
@@ -69,10 +72,21 @@ class Files:
             return {key: _load(self.root / name / f"{key}.npy") for key in manifest["arrays"]}, manifest["facts"]
 
     def is_sound(self, name: str) -> bool:
-        with suppress(Damaged), _as_damage(name):
+        with suppress(Damaged):
             self._verify(name)
             return True
         return False
+
+    def is_kept(self, name: str) -> bool:
+        """Whether every process can have it sound."""
+        return self.is_sound(name)
+
+    def identity(self) -> str:
+        """The same for all processes that keep their files in one place."""
+        (folder := self.root / "identity").mkdir(parents=True, exist_ok=True)
+        if not any(folder.iterdir()):
+            (folder / secrets.token_hex(8)).touch()
+        return f"identity/{min(folder.iterdir()).name}"
 
     def take_altered(self, name: str) -> bool:
         """Whether an array that this process may have mapped has been written to. It tells each change once."""
@@ -85,6 +99,10 @@ class Files:
         return altered
 
     def _verify(self, name: str) -> Any:
+        with _as_damage(name):
+            return self._checked_manifest(name)
+
+    def _checked_manifest(self, name: str) -> Any:
         manifest = orjson.loads((self.root / name / MANIFEST).read_bytes())
         if (format_ := manifest.pop("format")) != FORMAT:
             raise Damaged(f"{name} is of format {format_}")
@@ -110,8 +128,8 @@ class Files:
             shutil.rmtree(self.root / name, ignore_errors=True)
 
     def keep_only(self, uid: str, published: Collection[str | None]) -> None:
-        for folder in (self.root / uid).glob("*"):
-            if (name := f"{uid}/{folder.name}") not in published:
+        for name in self.names():
+            if name.startswith(f"{uid}/") and name not in published:
                 self.remove(name)
 
     def names(self) -> set[str]:

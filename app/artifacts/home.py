@@ -1,12 +1,17 @@
 """An installation's folder and database, as every one of its processes opens them."""
 
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+from pathlib import Path
+
 from sqlalchemy import Connection
 
 from app.artifacts.files import Files
+from app.errors import Conflict, Invalid
 from app.settings import Settings
 from app.store import datasets, models
-from app.store.database import Database, file_of
 from app.store.locks import Locks
+from app.store.opening import file_of, open_database
 
 
 class Home:
@@ -18,13 +23,29 @@ class Home:
         self.run = settings.home / "run"
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.run.mkdir(exist_ok=True)
-        self.files = Files(settings.home / "models")
-        self.locks = Locks(self.run)
-        self.database = Database(settings.url, self.locks)
+        with ExitStack() as opened:
+            self.locks = opened.enter_context(closing(Locks(self.run)))
+            self.files = self._files()
+            self.database = opened.enter_context(closing(open_database(settings.url, self.locks)))
+            # Or each would find the others' models missing, and train them again without end.
+            if (shares := getattr(self.database.leases, "shares_store", None)) and not shares(self.files.identity()):
+                raise Conflict(
+                    "Another Likewise on this database keeps its model files elsewhere. "
+                    "Give all of them one LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
+                )
+            self.close = opened.pop_all().close
 
-    def close(self) -> None:
-        self.locks.close()
-        self.database.close()
+    def _files(self) -> Files:
+        root, store = self.settings.home / "models", self.settings.model_store
+        if store is None:
+            return Files(root)
+        if not find_spec("obstore"):
+            raise Invalid('LIKEWISE_MODEL_STORE needs the `postgres` extra. In a clone: pip install ".[postgres]"')
+        if Path(store).expanduser().resolve().is_relative_to(root.resolve()):
+            raise Invalid(f"{root} is for this replica's copies. Name another folder as LIKEWISE_MODEL_STORE.")
+        from app.artifacts.shared import SharedFiles
+
+        return SharedFiles(root, store, self.run / self.locks.process)
 
 
 def published(connection: Connection) -> dict[str, str]:

@@ -10,7 +10,7 @@ from app.errors import Problem
 
 def write(files: Files, uid: str, definition: Definition, fitted: Fitted) -> str:
     for name, array in fitted.arrays.items():
-        if not np.isfinite(array).all():
+        if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
             raise Problem(f"Training gave numbers that are not finite, in {name!r}.")
     model, params = definition.resolve()
     # With every parameter spelled out, so that the files serve alike if a later release has other defaults.

@@ -1,11 +1,11 @@
-"""`likewise backup` and `likewise restore`."""
+"""`likewise backup`, `likewise restore` and `likewise move`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.artifacts import backups
+from app.artifacts import backups, moving
 from app.cli.common import HomeOption, open_service, output, settings_for
 from app.errors import NotFound
 
@@ -28,3 +28,12 @@ def restore(file: File, home: HomeOption = None) -> None:
     backups.restore(settings_for(home), file)
     with open_service(home) as service:
         output.print(f"Restored {', '.join(service.names()) or 'no datasets'}.")
+
+
+def move(url: Annotated[str, typer.Argument(help="Of an empty database.")], home: HomeOption = None) -> None:
+    """Copy the whole installation into another database, such as PostgreSQL. The old one is left as it is."""
+    if not backups.has_database(settings := settings_for(home)):
+        raise NotFound(f"There is nothing to move in {settings.home}. Name the server's folder with --home.")
+    with open_service(home) as service:
+        moving.move(service.home, url)
+        output.print(f"Moved {', '.join(service.names()) or 'no datasets'}. Now set LIKEWISE_DATABASE_URL to that URL.")

@@ -24,15 +24,15 @@ output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
-def _checked_name(text: str) -> str:
+def checked_name(text: str) -> str:
     try:
         return TypeAdapter(Name).validate_python(text)
     except ValidationError:
         raise typer.BadParameter("a name has up to 64 letters, digits, '_', '.' and '-'") from None
 
 
-DatasetName = Annotated[str, typer.Argument(callback=_checked_name, help="The dataset's name.")]
-ModelName = Annotated[str, typer.Argument(callback=_checked_name, help="The model's name.")]
+DatasetName = Annotated[str, typer.Argument(callback=checked_name, help="The dataset's name.")]
+ModelName = Annotated[str, typer.Argument(callback=checked_name, help="The model's name.")]
 JsonSwitch = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 HomeOption = Annotated[Path | None, typer.Option(help="The folder for data and models (LIKEWISE_HOME).")]
 
@@ -58,7 +58,8 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 def finish_job(service: Service, job: Job, label: str) -> dict[str, Any]:
     """A running server's trainer takes the job. With none, this process is the trainer."""
-    service.trainer.start(unasked=False)
+    if service.home.settings.trainer:
+        service.trainer.start(unasked=False)
     with progress_bar(label) as progress:
         return jobs.result_of(service.wait_for(job, progress))
 

@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import backups, evaluating, exporting, factors, importing, keys, questions, serving
+from app.cli import backups, evaluating, exporting, factors, importing, keys, recommending, serving, training
 from app.cli.common import errors
 from app.errors import Problem, in_words, reporting_full_disk
 
@@ -17,13 +17,15 @@ cli = typer.Typer(
 )
 cli.command("serve")(serving.serve)
 cli.command("import")(importing.import_files)
-cli.command("train")(questions.train)
-cli.command("compile")(questions.compile_ahead)
-cli.command("recommend")(questions.recommend)
+cli.command("train")(training.train)
+cli.command("compile")(training.compile_ahead)
+cli.command("recommend")(recommending.recommend)
 cli.command("evaluate")(evaluating.evaluate)
 cli.command("export")(exporting.export)
 cli.command("backup")(backups.backup)
 cli.command("restore")(backups.restore)
+cli.command("move")(backups.move)
+cli.command("worker")(training.worker)
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(factors.commands, name="factors")
 

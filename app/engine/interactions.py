@@ -1,8 +1,10 @@
 """Ratings and events as they are stored, grouped by user."""
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -82,7 +84,8 @@ class Interactions:
 
     def parts(self) -> Iterator["Interactions"]:
         """Runs of users, so that a pass over every row takes little memory."""
-        firsts = np.unique(np.searchsorted(self.indptr, np.arange(0, len(self), ROWS_AT_ONCE), "right") - 1).tolist()
+        holders = np.searchsorted(self.indptr, np.arange(ROWS_AT_ONCE, len(self), ROWS_AT_ONCE), "right") - 1
+        firsts = sorted({0, *holders.tolist()})
         return map(self.between, firsts, [*firsts[1:], self.users])
 
     def of_users(self, users: Ints) -> "Interactions":
@@ -137,17 +140,16 @@ class Histories:
         return Histories(self.snapshot, {**self.changed, **histories})
 
     def parts(self) -> Iterator[Interactions]:
-        """Every row once, with each user's together. The users' numbers are lost."""
-        outdated, first = (
-            np.zeros(self.snapshot.users, bool),
-            int(np.searchsorted(self.snapshot.indptr, 0, "right")) - 1,
-        )
-        outdated[[user for user in self.changed if user < len(outdated)]] = True
-        for part in self.snapshot.parts():
-            own, first = outdated[first : first + part.users], first + part.users
-            yield part.where(np.repeat(~own, np.diff(part.indptr))) if own.any() else part
-        yield Interactions.stacked(list(self.changed.values()))
+        """Runs of users, from the first to the last, so that a pass over every row takes little memory."""
+        changed, first = sorted(self.changed), 0
+        newer = Interactions.empty(max(changed[-1] + 1 - self.snapshot.users, 0) if changed else 0)
+        for part in chain(self.snapshot.parts(), [newer] if newer.users else []):
+            pieces, start = [], 0
+            for user in changed[bisect_left(changed, first) : bisect_left(changed, first + part.users)]:
+                pieces += [part.between(start, user - first), self.changed[user]]
+                start = user - first + 1
+            yield Interactions.stacked([*pieces, part.between(start, part.users)])
+            first += part.users
 
     def whole(self) -> Interactions:
-        users = np.array(list(self.changed), np.int64)
-        return self.snapshot.replacing(users, Interactions.stacked(list(self.changed.values())))
+        return Interactions.stacked(list(self.parts())) if self.changed else self.snapshot

@@ -14,7 +14,7 @@ from app.engine.catalog import AttributeTypes
 from app.engine.features import FEATURE_TYPES, Vocabulary, inverse_frequency
 from app.engine.models.base import FitContext, Fitted
 from app.engine.pairing import commonest_pairs, pair_features, pair_names
-from app.engine.text import TextForm, TextVectors, require_libraries, texts_of
+from app.engine.text import TextForm, TextVectors, texts_of
 from app.errors import Invalid, choices
 from app.values import Attributes
 
@@ -36,7 +36,6 @@ class SpaceParams(BaseModel):
     """Add a feature for each two categories, tags or flags that an item has. A number is their weight."""
 
     def check_attributes(self, types: AttributeTypes) -> None:
-        require_libraries(self.text)
         for name in [*(self.attributes or []), *self.weights]:
             if name not in types:
                 raise Invalid(f"There is no attribute {name!r}. {choices(name, types)}")

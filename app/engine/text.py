@@ -12,6 +12,7 @@ import numpy as np
 
 from app.engine.arrays import Arrays, Floats, Ints, offsets, ratio, sparse
 from app.engine.catalog import AttributeTypes
+from app.engine.cluster import WordPlan
 from app.engine.features import words
 from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.errors import Conflict, Invalid
@@ -53,31 +54,35 @@ class WordMeans:
         return ratio(weights @ self._vectors, weights.sum(axis=1)[:, None], 0)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], pretrained: Path | None) -> tuple[dict[str, Any], list[str]]:
+    def fit(cls, texts: Sequence[str], context: FitContext) -> tuple[dict[str, Any], list[str]]:
         documents = [words(text) for text in texts]
         df = Counter(word for document in documents for word in set(document))
         if not df:
             raise CannotTrain("The items' texts have no words to make vectors from.")
-        vocabulary, vectors = _read_word_vectors(pretrained, df) if pretrained else _learn_word_vectors(documents)
+        if pretrained := context.settings.word_vectors:
+            vocabulary, vectors = _read_word_vectors(pretrained, df)
+        else:
+            learn = context.cluster.word_vectors if context.cluster else _learn_word_vectors
+            size = sum(map(len, documents))
+            plan = WordPlan(100, window=5, min_count=1 + (size > 20_000), epochs=int(np.clip(4e6 // size, 3, 40)))
+            vocabulary, vectors = learn(documents, plan)
         # One more than the number of texts, so that a word in every text still has a little weight.
         idf = np.log((len(texts) + 1) / np.array([df.get(word, 1) for word in vocabulary]))
         arrays = {"words.vectors": vectors, "words.idf": idf.astype(np.float32), "words.source": fingerprints(texts)}
         return arrays, vocabulary
 
 
-def _learn_word_vectors(documents: list[list[str]]) -> tuple[list[str], Floats]:
+def _learn_word_vectors(documents: list[list[str]], plan: WordPlan) -> tuple[list[str], Floats]:
+    require_libraries("word2vec")
     from gensim.models import Word2Vec
 
-    size = sum(map(len, documents))
-    epochs = int(np.clip(4e6 // size, 3, 40))
     # One worker, so that the same texts give the same vectors.
-    model = Word2Vec(
-        documents, vector_size=100, sg=1, window=5, min_count=1 + (size > 20_000), epochs=epochs, workers=1
-    )
+    model = Word2Vec(documents, **plan._asdict(), sg=1, workers=1)
     return list(model.wv.index_to_key), model.wv.vectors
 
 
 def _read_word_vectors(path: Path, wanted: Counter[str]) -> tuple[list[str], Floats]:
+    require_libraries("word2vec")
     from gensim.models import KeyedVectors
     from gensim.utils import open_file
 
@@ -155,7 +160,6 @@ class TextVectors:
     @classmethod
     def fit(cls, form: TextForm, texts: Sequence[str], context: FitContext) -> Self:
         """Whatever the last training of this model worked out is used again."""
-        require_libraries(form)
         pretrained = context.settings.word_vectors
         if form == "sentence":
             source = context.settings.sentence_model
@@ -171,7 +175,7 @@ class TextVectors:
             about = previous.facts["text"]
             arrays = {name: array for name, array in previous.arrays.items() if name.startswith(("text.", "words."))}
         elif form == "word2vec":
-            word_arrays, about["words"] = WordMeans.fit(texts, pretrained)
+            word_arrays, about["words"] = WordMeans.fit(texts, context)
             arrays |= word_arrays
         texts = list(dict.fromkeys(texts))
         known = fingerprints(texts)

@@ -1,6 +1,7 @@
 """A dataset at one moment. Models are trained on one, and later answer in another."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -66,8 +67,7 @@ class World:
         trends = self.tallies.trends
         if half_life not in trends:
             may_take_long()
-            parts = (Evidence.of(rows, self.policy) for rows in self.histories.parts())
-            trends[half_life] = Trend.of(parts, half_life, len(self.catalog))
+            trends[half_life] = Trend.of(self.evidence_parts(), half_life, len(self.catalog))
         return trends[half_life]
 
     def trending(self, half_life: float) -> Floats:
@@ -103,6 +103,19 @@ class World:
         """Everyone's. This reads every row."""
         may_take_long()
         return Evidence.of(self.histories.whole(), self.policy)
+
+    def evidence_parts(self) -> Iterator[Evidence]:
+        """The same for runs of users, in their order."""
+        return (Evidence.of(rows, self.policy) for rows in self.histories.parts())
+
+    def with_histories(self, users: Sequence[int], rows: Interactions) -> Self:
+        """As if `users[k]` had the k-th of these histories."""
+        before = Interactions.stacked([self.history(user) for user in users])
+        return replace(
+            self,
+            histories=self.histories.updated({user: rows.of_user(k) for k, user in enumerate(users)}),
+            tallies=self.tallies.updated(before, rows, self.policy, len(self.catalog)),
+        )
 
     def signal(self, wanted: Signal) -> Signal:
         """Where there are no ratings, the evidence of events stands in for them."""

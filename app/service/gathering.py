@@ -1,4 +1,4 @@
-"""Single writes that wait together become one write, which costs little more than each of them would."""
+"""Calls that wait together become one call of the database, begun after the last of them came."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence

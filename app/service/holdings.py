@@ -59,7 +59,7 @@ class Holdings:
         _, uid, version = stamp or self._home.database.stamp(name)
         while uid:
             held = self._held.get(uid) or self._held.setdefault(uid, _Held(Follower(self._home.files)))
-            may_take_long(held.live is None or held.lock.locked())
+            may_take_long(held.live is None or held.lock.locked() or self._home.database.is_remote)
             with held.lock:
                 if held.live is None:
                     self.forget(name, but=uid)

@@ -18,7 +18,7 @@ from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
 from app.service.service import Service
-from app.store import datasets, feeds, interactions, records
+from app.store import bulk, datasets, feeds, interactions, records
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -93,6 +93,7 @@ def load(
             ]
             files.clear()
             if large:
+                bulk.refresh_statistics(connection)
                 superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(home.files)
                 dataset.snapshot_version = dataset.version
                 written.append(dataset.snapshot)

@@ -9,6 +9,8 @@ from typing_extensions import TypedDict
 
 from app.engine.models.profiles import ProfileModel
 from app.engine.models.registry import ALGORITHMS, BUILT_IN, Definition
+from app.engine.space import SpaceParams
+from app.engine.text import require_libraries
 from app.errors import Conflict, Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page
@@ -88,6 +90,8 @@ def features(live: Live, name: str, options: FeatureOptions) -> Listing[FeatureR
 async def define(service: Service, live: Live, name: str, definition: Definition) -> Job:
     params = definition.resolve()[1]
     params.check(live.world)
+    if isinstance(params, SpaceParams):
+        require_libraries(params.text)
     require_memory(params, live.world, service.home.settings)
     job = await service.write(_queue, live.dataset.name, name, definition)
     service.trainer.wake()

@@ -78,11 +78,17 @@ class Service:
         keep_to_one_thread()
         # The event loop gives up the GIL several times in a request, and must soon have it back from a busy thread.
         sys.setswitchinterval(0.0005)
-        self.trainer.start(unasked=self.home.settings.auto_train)
-        watch = Watch(self.home, self.datasets, rebuild=self.train)
-        for name, work in (("start-up", self._get_ready), ("watch", watch.run)):
-            self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
-            thread.start()
+        if self.home.settings.trainer:
+            self.trainer.start(unasked=self.home.settings.auto_train)
+        self._in_background("start-up", self._get_ready)
+        self.start_watch()
+
+    def start_watch(self) -> None:
+        self._in_background("watch", Watch(self.home, self.datasets, rebuild=self.train).run)
+
+    def _in_background(self, name: str, work: Callable[[], None]) -> None:
+        self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
+        thread.start()
 
     def submit(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return self._writer.submit(lambda connection: write(connection, *args, **kwargs))
@@ -136,6 +142,15 @@ class Service:
         return job
 
     def _get_ready(self) -> None:
+        while True:
+            try:
+                return self._train_and_load()
+            except Problem as problem:
+                log.warning("Start-up will go on: %s", problem.detail)
+                if self._closing.wait(1):
+                    return None
+
+    def _train_and_load(self) -> None:
         for name in self.names():
             try:
                 if not self._closing.is_set() and not self.is_trained(name, hurried=True):

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from app.service.gathering import Gatherer
 from app.store.database import Database, Stamp
 
 
@@ -11,12 +12,18 @@ class Stamps:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._of_this_turn: dict[str, Stamp] = {}
+        self._asking = Gatherer[None, Stamp](self._for_all_who_wait)
+
+    async def _for_all_who_wait(self, dataset: str, waiting: list[None]) -> list[Stamp]:
+        return [await asyncio.to_thread(self._database.stamp, dataset)] * len(waiting)
 
     async def of(self, dataset: str) -> Stamp:
         """As of a moment after this request arrived.
 
         The tasks that are ready to run share one read. Any that becomes ready later runs after the call that drops it.
         """
+        if self._database.is_remote:
+            return await self._asking.submit(dataset, None)
         if (stamp := self._of_this_turn.get(dataset)) is None:
             stamp = self._of_this_turn[dataset] = self._database.stamp(dataset)
             asyncio.get_running_loop().call_soon(self._of_this_turn.pop, dataset)

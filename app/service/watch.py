@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from app.artifacts.home import Home, published
 from app.engine.memory import give_back_free_memory
+from app.errors import Problem
 from app.service.holdings import Holdings
 
 log = logging.getLogger("likewise")
@@ -31,6 +32,7 @@ class Watch:
             if time.monotonic() > trimmed_at + TRIM_SECONDS:
                 trimmed_at = time.monotonic()
                 give_back_free_memory()
+                self._home.locks.sweep()
             if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
                 # Left running, this worker would keep the port from the next start.
                 log.warning("Stopping, as the process that started this worker has died")
@@ -38,11 +40,16 @@ class Watch:
                 return
             try:
                 self._holdings.follow()
+            except Problem:
+                # Whatever could not be reached has been logged.
+                continue
             except Exception:
                 log.exception("The datasets could not be brought up to date")
             started = time.thread_time()
             try:
                 self._check_files()
+            except Problem:
+                continue
             except Exception:
                 log.exception("The model files could not be checked")
             rest = min(max(ROUND_SECONDS, REST_FACTOR * (time.thread_time() - started)), 60)
@@ -60,6 +67,9 @@ class Watch:
                 self._holdings.forget(folders[folder])
         # A folder may only have been replaced meanwhile.
         damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
+        # Files that could not be fetched may be there now, with no new version to say so.
+        for name in self._retries.keys() - damaged if self._home.settings.model_store else ():
+            self._holdings.forget(name)
         self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}
         for name, (due, pause) in self._retries.items():
             if time.monotonic() >= due:

@@ -1,30 +1,14 @@
-"""Connections and transactions."""
+"""Connections and transactions, as the rest of Likewise sees them. Writes take turns, whatever the database."""
 
-import sqlite3
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import orjson
-from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy import URL, Connection, create_engine
 
-from app.engine.interactions import order_code
-from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
-from app.store.locks import Locks
-
-# A write waits for our own, such as an import, however long they take, and for another program's only this long.
-# It waits in short spells, so that it can be called off.
-FOREIGN_SECONDS, SPELL_SECONDS = 5, 1
-# The file lock that our own writers hold beside the database's, which is how they are told from other programs.
-OWN_WRITE = "writer"
-LOCKED = "Another program holds the database's write lock. Nothing was stored. End its transaction, and try again."
-
-
-_STAMP = "SELECT keys_version, uid, coalesce(version, 0) FROM installation LEFT JOIN datasets ON name = ?"
+STAMP = "SELECT keys_version, uid, coalesce(version, 0) FROM installation LEFT JOIN datasets ON name = ?"
 
 
 class Stamp(NamedTuple):
@@ -34,120 +18,51 @@ class Stamp(NamedTuple):
     version: int
 
 
-class Database:
-    def __init__(self, url: str, locks: Locks) -> None:
-        self.path, self._locks = file_of(url), locks
+class Leases(Protocol):
+    """What the processes of an installation know of each other. A lease ends with its holder."""
+
+    # Jobs name their owner by this.
+    process: str
+
+    def is_alive(self, process: str) -> bool: ...
+
+    def lead(self) -> bool:
+        """Whether this process is the trainer. It becomes that if no other is."""
+
+    def resign(self) -> None: ...
+
+
+class Database(ABC):
+    # Whether it is reached over a network, and its processes may be on several machines.
+    is_remote: ClassVar[bool]
+    leases: Leases
+
+    def __init__(self, url: URL, **options: Any) -> None:
         self.engine = create_engine(
             url,
-            connect_args={"timeout": SPELL_SECONDS, "isolation_level": None},
             max_overflow=-1,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             hide_parameters=True,
+            **options,
         )
-        event.listen(self.engine, "connect", _configure)
-        self._own_write = locks.named(OWN_WRITE, per_thread=True)
         self.closing = threading.Event()
-        self._probe: Any = None
-        self._probe_lock = threading.Lock()
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Connection]:
         """Every query inside sees the same moment."""
-        with _explained(), self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[Connection]:
         """When this ends without an error, the changes are on disk."""
-        with _explained(), ExitStack() as past_commit, self.engine.begin() as connection:
-            self._lock(connection)
-            past_commit.enter_context(self._own_write.acquire(poll_interval=0.001))
-            yield connection
 
-    def _lock(self, connection: Connection) -> None:
-        ours_at = time.monotonic()
-        while True:
-            try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                return
-            except OperationalError as error:
-                if _code(error.orig) != sqlite3.SQLITE_BUSY:
-                    raise
-            if self.closing.is_set():
-                raise Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
-            if self._locks.is_held(OWN_WRITE):
-                ours_at = time.monotonic()
-            elif time.monotonic() > ours_at + FOREIGN_SECONDS:
-                raise Problem(LOCKED, 503)
-
+    @abstractmethod
     def stamp(self, dataset: str) -> Stamp:
         """Every request asks, so it skips SQLAlchemy and keeps its connection."""
-        with self._probe_lock:
-            self._probe = self._probe or self.engine.raw_connection()
-            [row] = self._probe.driver_connection.execute(_STAMP, (dataset,)).fetchall()
-        return Stamp._make(row)
 
-    def copy_to(self, path: Path) -> None:
-        """As of one moment, and without holding up any write."""
-        with _explained(), self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
-
+    @abstractmethod
     def empty_log(self) -> None:
-        """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""
-        with _explained(), self.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Drops old copies of rows, where that is in Likewise's hands."""
 
     def close(self) -> None:
-        with self._probe_lock:
-            if self._probe is not None:
-                self._probe.close()
-                self._probe = None
         self.engine.dispose()
-
-
-def file_of(url: str) -> Path:
-    try:
-        parsed = make_url(url)
-    except ArgumentError:
-        parsed = None
-    if parsed is None or parsed.get_backend_name() != "sqlite" or not parsed.database or parsed.database == ":memory:":
-        raise Invalid("LIKEWISE_DATABASE_URL must name a SQLite file, such as sqlite:////srv/likewise.db.")
-    return Path(parsed.database)
-
-
-def remove_logs(path: Path) -> None:
-    """What a lost database left beside it would be replayed into the next one of that name."""
-    for suffix in ("-wal", "-shm", "-journal"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
-
-
-def _code(error: BaseException | None) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    """Only around a whole transaction: after these errors SQLite may have rolled all of it back."""
-    try:
-        with reporting_full_disk():
-            yield
-    except DBAPIError as error:
-        # The first error may lie behind that of a savepoint which went with the transaction.
-        cause: BaseException | None = error
-        while cause:
-            if _code(cause) == sqlite3.SQLITE_FULL:
-                raise DiskFull from error
-            if _code(cause) == sqlite3.SQLITE_IOERR:
-                raise DiskFull("The disk is full, over its quota or failing") from error
-            if _code(cause) == sqlite3.SQLITE_BUSY:
-                raise Problem(LOCKED, 503) from error
-            cause = cause.__context__
-        raise
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.create_function("order_code", 1, order_code, deterministic=True)
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -98,7 +98,8 @@ def get(connection: Connection, name: str) -> Dataset:
 
 
 def every(connection: Connection) -> list[Dataset]:
-    return [_dataset(row) for row in connection.execute(select(tables.datasets).order_by(tables.datasets.c.name))]
+    # Sorted here, since each database has its own order for text.
+    return sorted(map(_dataset, connection.execute(select(tables.datasets))), key=lambda dataset: dataset.name)
 
 
 def create(connection: Connection, name: str) -> Dataset:

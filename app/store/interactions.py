@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from app.engine.interactions import COLUMNS, Interactions, order_code
 from app.engine.policy import RATING_TYPE
 from app.errors import Invalid
 from app.formats.rows import ABSENT, InteractionRows, Progress
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.tables import interactions as table
@@ -21,25 +22,15 @@ from app.values import EARLIEST
 
 ROWS_AT_ONCE = 50_000
 
-_UPSERT = """
-    INSERT INTO interactions (dataset, "user", item, type, "order", stamp, value, time, arrival)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (dataset, "user", item, type, "order", stamp)
-    DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
-"""
 _OF_CHANGED_USERS = """
-    SELECT "user", item, type, value, time, CASE "order" WHEN '' THEN 0 ELSE order_code("order") END, arrival
-    FROM interactions
-    WHERE dataset = :dataset AND "user" IN (SELECT position FROM users WHERE dataset = :dataset AND version > :since)
-    AND arrival >= :arrival
+    SELECT "user", item, type, value, time, "order", arrival FROM interactions
+    WHERE dataset = ? AND "user" IN (SELECT position FROM users WHERE dataset = ? AND version > ?) AND arrival >= ?
 """
-_COPY = """
-    INSERT INTO interactions (dataset, "user", item, type, "order", stamp, value, time, arrival)
+_COPY = f"""
+    INSERT INTO interactions ({bulk.COLUMNS})
     SELECT dataset, ?, item, type, "order", stamp, value, time, arrival
     FROM interactions WHERE dataset = ? AND "user" = ?
-    ON CONFLICT (dataset, "user", item, type, "order", stamp)
-    DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
-    WHERE (excluded.time, excluded.arrival) > (interactions.time, interactions.arrival)
+    {bulk.REPLACING} WHERE (excluded.time, excluded.arrival) > (interactions.time, interactions.arrival)
 """
 _EVERY = """
     SELECT "user", item, type, value, time, "order" FROM interactions
@@ -63,13 +54,16 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     order_ids = np.array([*rows.order.names, ""], object)
 
     by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
-    cursor = edit.connection.connection.cursor()
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        part = by_key[start : start + ROWS_AT_ONCE]
-        key = (user[part], item[part], type_[part], order_ids[order[part]], stamp[part])
-        columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
-        cursor.executemany(_UPSERT, list(zip(repeat(dataset.id), *(column.tolist() for column in columns))))
-        progress((start + len(part)) / len(rows))
+
+    def batches() -> Iterator[list[Any]]:
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            part = by_key[start : start + ROWS_AT_ONCE]
+            key = (user[part], item[part], type_[part], order_ids[order[part]], stamp[part])
+            columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
+            yield list(zip(repeat(dataset.id), *(column.tolist() for column in columns)))
+            progress((start + len(part)) / len(rows))
+
+    bulk.upsert_interactions(edit.connection, batches(), len(rows))
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
     edit.stamp("users", np.unique(user).tolist())
@@ -147,7 +141,7 @@ def remove_matching(
 
 def copy_history(edit: Edit, source: int, target: int) -> int:
     """Where both have a row with one key, such as a rating of one item, the later stays."""
-    copied = edit.connection.exec_driver_sql(_COPY, (target, edit.dataset.id, source)).rowcount
+    copied = bulk.changed(edit.connection, _COPY, target, edit.dataset.id, source)
     edit.stamp("users", [target])
     return copied
 
@@ -163,10 +157,11 @@ def users_changed_since(connection: Connection, dataset: Dataset, since: int) ->
 
 def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int, arrival: int = 0) -> Interactions:
     """The rows, from this arrival on, of the users who have changed after this version. Those are given in order."""
-    cursor = connection.connection.cursor()
-    cursor.execute(_OF_CHANGED_USERS, {"dataset": dataset.id, "since": since, "arrival": arrival})
-    rows = np.fromiter(cursor, _ROW)  # type: ignore[call-overload]
-    return Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), rows, rows["arrival"])
+    found = bulk.rows(connection, _OF_CHANGED_USERS, dataset.id, dataset.id, since, arrival)
+    coded = ((u, i, t, v, time, order_code(order) if order else 0, k) for u, i, t, v, time, order, k in found)
+    rows = np.fromiter(coded, _ROW)
+    columns = {name: rows[name] for name in COLUMNS}
+    return Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), columns, rows["arrival"])
 
 
 def history(connection: Connection, dataset: Dataset, user: int, skip: int, limit: int) -> Sequence[Any]:
@@ -182,7 +177,6 @@ def history(connection: Connection, dataset: Dataset, user: int, skip: int, limi
 
 def every(connection: Connection, dataset: Dataset, ratings: bool) -> Iterator[Sequence[Any]]:
     """Batches of the ratings, or of the other events, user by user and oldest first."""
-    cursor = connection.connection.cursor()
-    cursor.execute(_EVERY.format(is_or_not="=" if ratings else "!="), (dataset.id,))
-    while batch := cursor.fetchmany(ROWS_AT_ONCE):
+    rows = bulk.rows(connection, _EVERY.format(is_or_not="=" if ratings else "!="), dataset.id)
+    while batch := list(islice(rows, ROWS_AT_ONCE)):
         yield batch

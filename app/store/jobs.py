@@ -28,6 +28,7 @@ class Job:
     outcome: dict[str, Any] | None = None
     created_at: int = field(default_factory=now)
     finished_at: int | None = None
+    progress: float | None = None
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Job]:
@@ -68,6 +69,11 @@ def add(connection: Connection, job: Job) -> Job:
 
 def claim(connection: Connection, job: Job, owner: str, request: dict[str, Any]) -> None:
     connection.execute(update(table).where(table.c.id == job.id).values(owner=owner, request=request))
+
+
+def set_progress(connection: Connection, job: Job, share: float) -> None:
+    free = select(table.c.id).where(table.c.id == job.id).with_for_update(skip_locked=True)
+    connection.execute(update(table).where(table.c.id.in_(free)).values(progress=share))
 
 
 def finish(connection: Connection, job: Job, outcome: dict[str, Any] | Problem) -> None:

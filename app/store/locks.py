@@ -1,7 +1,8 @@
-"""Locks among the processes of one installation. The system frees a lock the moment its holder dies."""
+"""Locks among the processes of one home. The system frees a lock the moment its holder dies."""
 
 import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -15,10 +16,25 @@ class Locks:
         self.process = f"process-{secrets.token_hex(8)}"
         self._life = self.named(self.process)
         self._life.acquire()
+        self._trainer = self.named("trainer")
         # Between its making and its locking, a sweep may have taken the file for a dead process's.
         while not Path(self._life.lock_file).exists():
             self._life.release()
             self._life.acquire()
+
+    def lead(self) -> bool:
+        with suppress(Timeout):
+            if not self._trainer.is_locked:
+                self._trainer.acquire(blocking=False)
+        return self._trainer.is_locked
+
+    def resign(self) -> None:
+        self._trainer.release(force=True)
+
+    def others_are_alive(self) -> bool:
+        return any(
+            file.stem != self.process and self.is_alive(file.stem) for file in self._folder.glob("process-*.lock")
+        )
 
     def named(self, name: str, per_thread: bool = False) -> BaseFileLock:
         return FileLock(self._folder / f"{name}.lock", thread_local=per_thread)

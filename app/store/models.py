@@ -31,17 +31,15 @@ class ModelRow:
         return bool(self.trained and self.trained.get("provisional"))
 
 
-_OF_DATASET = (
-    select(*(table.c[part.name] for part in fields(ModelRow)))
-    .where(table.c.dataset == bindparam("dataset"))
-    .order_by(table.c.name)
-)
+_OF_DATASET = select(*(table.c[part.name] for part in fields(ModelRow))).where(table.c.dataset == bindparam("dataset"))
 
 
 def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
     """A built-in model needs no row until it is first trained."""
     found = {name: ModelRow(name, definition) for name, definition in BUILT_IN.items()}
-    for name, definition, *state in connection.execute(_OF_DATASET, {"dataset": dataset.id}).all():
+    for name, definition, *state in sorted(
+        connection.execute(_OF_DATASET, {"dataset": dataset.id}), key=lambda row: row[0]
+    ):
         found[name] = ModelRow(name, Definition(**definition), *state)
     return found
 

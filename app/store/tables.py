@@ -184,5 +184,7 @@ jobs = Table(
     Column("outcome", JSON(none_as_null=True)),
     _required("created_at", BigInteger),
     Column("finished_at", BigInteger),
+    # With SQLite it is in a file, as an import holds the only write lock.
+    Column("progress", Double),
     Index("jobs_by_status", "status", "created_at"),
 )

@@ -40,7 +40,9 @@ def main() -> None:
     os.dup2(2, 1)
     home = Home(Settings.model_validate_json(sys.stdin.readline()))
     configure_logs(home.settings)
-    home.locks.close()
+    # It owns no job, and is killed rather than closed. Only a shared store needs its scratch folder.
+    if home.settings.model_store is None:
+        home.locks.close()
     ids: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(ids,), daemon=True).start()
     while id_ := ids.get():

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from sqlalchemy.exc import SQLAlchemyError
 
 from app.artifacts.home import Home
 from app.errors import DiskFull, NotFound, Problem, reporting_full_disk
@@ -35,7 +36,7 @@ def progress_of(home: Home, job: Job) -> float:
         return 1.0
     with suppress(OSError, ValueError):
         return float(_progress_file(home, job).read_text())
-    return 0.0
+    return job.progress or 0.0
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
@@ -52,6 +53,11 @@ def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> Non
             raise INTERRUPTED
         if time.monotonic() > written + 0.1:
             written = time.monotonic()
+            if home.database.is_remote:
+                # Outside the turns of writers. The work may hold that lock, but not this row's.
+                with suppress(SQLAlchemyError), home.database.engine.begin() as connection:
+                    jobs.set_progress(connection, job, round(share, 3))
+                return
             with suppress(OSError):
                 file.with_suffix(".next").write_text(f"{share:.3f}")
                 file.with_suffix(".next").replace(file)
@@ -75,8 +81,10 @@ def finish(home: Home, job: Job, outcome: Outcome) -> None:
             with home.database.writing() as connection:
                 jobs.finish(connection, job, outcome)
         except Problem as refusal:
+            # Other machines would not find the file.
             with suppress(OSError):
-                return _park(home, job, outcome, refusal)
+                if not home.database.is_remote:
+                    return _park(home, job, outcome, refusal)
             if home.database.closing.wait(1):
                 return None
         else:
@@ -104,7 +112,7 @@ def unrecorded_outcome(home: Home, job: Job) -> Outcome | None:
     try:
         parked = orjson.loads(_file(home, job, "outcome").read_bytes())
     except FileNotFoundError:
-        return INTERRUPTED if job.owner is not None and not home.locks.is_alive(job.owner) else None
+        return INTERRUPTED if job.owner is not None and not home.database.leases.is_alive(job.owner) else None
     except orjson.JSONDecodeError:
         return DiskFull()
     return Problem(*parked["problem"]) if "problem" in parked else dict(parked["result"])

@@ -7,7 +7,6 @@ import threading
 import time
 from contextlib import suppress
 
-from filelock import Timeout
 from sqlalchemy import Connection
 
 from app.artifacts.home import Home, published
@@ -46,10 +45,19 @@ def request_training(
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 
 
+def datasets_in_training(connection: Connection, home: Home) -> set[str]:
+    """A run removes the files that it finds unpublished, so a dataset has one at a time, on Spark or here."""
+    return {
+        job.dataset
+        for job in job_rows.unfinished(connection)
+        if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(home, job) is None
+    }
+
+
 class Trainer:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._lock = home.locks.named("trainer")
+        self._leases = home.database.leases
         self._child: subprocess.Popen[str] | None = None
         self._thread: threading.Thread | None = None
         self._stopping, self._woken = threading.Event(), threading.Event()
@@ -74,23 +82,21 @@ class Trainer:
                 child.kill()
             self._thread.join(POLL_SECONDS)
         self._end_child()
-        self._lock.release(force=True)
+        self._leases.resign()
 
     def _step(self) -> bool:
         """Runs the next job, if this process is the trainer and there is one."""
-        if not self._lock.is_locked:
-            try:
-                self._lock.acquire(blocking=False)
-            except Timeout:
-                return False
+        if not self._leases.lead():
+            return False
         if time.monotonic() > self._swept_at + SWEEP_SECONDS:
             self._sweep()
         with self._home.database.reading() as connection:
             unfinished = job_rows.unfinished(connection)
+            busy = datasets_in_training(connection, self._home) if unfinished else ()
         for job in unfinished:
             if (outcome := jobs.unrecorded_outcome(self._home, job)) is not None:
                 jobs.finish(self._home, job, outcome)
-            elif job.owner is None:
+            elif job.owner is None and job.dataset not in busy:
                 self._work_on(job)
                 return True
         return False
@@ -103,9 +109,9 @@ class Trainer:
         with home.database.reading() as connection:
             strays = home.files.names() - published(connection).keys()
         if strays:
-            # No job is training now, and under the write lock no import is about to publish a snapshot.
+            # Under the write lock no import is about to publish a snapshot.
             with home.database.writing() as connection:
-                for name in strays - published(connection).keys():
+                for name in () if datasets_in_training(connection, home) else strays - published(connection).keys():
                     home.files.remove(name)
 
     def _run(self) -> None:
@@ -113,7 +119,7 @@ class Trainer:
             try:
                 if self._step():
                     continue
-                if self._lock.is_locked and time.monotonic() > self._reviewed_at + REVIEW_SECONDS:
+                if time.monotonic() > self._reviewed_at + REVIEW_SECONDS and self._leases.lead():
                     self._review()
             except Problem as problem:
                 log.warning("The trainer will try again: %s", problem.detail)
@@ -140,6 +146,8 @@ class Trainer:
         home = self._home
         try:
             with home.database.writing() as connection:
+                if job.dataset in datasets_in_training(connection, home):
+                    return
                 dataset = datasets.find(connection, job.dataset)
                 covers = {"covers": dataset.version} if dataset else {}
                 job_rows.claim(connection, job, home.locks.process, job.request | covers)

@@ -10,6 +10,7 @@ from app.artifacts import model_files, snapshots
 from app.artifacts.files import Damaged
 from app.artifacts.follower import Follower
 from app.artifacts.home import Home
+from app.engine.cluster import Cluster
 from app.engine.models.base import CannotTrain, FitContext, Fitted
 from app.engine.models.registry import Definition
 from app.engine.world import World
@@ -32,7 +33,7 @@ LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
 def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
     if row.attempted_version < dataset.data_version or (row.is_provisional and not hurried):
         return False
-    return row.files is None or home.files.is_sound(row.files)
+    return row.files is None or home.files.is_kept(row.files)
 
 
 def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
@@ -50,7 +51,9 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     for done, row in enumerate(stale):
         progress(done / len(stale))
         try:
-            outcome = _fit(home, job, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale)))
+            outcome = fit_model(
+                home, job, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale))
+            )
             result["trained"].append(row.name)
         except CannotTrain as refusal:
             outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
@@ -66,7 +69,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
                 row, reason=f"Training failed: {error if isinstance(error, Problem) else type(error).__name__}"
             )
             failures.append(f"{row.name}: {outcome.reason}")
-        _publish(home, job, dataset, outcome, only_over=row)
+        publish(home, job, dataset, outcome, only_over=row)
 
     # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
     time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
@@ -96,14 +99,14 @@ def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     stored = None if "definition" in job.request else rows[name]
     definition = stored.definition if stored else Definition(**job.request["definition"])
     try:
-        outcome = _fit(home, job, dataset, world, replace(rows[name], definition=definition), progress)
+        outcome = fit_model(home, job, dataset, world, replace(rows[name], definition=definition), progress)
     except CannotTrain as refusal:
         if rows[name].files is None:
-            _publish(
+            publish(
                 home, job, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
             )
         raise
-    _publish(home, job, dataset, outcome, only_over=stored)
+    publish(home, job, dataset, outcome, only_over=stored)
     return {"model": name, "trained": outcome.trained}
 
 
@@ -122,6 +125,8 @@ def last_fitted(home: Home, row: ModelRow) -> Fitted | None:
 def _refresh_snapshot(home: Home, name: str) -> None:
     with home.database.reading() as connection:
         dataset = datasets.get(connection, name)
+        if dataset.snapshot:
+            home.files.is_kept(dataset.snapshot)
         if snapshots.load(home.files, dataset).version >= dataset.data_version:
             return
         unused: str | None = snapshots.write(home.files, connection, dataset)
@@ -133,11 +138,20 @@ def _refresh_snapshot(home: Home, name: str) -> None:
     home.files.remove(unused)
 
 
-def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, progress: Progress) -> ModelRow:
+def fit_model(
+    home: Home,
+    job: Job,
+    dataset: Dataset,
+    world: World,
+    row: ModelRow,
+    progress: Progress,
+    cluster: Cluster | None = None,
+) -> ModelRow:
     name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
-    require_memory(params, world, home.settings)
-    previous = last_fitted(home, row)
+    if not cluster:
+        require_memory(params, world, home.settings)
+    previous = None if cluster else last_fitted(home, row)
     with home.database.reading() as connection:
         context = FitContext(
             home.settings,
@@ -146,18 +160,23 @@ def _fit(home: Home, job: Job, dataset: Dataset, world: World, row: ModelRow, pr
             progress,
             job.kind == "train",
             job.request.get("hurried", False),
+            cluster,
         )
     fitted = model.fit(params, world, context)
     files = model_files.write(home.files, dataset.uid, definition, fitted)
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
     if context.routine:
         trained["routine"] = True
+    if cluster:
+        trained["spark"] = True
     if fitted.facts.get("provisional"):
         trained["provisional"] = True
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
 
 
-def _publish(home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None) -> None:
+def publish(
+    home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None, is_new: bool = False
+) -> None:
     """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
     unused = None if only_over and only_over.files == row.files else row.files
     try:
@@ -165,11 +184,13 @@ def _publish(home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: M
             jobs.require_running(connection, job)
             before = models.every(connection, dataset).get(row.name)
             replaced = before if before is not None and only_over in (None, before) else None
-            if replaced:
+            if replaced or (is_new and before is None):
                 models.save(connection, dataset, row)
                 if row.definition.algorithm != "imported":
                     factors.remove(connection, dataset, row.name)
         if replaced:
             unused = None if replaced.files == row.files else replaced.files
+        elif is_new:
+            unused = None
     finally:
         home.files.remove(unused)

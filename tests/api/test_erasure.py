@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.support.client import Dataset
 from tests.support.servers import running
@@ -6,6 +7,7 @@ from tests.support.servers import running
 TELLTALE = 4.123456789
 
 
+@pytest.mark.sqlite
 def test_after_retraining_no_file_holds_anything_of_an_erased_user(tmp_path):
     def files_with_traces():
         traces = (b"leaver", b"tightrope walker", np.float64(TELLTALE).tobytes(), np.array(TELLTALE, ">f8").tobytes())

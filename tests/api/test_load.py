@@ -42,6 +42,7 @@ def test_a_read_that_has_waited_too_long_is_not_started(tmp_path):
         assert [data.send("GET", path).status_code for path in ("/items", "/users/a/recommendations")] == [503, 503]
 
 
+@pytest.mark.sqlite
 def test_writes_that_pile_up_behind_a_lock_are_shed_while_reads_go_on(tmp_path, monkeypatch):
     monkeypatch.setattr(load, "BODY_BUDGET_BYTES", 3 * load.LEAST_BODY_BYTES)
     with running(home=tmp_path, auto_train=False) as client, ThreadPoolExecutor(5) as pool:

@@ -14,11 +14,16 @@ from app.settings import Settings
 from app.store.edit import editing
 from app.store.migrate import migrate
 from app.store.tables import metadata
+from tests.support import servers
+
+
+def settings_for(home):
+    return Settings(home=home, database_url=servers.database_for(home))
 
 
 @pytest.fixture
 def service(tmp_path):
-    with Service(Settings(home=tmp_path)) as service:
+    with Service(settings_for(tmp_path)) as service:
         yield service
 
 
@@ -31,9 +36,10 @@ def test_a_database_from_a_newer_release_is_refused(service, tmp_path):
     with service.home.database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(Conflict, match="newer Likewise"):
-        Service(Settings(home=tmp_path))
+        Service(settings_for(tmp_path))
 
 
+@pytest.mark.sqlite
 def test_more_keys_than_stock_sqlite_can_bind(service):
     engine = service.home.database.engine
     engine.dispose()
@@ -58,19 +64,20 @@ def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
     assert list(service.datasets.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
 
 
+@pytest.mark.sqlite
 def test_closing_calls_off_a_write_that_waits_for_the_lock(service, tmp_path):
     with service.home.database.writing():
-        with Service(Settings(home=tmp_path)) as other:
+        with Service(settings_for(tmp_path)) as other:
             waiting = other.submit(events.add, "d", [Event(user="a", item="x", type="view")])
         assert waiting.exception().status == 503
 
 
 def test_a_database_of_the_first_schema_opens_whole_through_every_migration(tmp_path):
-    home = Home(Settings(home=tmp_path))
+    home = Home(settings_for(tmp_path))
     migrate(home.database, home.locks, target="0001")
     with home.database.writing() as connection:
         events.add(connection, "d", [Event(user="a", item="x", type="rating", value=4)])
     home.close()
-    with Service(Settings(home=tmp_path)) as service:
+    with Service(settings_for(tmp_path)) as service:
         assert service.datasets.get("d").world.history(0).ratings.tolist() == [4]
         assert access.every(service.home) == []

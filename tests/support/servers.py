@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import uvicorn
 
 from app.api.application import create_app
@@ -19,6 +20,17 @@ from app.cli.main import main
 from app.settings import Settings
 
 COMMAND = str(Path(sys.executable).with_name("likewise"))
+
+
+def database_for(home):
+    """The default, unless `--postgres` has replaced this function."""
+
+
+def unless_missing(thing, what):
+    if not thing:
+        assert not os.environ.get("CI"), f"{what} is needed in CI"
+        pytest.skip(f"{what} is not installed")
+    return thing
 
 
 def eventually(condition, seconds=90, pause=0.05):
@@ -49,6 +61,7 @@ def is_ready(client, probe="ready"):
 @contextmanager
 def running(peer=None, **settings):
     """With `peer`, every request seems to come from that address."""
+    settings.setdefault("database_url", database_for(settings["home"]))
     app, port = create_app(Settings(**settings)), free_port()
 
     async def seen_from_peer(scope, receive, send):
@@ -78,9 +91,8 @@ class Process:
         self.stop()
 
     def _environment(self, variables):
-        return (
-            os.environ | {"LIKEWISE_HOME": str(self.home)} | {f"LIKEWISE_{k.upper()}": v for k, v in variables.items()}
-        )
+        variables = {"home": str(self.home), "database_url": database_for(self.home) or ""} | variables
+        return os.environ | {f"LIKEWISE_{name.upper()}": value for name, value in variables.items()}
 
     def run(self, *arguments, status=0, **variables):
         command = [COMMAND, *map(str, arguments)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse, sparse, with_values
+from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values
 from app.engine.evidence import Evidence
 from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
 from app.engine.models.base import FitContext, Fitted, Params, Size, is_modest, require_history
@@ -13,6 +13,7 @@ from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.subject import Subject
 from app.engine.world import World
+from app.settings import Settings
 
 
 class AlsParams(Params):
@@ -27,11 +28,14 @@ class AlsParams(Params):
     def working_bytes(self, size: Size) -> float:
         return 16 * (self.factors or 48) * (size.users + size.items) + 40 * size.rows
 
+    def suit_cluster(self, settings: Settings) -> bool:
+        return True
 
-def _entry_terms(strength: Floats, alpha: float) -> tuple[Floats, Floats]:
+
+def _entry_terms(strength: Floats, alpha: float, dislikes_are_zero: bool = False) -> tuple[Floats, Floats]:
     """The extra confidence, and confidence × preference. The preference is 1, or the strength if that is negative."""
     extra = alpha * np.abs(strength)
-    return extra, (1 + extra) * np.where(strength > 0, 1, strength)
+    return extra, (1 + extra) * np.where(strength > 0, 1, 0 if dislikes_are_zero else strength).astype(extra.dtype)
 
 
 def factorise(
@@ -65,34 +69,47 @@ class Als(Calibrated):
         # The factors are turned so that YᵀY + λ is this diagonal.
         self.items, self.diagonal = fitted.arrays["items"], fitted.arrays["diagonal"]
         self._gram = np.diag(self.diagonal)
+        # Spark's objective has this for each liked item in place of λ, and fits a dislike as 0. Fold-in must match.
+        self._penalty: float = fitted.facts.get("penalty_per_like", 0)
 
     @classmethod
     def fit_scores(cls, params: AlsParams, world: World, context: FitContext) -> Fitted:
         require_history(world)
-        matrix = world.matrix("evidence")
-        users, items = int(np.count_nonzero(np.diff(matrix.indptr))), int(np.count_nonzero(world.tallies.audience))
-        regularization = params.regularization or min(matrix.nnz / users / 2, 25)
-        factors = params.factors or int(np.clip(min(users, items) // 8, 2, 48))
-        _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations)
+        users, likes, items = 0, 0, int(np.count_nonzero(world.tallies.audience))
+        for part in world.evidence_parts() if context.cluster else [world.evidence]:
+            users += int(np.count_nonzero(np.diff(part.indptr)))
+            likes += int(np.count_nonzero(part.strength > 0))
+        regularization = params.regularization or min(float(world.tallies.audience.sum()) / users / 2, 25)
+        factors, penalty = params.factors or int(np.clip(min(users, items) // 8, 2, 48)), 0.0
+        if context.cluster:
+            # So that a user of the mean history has λ.
+            penalty = regularization * users / max(likes, 1)
+            vectors = context.cluster.item_factors(world, factors, params.alpha, penalty, params.iterations)
+        else:
+            _, vectors = factorise(world.matrix("evidence"), factors, params.alpha, regularization, params.iterations)
         diagonal, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
-        vectors, diagonal = (
-            vectors @ turn.astype(np.float32),
-            (diagonal.clip(min=0) + regularization).astype(np.float32),
-        )
+        diagonal = diagonal.clip(min=0) + (0 if penalty else regularization)
         return Fitted(
-            {"items": vectors, "diagonal": diagonal}, {"chosen": {"factors": factors, "regularization": regularization}}
+            {"items": vectors @ turn.astype(np.float32), "diagonal": diagonal.astype(np.float32)},
+            {"chosen": {"factors": factors, "regularization": regularization}, "penalty_per_like": penalty},
         )
 
     @property
     def chosen(self) -> dict[str, Any]:
         return dict(self.fitted.facts["chosen"])
 
+    def _terms(self, strength: Floats) -> tuple[Floats, Floats]:
+        return _entry_terms(strength.astype(np.float32), self.params.alpha, dislikes_are_zero=self._penalty > 0)
+
+    def _ridge(self, history: Evidence) -> Floats:
+        """For each user, what Spark adds to the diagonal."""
+        likes = np.diff(kept_offsets(history.indptr, history.strength > 0))
+        return np.asarray(self._penalty * likes.clip(min=1))
+
     def _system(self, history: Evidence) -> tuple[Floats, Floats, Floats]:
-        vectors, (extra, targets) = (
-            self.items.take(history.item, axis=0),
-            _entry_terms(history.strength.astype(np.float32), self.params.alpha),
-        )
-        return normal_matrix(self._gram, vectors, extra), vectors, targets
+        vectors, (extra, targets) = self.items.take(history.item, axis=0), self._terms(history.strength)
+        gram = np.diag(self.diagonal + self._ridge(history).item()) if self._penalty else self._gram
+        return normal_matrix(gram, vectors, extra), vectors, targets
 
     def user_factors(self, history: Evidence) -> Floats:
         matrix, vectors, targets = self._system(history)
@@ -102,8 +119,8 @@ class Als(Calibrated):
         """`user_factors` for many histories."""
         history, width = evidence.within(len(self.items)), len(self.diagonal)
         pattern = sparse(history.strength.astype(np.float32), history.item, history.indptr, len(self.items))
-        solved, terms = np.zeros((history.users, width), np.float32), _entry_terms(pattern.data, self.params.alpha)
-        solve_rows(pattern, *terms, self.diagonal, np.zeros(len(solved)), self.items, solved, steps=2 * width)
+        solved, terms = np.zeros((history.users, width), np.float32), self._terms(pattern.data)
+        solve_rows(pattern, *terms, self.diagonal, self._ridge(history), self.items, solved, steps=2 * width)
         return solved
 
     def contributions(self, history: Evidence, items: Ints) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from app.engine.arrays import Arrays, Floats, Ints, looked_up
+from app.engine.cluster import Cluster
 from app.engine.evidence import Evidence
 from app.engine.likeness import Likeness
 from app.engine.reasons import Explanation
@@ -39,6 +40,9 @@ class Params(Strict):
     def working_bytes(self, size: "Size") -> float:
         """An estimate of what training takes at its peak, besides the histories and their matrices."""
         return 0
+
+    def suit_cluster(self, settings: Settings) -> bool:
+        return False
 
     def check(self, world: World) -> None:
         """Raises `Invalid` if the parameters name something that this dataset does not have."""
@@ -83,6 +87,8 @@ class FitContext:
     routine: bool = False
     # Whether a server is waiting to be ready. A model that then leaves work undone sets the fact `provisional`.
     hurried: bool = False
+    # Takes the heavy part of a fit whose parameters say that they `suit_cluster`.
+    cluster: Cluster | None = None
 
 
 class Model(ABC):

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, owners
+from app.engine.arrays import Floats, Ints, kept_offsets
+from app.engine.interactions import Interactions
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, scores_of
 from app.engine.policy import RATING_TYPE
 from app.engine.reasons import Explanation, single
@@ -34,20 +35,22 @@ class Calibrated(Model):
 
     @classmethod
     def fit(cls, params: Any, world: World, context: FitContext) -> Fitted:
-        fitted, rows, random = cls.fit_scores(params, world, context), world.histories.whole(), np.random.default_rng(0)
-        user, is_rating = owners(rows.indptr), rows.type == RATING_TYPE
-        held = is_rating & np.isin(user, random.permutation(np.unique(user[is_rating]))[:SAMPLED_USERS])
+        fitted, random = cls.fit_scores(params, world, context), np.random.default_rng(0)
+        rated = [np.diff(kept_offsets(rows.indptr, rows.type == RATING_TYPE)) for rows in world.histories.parts()]
+        users = sorted(random.permutation(np.flatnonzero(np.concatenate(rated)))[:SAMPLED_USERS].tolist())
+        rows = Interactions.stacked([world.history(user) for user in users])
+        held = rows.type == RATING_TYPE
         held[held] = random.random(np.count_nonzero(held)) < HELD_SHARE
         levels: list[Floats] = [np.zeros(0)]
         residuals = levels.copy()
         if np.count_nonzero(held) > PRIOR_WEIGHT:
             model, tested = cls(params, fitted), rows.where(held)
-            reduced = World.of(world.catalog, world.roster, world.policy, rows.where(~held))
+            reduced = world.with_histories(users, rows.where(~held))
             if cls.learns_from_history:
                 with suppress(CannotTrain):
                     model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced, context))
-            for position in np.unique(user[held]).tolist():
-                subject, test = reduced.subject(position), tested.of_user(position)
+            for k in np.flatnonzero(np.diff(tested.indptr)).tolist():
+                subject, test = reduced.subject(users[k]), tested.of_user(k)
                 levels.append(_levels(model.score(subject, reduced), test.item))
                 residuals.append(test.value - reduced.baseline.estimate(subject.evidence, test.item))
         x, y = np.concatenate(levels), np.concatenate(residuals)

@@ -6,11 +6,13 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
 from app.engine.likeness import Likeness
+from app.engine.measures import MEASURES
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.subject import Subject
 from app.engine.vectors import Vectors
 from app.engine.world import World
+from app.settings import Settings
 
 MAX_SIMILARITIES = 200_000_000
 
@@ -34,6 +36,9 @@ class ItemKnnParams(NeighborhoodParams):
         kept = self.k if self.k and self.neighborhood == "fixed" else size.items
         return 40 * min(size.items * min(kept, size.items), MAX_SIMILARITIES) + 40 * size.rows
 
+    def suit_cluster(self, settings: Settings) -> bool:
+        return self.measure in MEASURES
+
 
 class ItemKnn(Neighborhood):
     algorithm = "item-knn"
@@ -50,15 +55,18 @@ class ItemKnn(Neighborhood):
     def fit(cls, params: ItemKnnParams, world: World, context: FitContext) -> Fitted:
         cls.require_data(params, world)
         signal = world.signal(params.on)
-        columns = world.matrix(signal)
-        items = Vectors(columns.T.tocsr(), "items", columns)
+        columns = context.cluster.matrix(world, signal) if context.cluster else world.matrix(signal)
+        items = Vectors(context.cluster.transposed(columns) if context.cluster else columns.T.tocsr(), "items", columns)
         kept = params.k if params.neighborhood == "fixed" else None
         products = np.square(np.diff(columns.indptr), dtype=np.float64).sum()
         if (size := min(products, len(items) * min(kept or len(items), len(items)))) > MAX_SIMILARITIES:
             raise CannotTrain(
                 f'It would keep up to {size:,.0f} similarities. Use a smaller k and "fixed" neighborhoods.'
             )
-        nearest, overlaps = params.weighing.nearest(items, kept)
+        if context.cluster:
+            nearest, overlaps = context.cluster.nearest_items(world, signal, params.weighing, kept)
+        else:
+            nearest, overlaps = params.weighing.nearest(items, kept)
         means = ratio(world.tallies.rating_sum, world.tallies.rating_count, world.baseline.mean)
         arrays = packed("nearest", nearest) | packed("items", items.rows) | packed("columns", columns)
         if params.include_self:

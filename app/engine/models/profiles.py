@@ -20,6 +20,7 @@ from app.engine.space import FeatureSpace, SpaceParams
 from app.engine.subject import Subject
 from app.engine.vectors import Pairs, Vectors
 from app.engine.world import World
+from app.settings import Settings
 from app.values import DAY, UNDATED, Side
 
 NUMBERS = ("number", "time")
@@ -59,6 +60,9 @@ class ContentParams(Params, SpaceParams):
 
     def working_bytes(self, size: Size) -> float:
         return (size.items if self.direction == "items" else size.users) * (5000 if self.text == "tfidf" else 40_000)
+
+    def suit_cluster(self, settings: Settings) -> bool:
+        return self.direction == "items" and self.text == "word2vec" and not settings.word_vectors
 
     def history_weights(self, evidence: Evidence) -> Floats:
         """One for each entry. An item with events and no rating weighs by its evidence."""

@@ -1,4 +1,4 @@
-"""`likewise train`, `likewise compile` and `likewise recommend`."""
+"""`likewise recommend`."""
 
 from typing import Annotated
 
@@ -8,7 +8,6 @@ from app.cli.common import (
     DatasetName,
     HomeOption,
     JsonSwitch,
-    finish_job,
     open_service,
     output,
     print_json,
@@ -16,23 +15,6 @@ from app.cli.common import (
 )
 from app.service import recommendations
 from app.service.recommendations import ListOptions
-from app.training.warming import compile_kernels
-
-
-def train(dataset: DatasetName, home: HomeOption = None) -> None:
-    """Bring every model of a dataset up to date."""
-    with open_service(home) as service:
-        result = finish_job(service, service.train(dataset).result(), "Training")
-    for label, names in (("Trained", result["trained"]), ("Already current", result["current"])):
-        if names:
-            output.print(f"{label}: {', '.join(names)}")
-    for name, reason in result["skipped"].items():
-        output.print(f"Skipped {name}: {reason}")
-
-
-def compile_ahead() -> None:
-    """Compile the code for large datasets now, rather than at its first use."""
-    compile_kernels()
 
 
 @with_options(ListOptions)

@@ -1,0 +1,59 @@
+"""Many rows in or out, straight through the driver. Statements mark their parameters with `?`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+COLUMNS = 'dataset, "user", item, type, "order", stamp, value, time, arrival'
+REPLACING = """
+    ON CONFLICT (dataset, "user", item, type, "order", stamp)
+    DO UPDATE SET value = excluded.value, time = excluded.time, arrival = excluded.arrival
+"""
+_TYPES = ["int4", "int4", "int4", "int2", "text", "int8", "float8", "int8", "int8"]
+COPIED_FROM_ROWS = 1000
+
+
+def _is_postgres(connection: Connection) -> bool:
+    return connection.dialect.name == "postgresql"
+
+
+def _marked(connection: Connection, statement: str) -> str:
+    return statement.replace("?", "%s") if _is_postgres(connection) else statement
+
+
+def changed(connection: Connection, statement: str, *parameters: object) -> int:
+    return connection.exec_driver_sql(_marked(connection, statement), parameters).rowcount
+
+
+def rows(connection: Connection, query: str, *parameters: object) -> Iterator[Any]:
+    """They are never all in memory. Until the last, the connection takes no other statement."""
+    cursor: Any = connection.connection.cursor()
+    if _is_postgres(connection):
+        yield from cursor.stream(_marked(connection, query), parameters, binary=True, size=10_000)
+    else:
+        yield from cursor.execute(query, parameters)
+
+
+def upsert_interactions(connection: Connection, batches: Iterable[Sequence[Any]], count: int) -> None:
+    """About `count` rows with the `COLUMNS`, of which no two share a key."""
+    cursor: Any = connection.connection.cursor()
+    if not _is_postgres(connection) or count < COPIED_FROM_ROWS:
+        statement = f"INSERT INTO interactions ({COLUMNS}) VALUES ({', '.join('?' * len(_TYPES))}) {REPLACING}"
+        for batch in batches:
+            cursor.executemany(_marked(connection, statement), batch)
+        return
+    cursor.execute(f"CREATE TEMPORARY TABLE arriving AS SELECT {COLUMNS} FROM interactions WITH NO DATA")
+    for batch in batches:
+        with cursor.copy("COPY arriving FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(_TYPES)
+            for row in batch:
+                copy.write_row(row)
+        cursor.execute(f"INSERT INTO interactions ({COLUMNS}) SELECT * FROM arriving {REPLACING}; TRUNCATE arriving")
+    cursor.execute("DROP TABLE arriving")
+
+
+def refresh_statistics(connection: Connection) -> None:
+    """Until autovacuum comes by, PostgreSQL would plan for the tables as they were before an import."""
+    if _is_postgres(connection):
+        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) interactions, users, items")

@@ -1,0 +1,184 @@
+"""PostgreSQL, for servers on several machines. Advisory locks give it one writer at a time, and its leases."""
+
+import logging
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError
+
+from app.errors import DiskFull, Problem
+from app.store.database import STAMP, Database, Stamp
+
+log = logging.getLogger("likewise")
+
+# The first halves of advisory locks' keys.
+WRITER, TRAINER, PROCESS, STORE = range(0x4C570000, 0x4C570004)
+# The locks of a machine that has vanished are freed after about 25 seconds.
+SESSION = "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3 -c TimeZone=UTC"
+CONNECTING = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+    "client_encoding": "utf8",
+    # A generic plan cannot know that few rows have changed since a version, and would read them all.
+    "prepare_threshold": None,
+}
+RENEWAL_SECONDS = 0.5
+_HELD = """
+    SELECT objid::bigint FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = %s AND objsubid = 2 AND granted
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+
+
+def _key(name: str) -> int:
+    return zlib.crc32(name.encode()) >> 1
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, psycopg.Error) as error:
+        cause = getattr(error, "orig", error)
+        state = getattr(cause, "sqlstate", None) or ""
+        if state == "53100":
+            raise DiskFull("The database's disk is full") from error
+        # No answer, a broken connection, too many of them, or a server that is stopping or starting.
+        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "28", "3D", "53", "57"):
+            log.warning("The database cannot be reached: %s", str(cause).splitlines()[0])
+            raise Problem("The database cannot be reached; the log says why. Try again in a moment.", 503) from error
+        raise
+
+
+class _Session:
+    """A kept connection, which is made again when it has broken."""
+
+    def __init__(self, database: "Postgres") -> None:
+        self._database, self._lock = database, threading.Lock()
+        self._connection: Any = None
+        # Statements that each new connection begins with.
+        self.openers: list[str] = []
+        self.generation = 0
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._lock, _explained():
+            if self._connection is not None:
+                with suppress(psycopg.OperationalError):
+                    return list(self._connection.execute(query, parameters))
+            self._close()
+            engine = self._database.engine
+            arguments, options = engine.dialect.create_connect_args(engine.url)
+            self._connection = psycopg.connect(*arguments, **self._database.connecting | dict(options), autocommit=True)
+            self.generation += 1
+            for opener in self.openers:
+                self._connection.execute(opener)
+            return list(self._connection.execute(query, parameters))
+
+    def _close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+
+class AdvisoryLeases:
+    """A restart of the database ends them all. Each process then takes its own again, and one the trainer's."""
+
+    def __init__(self, database: "Postgres", process: str) -> None:
+        self.process, self._session, self._closing = process, _Session(database), database.closing
+        self._leading_in = 0
+        self._hold(PROCESS, process)
+        self._keeper = threading.Thread(target=self._keep, name="leases", daemon=True)
+        self._keeper.start()
+
+    def _hold(self, kind: int, name: str) -> None:
+        self._session.rows(statement := f"SELECT pg_advisory_lock_shared({kind}, {_key(name)})")
+        self._session.openers.append(statement)
+
+    def _keep(self) -> None:
+        while not self._closing.wait(RENEWAL_SECONDS):
+            try:
+                self._session.rows("SELECT 1")
+            except Problem:
+                self._closing.wait(RENEWAL_SECONDS)
+
+    def _held(self, kind: int) -> set[int]:
+        return {key for (key,) in self._session.rows(_HELD, kind)}
+
+    def is_alive(self, process: str) -> bool:
+        return _key(process) in self._held(PROCESS)
+
+    def shares_store(self, identity: str) -> bool:
+        """Whether every running process keeps its model files where this one does."""
+        self._hold(STORE, identity)
+        return self._held(STORE) == {_key(identity)}
+
+    def lead(self) -> bool:
+        if (
+            self._leading_in != self._session.generation
+            and self._session.rows(f"SELECT pg_try_advisory_lock({TRAINER}, 0)")[0][0]
+        ):
+            self._leading_in = self._session.generation
+        return self._leading_in == self._session.generation
+
+    def resign(self) -> None:
+        if self._leading_in == self._session.generation:
+            self._leading_in = 0
+            with suppress(Problem):
+                self._session.rows(f"SELECT pg_advisory_unlock({TRAINER}, 0)")
+
+    def close(self) -> None:
+        self._keeper.join()
+        self._session.close()
+
+
+class Postgres(Database):
+    is_remote = True
+    leases: AdvisoryLeases
+
+    def __init__(self, url: URL, process: str) -> None:
+        # What the URL says comes first.
+        self.connecting: dict[str, Any] = {
+            name: value for name, value in CONNECTING.items() if name not in url.query
+        } | {"options": f"{SESSION} {url.query.get('options', '')}"}
+        url = url.set(drivername="postgresql+psycopg").difference_update_query(["options"])
+        super().__init__(url, connect_args=self.connecting, pool_pre_ping=True)
+        self._probe, self.leases = _Session(self), AdvisoryLeases(self, process)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with _explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with _explained(), self.engine.begin() as connection:
+            # Each statement must see what the writer before has committed, whatever the server's default.
+            connection.exec_driver_sql(
+                f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITER}, 0)"
+            )
+            yield connection
+
+    def stamp(self, dataset: str) -> Stamp:
+        return Stamp._make(self._probe.rows(STAMP.replace("?", "%s"), dataset)[0])
+
+    def empty_log(self) -> None:
+        """That is the work of autovacuum."""
+
+    def close(self) -> None:
+        self.closing.set()
+        self.leases.close()
+        self._probe.close()
+        super().close()

@@ -1,0 +1,122 @@
+"""SQLite, the default."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, event
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from app.errors import DiskFull, Problem, reporting_full_disk
+from app.store.database import STAMP, Database, Stamp
+from app.store.locks import Locks
+
+# A write waits for our own, such as an import, however long they take, and for another program's only this long.
+# It waits in short spells, so that it can be called off.
+FOREIGN_SECONDS, SPELL_SECONDS = 5, 1
+# The file lock that our own writers hold beside the database's, which is how they are told from other programs.
+OWN_WRITE = "writer"
+LOCKED = "Another program holds the database's write lock. Nothing was stored. End its transaction, and try again."
+
+
+class Sqlite(Database):
+    is_remote = False
+
+    def __init__(self, url: URL, locks: Locks) -> None:
+        super().__init__(url, connect_args={"timeout": SPELL_SECONDS, "isolation_level": None})
+        self.leases = self._locks = locks
+        event.listen(self.engine, "connect", _configure)
+        self._own_write = locks.named(OWN_WRITE, per_thread=True)
+        self._probe: Any = None
+        self._probe_lock = threading.Lock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with _explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with _explained(), ExitStack() as past_commit, self.engine.begin() as connection:
+            self._lock(connection)
+            past_commit.enter_context(self._own_write.acquire(poll_interval=0.001))
+            yield connection
+
+    def _lock(self, connection: Connection) -> None:
+        ours_at = time.monotonic()
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                if _code(error.orig) != sqlite3.SQLITE_BUSY:
+                    raise
+            if self.closing.is_set():
+                raise Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
+            if self._locks.is_held(OWN_WRITE):
+                ours_at = time.monotonic()
+            elif time.monotonic() > ours_at + FOREIGN_SECONDS:
+                raise Problem(LOCKED, 503)
+
+    def stamp(self, dataset: str) -> Stamp:
+        with self._probe_lock:
+            self._probe = self._probe or self.engine.raw_connection()
+            [row] = self._probe.driver_connection.execute(STAMP, (dataset,)).fetchall()
+        return Stamp._make(row)
+
+    def copy_to(self, path: Path) -> None:
+        """As of one moment, and without holding up any write."""
+        with _explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+
+    def empty_log(self) -> None:
+        """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""
+        with _explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._probe_lock:
+            if self._probe is not None:
+                self._probe.close()
+                self._probe = None
+        super().close()
+
+
+def remove_logs(path: Path) -> None:
+    """What a lost database left beside it would be replayed into the next one of that name."""
+    for suffix in ("-wal", "-shm", "-journal"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Only around a whole transaction: after these errors SQLite may have rolled all of it back."""
+    try:
+        with reporting_full_disk():
+            yield
+    except (DBAPIError, sqlite3.Error) as error:
+        # The first error may lie behind that of a savepoint which went with the transaction.
+        cause: BaseException | None = error
+        while cause:
+            if _code(cause) == sqlite3.SQLITE_FULL:
+                raise DiskFull from error
+            if _code(cause) == sqlite3.SQLITE_IOERR:
+                raise DiskFull("The disk is full, over its quota or failing") from error
+            if _code(cause) == sqlite3.SQLITE_BUSY:
+                raise Problem(LOCKED, 503) from error
+            cause = cause.__context__
+        raise
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
+        connection.execute(f"PRAGMA {pragma}")

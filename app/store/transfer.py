@@ -1,0 +1,29 @@
+"""Copies everything from one database into an empty one of either kind."""
+
+from itertools import islice
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from app.errors import Conflict
+from app.store import bulk, tables
+
+ROWS_AT_ONCE = 10_000
+
+
+def transfer(source: Connection, target: Connection) -> None:
+    """Both have the current schema."""
+    if any(target.scalar(select(func.count()).select_from(table)) for table in (tables.datasets, tables.keys)):
+        raise Conflict("The new database holds datasets or keys already. Name an empty one.")
+    for table in tables.metadata.sorted_tables:
+        target.execute(delete(table))
+        if table is not tables.interactions:
+            for batch in (
+                source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions()
+            ):
+                target.execute(insert(table), list(map(dict, batch)))
+    count = source.scalar(select(func.count()).select_from(tables.interactions)) or 0
+    rows = bulk.rows(source, f"SELECT {bulk.COLUMNS} FROM interactions")
+    bulk.upsert_interactions(target, iter(lambda: list(islice(rows, ROWS_AT_ONCE)), []), count)
+    bulk.refresh_statistics(target)
+    if target.dialect.name == "postgresql":
+        target.exec_driver_sql("SELECT setval(pg_get_serial_sequence('datasets', 'id'), max(id)) FROM datasets")

@@ -1,0 +1,109 @@
+"""Rows go out to the executors as Parquet files, and what they learn comes back in the same way."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.ml.feature import Word2Vec
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.recommendation import ALS
+from pyspark.sql import DataFrame, SparkSession
+
+from app.engine.arrays import Floats, Sparse, offsets, owners, sparse
+from app.engine.cluster import WordPlan
+from app.engine.evidence import Signal
+from app.engine.nearest import Weighing
+from app.engine.world import World
+from app.errors import Problem
+from app.training.spark import on_disk
+from app.training.spark.similarities import nearest_items_query
+
+# Each part of the work gets about this many rows, or words.
+ROWS_A_BLOCK, WORDS_A_PARTITION = 1_000_000, 10_000_000
+UNSHARED = "The executors do not see the driver's files. Name a folder that all the machines mount, with --staging."
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (Py4JError, PySparkException) as error:
+        if "FILE_NOT_EXIST" in str(error) or "FileNotFoundException" in str(error):
+            raise Problem(UNSHARED) from error
+        raise Problem(f"Spark failed: {' '.join(str(error).splitlines()[:2])[:500]}") from error
+
+
+def _parts(world: World, signal: Signal) -> Iterator[Sparse]:
+    return (part.matrix(signal, len(world.catalog)) for part in world.evidence_parts())
+
+
+def _entries(world: World, signal: Signal) -> Iterator[pl.DataFrame]:
+    """Users and items go by their positions, which are the 32-bit ids that Spark's ALS needs."""
+    first = 0
+    for part in _parts(world, signal):
+        yield pl.DataFrame({"user": owners(part.indptr) + first, "item": part.indices, "value": part.data})
+        first += part.shape[0]
+
+
+class SparkCluster:
+    def __init__(self, session: SparkSession, folder: Path) -> None:
+        self._session, self._folder = session, folder
+
+    def _sent(self, tables: Iterable[pl.DataFrame]) -> DataFrame:
+        (folder := self._folder / secrets.token_hex(4)).mkdir()
+        for number, table in enumerate(tables):
+            table.write_parquet(folder / f"{number}.parquet", compression="snappy")
+        # Unless it is spread, a few small files would be the work of one core.
+        return self._session.read.parquet(folder.as_uri()).repartition(self._session.sparkContext.defaultParallelism)
+
+    def _received(self, table: DataFrame) -> pl.DataFrame:
+        table.write.parquet((folder := self._folder / secrets.token_hex(4)).as_uri())
+        if not (files := list(folder.glob("*.parquet"))):
+            raise Problem(UNSHARED)
+        return pl.read_parquet(files, glob=False)
+
+    def matrix(self, world: World, signal: Signal) -> Sparse:
+        entries = world.tallies.ratings if signal == "ratings" else int(world.tallies.audience.sum())
+        return on_disk.stacked(self._folder, _parts(world, signal), entries, len(world.catalog))
+
+    def transposed(self, matrix: Sparse) -> Sparse:
+        return on_disk.transposed(self._folder, matrix)
+
+    @_explained()
+    def nearest_items(self, world: World, signal: Signal, weighing: Weighing, k: int | None) -> tuple[Sparse, Floats]:
+        query = self._session.sql(nearest_items_query(weighing, k), entries=self._sent(_entries(world, signal)))
+        found, items = self._received(query).sort("item", "place"), len(world.catalog)
+        indptr = offsets(np.bincount(found["item"].to_numpy(), minlength=items))
+        nearest = sparse(found["weight"].to_numpy(), found["neighbor"].to_numpy(), indptr, items)
+        return nearest, found["overlap"].to_numpy().astype(np.float32)
+
+    @_explained()
+    def item_factors(self, world: World, factors: int, alpha: float, penalty: float, iterations: int) -> Floats:
+        # The result depends on the blocks, so they go by the data and not by the cluster.
+        blocks = 2 + int(world.tallies.audience.sum()) // ROWS_A_BLOCK
+        als = ALS(rank=factors, maxIter=iterations, regParam=penalty, implicitPrefs=True, alpha=alpha, seed=0)
+        model = als.setRatingCol("value").setNumBlocks(blocks).fit(self._sent(_entries(world, "evidence")))
+        found, vectors = self._received(model.itemFactors), np.zeros((len(world.catalog), factors), np.float32)
+        vectors[found["id"].to_numpy()] = found["features"].list.to_array(factors).to_numpy()
+        return vectors
+
+    @_explained()
+    def word_vectors(self, documents: list[list[str]], plan: WordPlan) -> tuple[list[str], Floats]:
+        learner = Word2Vec(
+            vectorSize=plan.vector_size,
+            windowSize=plan.window,
+            minCount=plan.min_count,
+            maxIter=plan.epochs,
+            numPartitions=1 + sum(map(len, documents)) // WORDS_A_PARTITION,
+            inputCol="words",
+            seed=0,
+        )
+        model = learner.fit(self._sent([pl.DataFrame({"words": documents}, {"words": pl.List(pl.String)})]))
+        table = model.getVectors().select("word", vector_to_array("vector", "float32").alias("vector"))  # type: ignore[arg-type]
+        found = self._received(table).sort("word")
+        return found["word"].to_list(), found["vector"].list.to_array(plan.vector_size).to_numpy()

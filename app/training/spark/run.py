@@ -1,0 +1,72 @@
+"""The job behind `likewise train --spark`. Its process is the driver, so that no server needs Java."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from app.artifacts.home import Home
+from app.engine.models.base import CannotTrain
+from app.engine.models.registry import Definition
+from app.errors import Invalid
+from app.formats.rows import Progress
+from app.store import datasets
+from app.store import jobs as job_rows
+from app.store.jobs import Job
+from app.store.models import ModelRow
+from app.training import jobs
+from app.training.trainer import POLL_SECONDS, datasets_in_training
+from app.training.work import fit_model, publish, read_dataset
+
+ALS = "als"
+
+
+def train_on_spark(home: Home, name: str, master: str, staging: Path | None, defined: Mapping[str, Definition]) -> Job:
+    """Trains every model that Spark can, also those that are current. It returns the job when that has ended."""
+    if not find_spec("pyspark"):
+        raise Invalid('--spark needs the `spark` extra, and Java. In a clone: pip install ".[spark]"')
+    job = _in_turn(home, name)
+    jobs.run(home, job, partial(_train, home, job, master, staging or home.locks.scratch(), defined))
+    return jobs.read(home, name, job.id)
+
+
+def _in_turn(home: Home, name: str) -> Job:
+    while True:
+        with home.database.writing() as connection:
+            datasets.get(connection, name)
+            if name not in datasets_in_training(connection, home):
+                return job_rows.add(connection, Job(name, "spark", owner=home.locks.process))
+        time.sleep(5 * POLL_SECONDS)
+
+
+def _train(
+    home: Home, job: Job, master: str, staging: Path, defined: Mapping[str, Definition], progress: Progress
+) -> dict[str, Any]:
+    from app.training.spark.session import connected
+
+    dataset, world, rows = read_dataset(home, job.dataset)
+    wanted = {name: row.definition for name, row in rows.items()} | dict(defined)
+    if all(definition.algorithm != ALS for definition in wanted.values()):
+        wanted.setdefault(ALS, Definition(algorithm=ALS))
+    suited = [name for name, definition in wanted.items() if definition.resolve()[1].suit_cluster(home.settings)]
+    for name, definition in defined.items():
+        definition.resolve()[1].check(world)
+        if name not in suited:
+            raise Invalid(f"Spark cannot train {name!r}. It trains als, item-knn, and content with word2vec.")
+
+    result: dict[str, Any] = {"trained": [], "left": [name for name in wanted if name not in suited], "skipped": {}}
+    with connected(master, staging) as cluster:
+        for done, name in enumerate(suited):
+            progress(done / len(suited))
+            row = replace(rows[name], definition=wanted[name]) if name in rows else ModelRow(name, wanted[name])
+            try:
+                trained = fit_model(home, job, dataset, world, row, lambda _: None, cluster)
+            except CannotTrain as refusal:
+                result["skipped"][name] = refusal.detail
+                continue
+            publish(home, job, dataset, trained, only_over=rows.get(name), is_new=name not in rows)
+            result["trained"].append(name)
+    return result
