@@ -48,7 +48,7 @@ def test_a_damaged_backup_is_refused_and_a_sound_one_ignores_an_old_log(server, 
     with closing(Home(Settings(home=server.home))) as home:
         backups.back_up(home, target := tmp_path / "backup.tar")
         with pytest.raises(Invalid, match="file of its own"):
-            backups.back_up(home, home.database.path)
+            backups.back_up(home, home.settings.home / "likewise.db")
     with tarfile.open(target) as archive:
         members = archive.getmembers()
     whole, inside = target.read_bytes(), members[-1].offset_data + 5000

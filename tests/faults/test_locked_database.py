@@ -5,7 +5,7 @@ from contextlib import closing
 
 from app.artifacts.home import Home
 from app.settings import Settings
-from app.store.database import FOREIGN_SECONDS, SPELL_SECONDS
+from app.store.sqlite import FOREIGN_SECONDS, SPELL_SECONDS
 from tests.faults.helpers import answers, ended, no_job_runs
 from tests.support.servers import eventually
 
