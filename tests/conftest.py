@@ -7,7 +7,7 @@ from hypothesis import settings
 from tests.support import servers
 from tests.support.client import Dataset
 from tests.support.postgres import cluster
-from tests.support.servers import Process, running
+from tests.support.servers import Commands, running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -19,6 +19,8 @@ _names = (f"d{number}" for number in itertools.count())
 def _no_outside_settings():
     for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
         del os.environ[name]
+    # Or each of the many processes that the tests start would compile all of the source.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_addoption(parser):
@@ -68,5 +70,5 @@ def demo(server):
 @pytest.fixture
 def likewise(tmp_path):
     """Runs the command in processes of its own, on a home of its own."""
-    with Process(tmp_path / "home") as process:
+    with Commands(tmp_path / "home") as process:
         yield process

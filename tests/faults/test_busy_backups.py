@@ -13,7 +13,7 @@ from app.errors import Invalid
 from app.settings import Settings
 from tests.faults.helpers import answers, query
 from tests.support.client import Dataset
-from tests.support.servers import Forked
+from tests.support.servers import Server
 
 
 def test_a_backup_amid_writes_holds_one_moment(server, films, likewise, tmp_path):
@@ -28,7 +28,7 @@ def test_a_backup_amid_writes_holds_one_moment(server, films, likewise, tmp_path
     backups.restore(Settings(home=tmp_path / "new"), target)
     assert stat.S_IMODE((tmp_path / "new/likewise.db").stat().st_mode) == 0o600
     assert list(tmp_path.rglob("*.partial")) == []
-    with Forked(tmp_path / "new", server.log) as restored:
+    with Server(tmp_path / "new", server.log) as restored:
         assert answers(Dataset(restored.start(until="live").client, "films")) == answers(films)
         counts = Dataset(restored.client, "busy").get()["counts"]
     assert counts["events"] == 2 * (counts["items"] - 1) > 0

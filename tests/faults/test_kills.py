@@ -17,7 +17,7 @@ from app.settings import Settings
 from app.store.migrate import migrate
 from tests.faults.helpers import ended, leftovers, no_job_runs, query, ratings_file
 from tests.support.client import Dataset
-from tests.support.servers import Forked, eventually, has_ended
+from tests.support.servers import Server, eventually, has_ended
 
 # Enough for an import to write a snapshot too.
 ROWS = 20_000
@@ -133,7 +133,7 @@ class Trial:
                 events.add(connection, "old", [events.Event(user="a", item="x", type="rating", value=4)])
             old.close()
             shutil.rmtree(home / "run")
-        with Forked(home, self.server.log) as server:
+        with Server(home, self.server.log) as server:
             server.launch()
             # This file appears as the migration's transaction begins.
             eventually((home / "run/writer.lock").exists, pause=0.0005)

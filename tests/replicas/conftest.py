@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.support.postgres import cluster
-from tests.support.servers import Forked, eventually, free_port, unless_missing
+from tests.support.servers import Server, eventually, free_port, unless_missing
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def replica(shared, tmp_path):
     with ExitStack() as stack:
 
         def start(name, **variables):
-            server = stack.enter_context(Forked(tmp_path / name, tmp_path / f"{name}.log"))
+            server = stack.enter_context(Server(tmp_path / name, tmp_path / f"{name}.log"))
             return server.start(**shared | variables)
 
         yield start

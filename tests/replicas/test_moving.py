@@ -1,6 +1,10 @@
+import pytest
+
 from tests.faults.helpers import answers, ratings_file
 from tests.support.client import Dataset
-from tests.support.servers import Forked, running
+from tests.support.servers import Server, running
+
+pytestmark = pytest.mark.slow
 
 
 def everything(client):
@@ -12,7 +16,7 @@ def everything(client):
 
 def test_an_installation_moves_to_postgres_whole_and_its_backup_restores(likewise, shared, replica, tmp_path):
     url = shared["LIKEWISE_DATABASE_URL"]
-    with Forked(likewise.home, likewise.log) as server:
+    with Server(likewise.home, likewise.log) as server:
         films = Dataset(server.start().client, "films").with_films()
         films.load("ratings", ratings_file(1500))
         films.events({"item": "jedi", "type": "purchase", "order": "Ü\t\\1", "value": 0.1})

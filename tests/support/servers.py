@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from multiprocessing.context import ForkServerProcess
 from pathlib import Path
 
 import httpx
@@ -79,7 +80,36 @@ def running(peer=None, **settings):
         thread.join()
 
 
-class Process:
+def _command(arguments, environment, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    with log.open("a") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    sys.argv = ["likewise", *arguments]
+    main()
+
+
+class Fork(ForkServerProcess):
+    """The command, forked from a process that has done the imports, which take seconds. It is used like a `Popen`."""
+
+    def __init__(self, arguments, environment, log):
+        formats = ["app.formats.interactions", "app.formats.records", "app.formats.writers"]
+        multiprocessing.set_forkserver_preload([__name__, *formats])
+        super().__init__(target=_command, args=(list(map(str, arguments)), environment, log))
+        self.start()
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self):
+        self.join()
+        return self.exitcode
+
+
+class Commands:
+    """Runs `likewise` in processes of its own, on one home."""
+
     def __init__(self, home):
         self.home, self.servers = home, []
         self.log = home.with_name("server.log")
@@ -95,21 +125,25 @@ class Process:
         return os.environ | {f"LIKEWISE_{name.upper()}": value for name, value in variables.items()}
 
     def run(self, *arguments, status=0, **variables):
-        command = [COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, env=self._environment(variables), capture_output=True, text=True, check=False)
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stdout + done.stderr
+        (log := self.home.with_name("command.log")).write_text("")
+        ended_with, output = Fork(arguments, self._environment(variables), log).wait(), log.read_text()
+        assert ended_with == status, output
+        assert "Traceback" not in output
+        return output
 
-    def started(self, *arguments):
-        return subprocess.Popen([COMMAND, *map(str, arguments)], env=self._environment({}))
-
-    def serve(self, *arguments, **variables):
-        """The client opens a new connection for each request, so that requests spread over the workers."""
-        port = free_port()
+    def started(self, *arguments, **variables):
+        """The installed command itself, in a new interpreter."""
         with self.log.open("a") as log:
-            command = [COMMAND, "serve", "--port", str(port), *arguments]
-            server = subprocess.Popen(command, env=self._environment(variables), stdout=log, stderr=log)
+            command = [COMMAND, *map(str, arguments)]
+            return subprocess.Popen(command, env=self._environment(variables), stdout=log, stderr=log)
+
+    def serve(self, *arguments, forked=True, **variables):
+        """The client opens a new connection for each request, so that requests spread over the workers."""
+        arguments = ["serve", "--port", port := free_port(), *arguments]
+        if forked and "--workers" not in arguments:
+            server = Fork(arguments, self._environment(variables), self.log)
+        else:
+            server = self.started(*arguments, **variables)
         self.servers.append(server)
         client = client_for(port, limits=httpx.Limits(max_keepalive_connections=0))
         eventually(lambda: is_ready(client) or server.poll() is not None)
@@ -118,23 +152,16 @@ class Process:
 
     def stop(self, kill=False):
         while self.servers:
-            server = self.servers.pop()
-            server.kill() if kill else server.terminate()
-            server.wait()
+            _end(self.servers.pop(), kill)
 
 
-def _command(arguments, environment, log):
-    os.environ.clear()
-    os.environ.update(environment)
-    with log.open("a") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    sys.argv = ["likewise", *arguments]
-    main()
+def _end(process, kill):
+    process.kill() if kill else process.terminate()
+    process.wait()
 
 
-class Forked:
-    """`likewise serve` in a process of its own, forked from one that has done the imports, which take seconds."""
+class Server:
+    """`likewise serve` on a port that it keeps over restarts."""
 
     def __init__(self, home, log):
         self.home, self.log, self.process, self.port = home, log, None, free_port()
@@ -148,13 +175,8 @@ class Forked:
         self.client.close()
 
     def launch(self, **variables):
-        context = multiprocessing.get_context("forkserver")
-        formats = ["app.formats.interactions", "app.formats.records"]
-        context.set_forkserver_preload(["app.cli.main", "app.api.application", "httpx", "pytest", "uvicorn", *formats])
         environment = os.environ | {"LIKEWISE_HOME": str(self.home), "LIKEWISE_AUTO_TRAIN": "false"} | variables
-        arguments = ["serve", "--port", str(self.port)]
-        self.process = context.Process(target=_command, args=(arguments, environment, self.log))
-        self.process.start()
+        self.process = Fork(["serve", "--port", self.port], environment, self.log)
 
     def start(self, until="ready", **variables):
         self.launch(**variables)
@@ -167,8 +189,7 @@ class Forked:
 
     def stop(self, kill=False):
         if self.process:
-            self.process.kill() if kill else self.process.terminate()
-            self.process.join()
+            _end(self.process, kill)
             self.process = None
 
 
