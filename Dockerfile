@@ -21,6 +21,6 @@ RUN likewise compile
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=10m \
-    CMD ["python", "-c", "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/health/ready', timeout=5)"]
+    CMD python -c "import urllib.request as web; web.urlopen('http://127.0.0.1:${LIKEWISE_PORT:-8000}/health/ready', timeout=5)"
 ENTRYPOINT ["likewise"]
 CMD ["serve"]

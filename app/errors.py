@@ -42,6 +42,12 @@ class Invalid(Problem):
     status = 422
 
 
+class TryLater(Problem):
+    def __init__(self, detail: str, status: int, seconds: int) -> None:
+        super().__init__(detail, status)
+        self.seconds = seconds
+
+
 class DiskFull(Problem):
     status = 507
 

@@ -9,7 +9,9 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 def _split(value: object) -> object:
     """Takes `a,b`, `a b` and `["a", "b"]` alike."""
-    return value.strip("[]").replace(",", " ").replace('"', " ").split() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return (value[1:-1] if value.startswith("[") else value).replace(",", " ").replace('"', " ").split()
 
 
 class Settings(BaseSettings):
@@ -18,7 +20,7 @@ class Settings(BaseSettings):
     home: Path = Path("likewise-data")
     database_url: str | None = None
     model_store: str | None = None
-    # Whether a server may be the trainer.
+    # Whether anything but `likewise worker` may be the trainer.
     trainer: bool = True
     api_key: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []

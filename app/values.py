@@ -18,6 +18,7 @@ MAX_VALUE = 1e12
 # A time is a count of microseconds since 1970, in UTC.
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+DEFAULT_EVENT = "interaction"
 UNDATED = -(2**63)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
@@ -27,7 +28,7 @@ AttributeType = Literal["category", "tags", "number", "flag", "text", "time", "v
 Attributes = dict[str, Any]
 Side = Literal["users", "items"]
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Strict(BaseModel):
@@ -44,7 +45,7 @@ def as_id(value: object) -> str:
     text = str(value)
     if not 1 <= len(text) <= MAX_ID_LENGTH:
         raise ValueError(f"an id has 1 to {MAX_ID_LENGTH} characters")
-    if text in (".", "..") or _UNSTORABLE.search(text):
+    if text in (".", "..") or UNSTORABLE.search(text):
         raise ValueError("an id cannot be '.' or '..', or hold NUL or a lone surrogate")
     return text
 
@@ -60,7 +61,7 @@ def unix_unit(size: float) -> float:
 
 def as_time(value: object) -> int:
     """Reads ISO 8601 (UTC unless it has a zone) or a Unix time."""
-    if isinstance(value, str) and re.fullmatch(r"-?\d{9,19}(\.\d+)?", value):
+    if isinstance(value, str) and re.fullmatch(r"0|-?\d{9,19}(\.\d+)?", value):
         value = float(value) if "." in value else int(value)
     try:
         if isinstance(value, str):

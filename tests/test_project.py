@@ -4,13 +4,17 @@ import re
 import tomllib
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+
 from app.api.application import create_app
+from app.cli.main import cli
 from app.engine.models.registry import ALGORITHMS
+from app.formats.options import ImportOptions
 from app.settings import Settings
 from tests.support.pages import run_page
 
 ROOT = Path(__file__).parents[1]
-DOCS = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
 def test_every_package_is_listed_for_setuptools():
@@ -28,13 +32,39 @@ def test_the_lock_file_names_only_the_public_registry():
     }
 
 
-def test_every_setting_route_and_parameter_is_documented():
-    names = [f"LIKEWISE_{name.upper()}" for name in Settings.model_fields]
-    names += [f"{path.replace('/v1/datasets/{dataset}', 'D')}" for path in create_app(Settings()).openapi()["paths"]]
-    names += [
-        f"`{name}`" for model in ALGORITHMS.values() for name in (model.algorithm, *model.Parameters.model_fields)
-    ]
-    assert [name for name in names if name not in DOCS] == []
+def spans(page):
+    """Whatever stands in backticks, whole and word by word, without queries."""
+    found = re.findall(r"`([^`\n]+)`", page)
+    return {*found, *(word.partition("?")[0] for span in found for word in re.split(r"[ =]", span))}
+
+
+def test_every_setting_command_route_and_option_is_documented():
+    manual = {page.stem: spans(page.read_text()) for page in (ROOT / "docs").glob("*.md")}
+    routes = {path.replace("/v1/datasets/{dataset}", "D") for path in create_app(Settings()).openapi()["paths"]}
+    assert routes - set().union(*manual.values()) == set()
+    settings = {f"LIKEWISE_{name.upper()}" for name in Settings.model_fields}
+    assert (settings | set(get_command(cli).commands)) - manual["operations"] == set()
+    assert set(ImportOptions.model_fields) - manual["data"] == set()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_parameter_is_described_in_its_models_section_and_its_schema(algorithm):
+    sections = (ROOT / "docs/methods.md").read_text().split("\n## ")
+    [section] = [text for text in sections if f"`{algorithm}`" in text.partition("\n")[0]]
+    parameters = ALGORITHMS[algorithm].Parameters.model_fields
+    assert set(parameters) - spans(section) == set()
+    assert [name for name, field in parameters.items() if not field.description] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {file}#{anchor}"
 
 
 def test_the_readmes_calls_give_the_replies_that_it_shows(likewise):

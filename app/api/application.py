@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.dispatch import Dispatch
-from app.api.load import Load
 from app.api.metrics import Counts
 from app.api.middleware import with_middleware
 from app.api.openapi.document import publish_document
+from app.api.overload import Load
 from app.api.pages import pages
 from app.api.problems import unrouted
 from app.api.routes import (
@@ -25,6 +25,7 @@ from app.api.routes import (
     exports,
     factors,
     health,
+    imports,
     jobs,
     keys,
     metrics,
@@ -63,6 +64,7 @@ def create_app(settings: Settings) -> FastAPI:
         events,
         records,
         datasets,
+        imports,
         jobs,
         models,
         algorithms,

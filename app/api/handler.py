@@ -17,7 +17,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
 from app.api.inputs import BodyReader, QueryReader, limited_body, path_value
-from app.api.load import Load
+from app.api.overload import Load
 from app.api.problems import problem_response
 from app.errors import Problem
 from app.service import confinement

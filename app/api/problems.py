@@ -7,8 +7,7 @@ from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from app.api.load import TryLater
-from app.errors import Problem
+from app.errors import Problem, TryLater
 
 MEDIA_TYPE = "application/problem+json"
 

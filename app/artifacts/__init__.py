@@ -1,1 +1,1 @@
-"""Snapshots and model files: plain arrays that can be rebuilt from the database."""
+"""An installation's home, and what is derived from its database: snapshots, model files, backups and worlds."""

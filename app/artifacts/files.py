@@ -134,7 +134,7 @@ class Files:
 
     def names(self) -> set[str]:
         with suppress(FileNotFoundError):
-            return {folder.relative_to(self.root).as_posix() for folder in self.root.glob("*/*-*")}
+            return set(filter(FOLDER.fullmatch, (f"{path.parent.name}/{path.name}" for path in self.root.glob("*/*"))))
         return set()
 
 

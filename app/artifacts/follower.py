@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.engine.arrays import Ints
-from app.engine.catalog import Catalog, Roster
-from app.engine.interactions import Histories, Interactions
-from app.engine.pace import may_take_long
-from app.engine.policy import Policy, Scale
-from app.engine.tallies import Tallies
-from app.engine.trends import turnover
-from app.engine.world import World
+from app.engine.data.catalog import Catalog, Roster
+from app.engine.data.interactions import Histories, Interactions
+from app.engine.data.policy import Policy, Scale
+from app.engine.data.tallies import Tallies
+from app.engine.data.trends import turnover
+from app.engine.data.world import World
+from app.engine.runtime.pace import may_take_long
 from app.store import interactions, records
 from app.store.datasets import Dataset
 from app.values import as_duration

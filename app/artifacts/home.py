@@ -28,7 +28,7 @@ class Home:
             self.files = self._files()
             self.database = opened.enter_context(closing(open_database(settings.url, self.locks)))
             # Or each would find the others' models missing, and train them again without end.
-            if (shares := getattr(self.database.leases, "shares_store", None)) and not shares(self.files.identity()):
+            if not self.database.leases.shares_store(self.files.identity):
                 raise Conflict(
                     "Another Likewise on this database keeps its model files elsewhere. "
                     "Give all of them one LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
@@ -43,7 +43,7 @@ class Home:
             raise Invalid('LIKEWISE_MODEL_STORE needs the `postgres` extra. In a clone: pip install ".[postgres]"')
         if Path(store).expanduser().resolve().is_relative_to(root.resolve()):
             raise Invalid(f"{root} is for this replica's copies. Name another folder as LIKEWISE_MODEL_STORE.")
-        from app.artifacts.shared import SharedFiles
+        from app.artifacts.model_store import SharedFiles
 
         return SharedFiles(root, store, self.run / self.locks.process)
 

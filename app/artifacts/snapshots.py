@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from app.artifacts.files import Damaged, Files
-from app.engine.interactions import Interactions
-from app.engine.trends import turnover
+from app.engine.data.interactions import Interactions
+from app.engine.data.trends import turnover
 from app.store import interactions
 from app.store.datasets import Dataset
 

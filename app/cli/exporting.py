@@ -28,12 +28,15 @@ def export(
     if output and "format" not in options.model_fields_set and output.suffix[1:] in MEDIA_TYPES:
         options = options.model_copy(update={"format": output.suffix[1:]})
     with open_service(home) as service:
-        chunks = exports.export(service.home, service.datasets.get(dataset), chosen, options)
+        chunks = exports.export(service.home, service.holdings.get(dataset), chosen, options)
         if output is None:
             sys.stdout.buffer.writelines(chunks)
             return
         # A failure halfway must not leave half a file where last night's was.
         partial = output.with_name(f"{output.name}.partial")
-        with partial.open("wb") as file:
-            file.writelines(chunks)
-        partial.replace(output)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(chunks)
+            partial.replace(output)
+        finally:
+            partial.unlink(missing_ok=True)

@@ -36,6 +36,6 @@ def export_factors(
     from app.formats.factor_tables import write_factors
 
     with open_service(home) as service:
-        document = factors.export(service.datasets.get(dataset), model, options)
+        document = factors.export(service.holdings.get(dataset), model, options)
     write_factors(folder, document)
     output.print(f"Wrote factors of {len(document['items']):,} items and {len(document['users']):,} users to {folder}.")

@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,7 +11,8 @@ from app.cli.common import DatasetName, HomeOption, open_service, output, progre
 from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
-from app.service.imports import Source, load
+from app.formats.scratch import temporary_folder, unpacking_in
+from app.service.imports import ImportFile, load
 
 File = Annotated[str | None, typer.Option(metavar="FILE", help="A file or a URL.")]
 REJECTIONS_SHOWN = 10
@@ -35,11 +35,11 @@ def import_files(
     named: dict[Kind, str | None] = {"items": items, "users": users, "ratings": ratings, "events": events}
     if not (path or any(named.values())):
         raise Invalid("Name what to import: a MovieLens folder or zip, or --ratings, --events, --items or --users.")
-    with ExitStack() as stack:
+    with open_service(home) as service, unpacking_in(service.home.locks.scratch()), ExitStack() as stack:
         files = stack.enter_context(open_bundle(_local(path, stack))) if path else []
         files = [*files, *((kind, _local(location, stack)) for kind, location in named.items() if location)]
-        sources = [Source(kind, file, file.name) for kind, file in files]
-        with open_service(home) as service, progress_bar("Importing") as progress:
+        sources = [ImportFile(kind, file, file.name) for kind, file in files]
+        with progress_bar("Importing") as progress:
             results = load(service.home, dataset, sources, options, progress)
     for result in results:
         _print(result)
@@ -55,7 +55,7 @@ def _local(location: str, stack: ExitStack) -> Path:
     import httpx
 
     name = Path(unquote(urlsplit(location).path)).name.strip(".") or "download"
-    path = Path(stack.enter_context(TemporaryDirectory())) / name
+    path = Path(stack.enter_context(temporary_folder())) / name
     try:
         with httpx.stream("GET", location, follow_redirects=True, timeout=60) as reply, path.open("wb") as file:
             if not reply.is_success:
@@ -89,10 +89,6 @@ def _print(result: dict[str, Any]) -> None:
 def _in_line(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} = {_in_line(part)}" for name, part in value.items())
-    return (
-        ", ".join(map(_in_line, value))
-        if isinstance(value, list)
-        else repr(value)
-        if value in ("\t", " ")
-        else str(value)
-    )
+    if isinstance(value, list):
+        return ", ".join(map(_in_line, value))
+    return repr(value) if value in ("\t", " ") else str(value)

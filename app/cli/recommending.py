@@ -27,7 +27,7 @@ def recommend(
 ) -> None:
     """Print a user's top items."""
     with open_service(home) as service:
-        reply = recommendations.for_user(service.datasets.get(dataset), user, options)
+        reply = recommendations.for_user(service.holdings.get(dataset), user, options)
     if as_json:
         print_json(reply)
         return

@@ -30,7 +30,7 @@ def serve(
     ] = False,
     home: HomeOption = None,
 ) -> None:
-    """Migrate the database, train what is out of date, and serve."""
+    """Migrate the database, train what has no saved model, and serve."""
     # Collections at the usual rate walk the libraries' objects again and again as they load.
     gc.set_threshold(20_000)
     # The other commands need no web framework, and start sooner without it.
@@ -43,8 +43,8 @@ def serve(
         if demo:
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
-            if not service.is_trained(DEMO, hurried=True):
-                finish_job(service, service.train(DEMO, hurried=True).result(), "Training")
+            if job := service.train_what_is_missing(DEMO):
+                finish_job(service, job, "Training")
 
     # Workers read their settings from the environment.
     os.environ["LIKEWISE_HOME"] = str(settings.home)

@@ -3,9 +3,9 @@
 from typing import NamedTuple, Protocol
 
 from app.engine.arrays import Floats, Sparse
-from app.engine.evidence import Signal
-from app.engine.nearest import Weighing
-from app.engine.world import World
+from app.engine.data.evidence import Signal
+from app.engine.data.world import World
+from app.engine.similarity.nearest import Weighing
 
 
 class WordPlan(NamedTuple):

@@ -1,1 +1,1 @@
-"""Files to typed rows."""
+"""Files to typed rows, and back."""

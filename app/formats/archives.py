@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from app.errors import Invalid, TooLarge
+from app.formats.scratch import temporary_folder
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -29,7 +29,7 @@ def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
     if not start.startswith((b"\x1f\x8b", *ZIP_STARTS)) or (start in ZIP_STARTS and _is_workbook(path)):
         yield path, name
         return
-    with TemporaryDirectory(prefix="likewise-") as folder:
+    with temporary_folder() as folder:
         plain = Path(folder, "unpacked")
         with refusing_damage():
             if start in ZIP_STARTS:

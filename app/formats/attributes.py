@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from app.formats import names
-from app.values import MAX_VALUE, AttributeType, as_id, as_time, iso
+from app.values import MAX_VALUE, UNSTORABLE, AttributeType, as_id, as_time, iso
 
 MAX_TEXT_LENGTH = 100_000
 MAX_LABEL_LENGTH = 1_000
@@ -19,7 +19,6 @@ LINK = r"(?i)^(https?|ftp)://\S"
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def infer_type(name: str, value: object) -> AttributeType:
@@ -75,7 +74,7 @@ def _text(value: object, limit: int) -> str:
         raise ValueError("expected text")
     if len(value) > limit:
         raise ValueError(f"expected text of at most {limit:,} characters")
-    if _UNSTORABLE.search(value):
+    if UNSTORABLE.search(value):
         raise ValueError("expected text without NUL or a lone surrogate")
     return value
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 from zipfile import ZipFile, is_zipfile
 
 from app.errors import Invalid
 from app.formats.archives import extract, members, refusing_damage
 from app.formats.rows import Kind
+from app.formats.scratch import temporary_folder
 
 # In the order of import: items and users first.
 FILES: dict[str, Kind] = {
@@ -31,7 +31,7 @@ def open_bundle(path: Path) -> Iterator[list[tuple[Kind, Path]]]:
     elif not is_zipfile(path):
         raise _not_a_bundle(f"{path.name} is not a folder or a whole zip file")
     else:
-        with TemporaryDirectory(prefix="likewise-") as folder:
+        with temporary_folder() as folder:
             files = []
             with refusing_damage(), ZipFile(path) as archive:
                 inside = {PurePosixPath(member.filename): member for member in members(archive)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from app.formats.csv_output import unescaped
+from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.values import MAX_ID_LENGTH
 

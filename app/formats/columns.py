@@ -12,7 +12,7 @@ import polars as pl
 from app.formats import names
 from app.formats.attributes import FLAGS, LINK, MAX_LABEL_LENGTH, PROSE_LENGTH, convert
 from app.formats.cells import UNKNOWN, Column, as_ids
-from app.formats.csv_output import unescaped
+from app.formats.escaping import unescaped
 from app.formats.numbers import NumberReader, is_number
 from app.formats.times import TimeReader, is_date
 from app.values import AttributeType, iso

@@ -1,4 +1,4 @@
-"""CSV in which users' text stays text when a spreadsheet opens it, and still imports unchanged."""
+"""A small table as CSV."""
 
 import csv
 import io
@@ -6,18 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-# A spreadsheet runs a cell that starts with a sign, and reading tidies spaces and `.0` away. Such text gets an
-# apostrophe at that end. So does text that already has some there, so that reading can take exactly one off.
-RISKY_START = r"^('*(?:[=+\-@\s]|NULL$|\\N$|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
-RISKY_END = r"(\s'*)$"
-
-
-def escaped(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(RISKY_START, "'${1}").str.replace(RISKY_END, "${1}'")
-
-
-def unescaped(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(r"(\s'*)'$", "${1}").str.replace("^'" + RISKY_START[1:], "${1}")
+from app.formats.escaping import escaped
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

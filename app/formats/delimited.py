@@ -13,8 +13,8 @@ from clevercsv import Detector
 from app.errors import Invalid, TooLarge
 from app.formats import movielens, names
 from app.formats.options import ImportOptions
-from app.formats.rows import Progress
 from app.formats.splitting import split_cells, split_rows
+from app.progress import Progress
 
 MAX_ROW_LENGTH = 1_000_000
 BLOCK_LENGTH = 6_000_000

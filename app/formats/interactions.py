@@ -11,18 +11,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.engine.trends import CLOCK_SKEW
+from app.engine.data.trends import CLOCK_SKEW
 from app.formats import names
 from app.formats.attributes import MAX_TEXT_LENGTH
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
-from app.formats.csv_output import unescaped
+from app.formats.escaping import unescaped
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
 from app.formats.roles import interaction_roles
-from app.formats.rows import ABSENT, Coded, InteractionRows, Progress, Report
+from app.formats.rows import ABSENT, Coded, InteractionRows, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
+from app.progress import Progress
 from app.values import MAX_VALUE, RATING, UNDATED, USUAL_TYPES, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")

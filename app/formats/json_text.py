@@ -10,8 +10,8 @@ from app.errors import Invalid, TooLarge
 from app.formats import json_records
 from app.formats.json_records import Numbered
 from app.formats.options import ImportOptions
-from app.formats.rows import Progress
 from app.formats.sources import as_cells, as_text, check_width, kept_exactly
+from app.progress import Progress
 
 # A document is held in memory, where it takes about ten times its size.
 MAX_DOCUMENT_BYTES = 128 * 2**20

@@ -7,8 +7,9 @@ from app.formats.attributes import MAX_LABEL_LENGTH
 from app.formats.cells import as_ids, id_faults
 from app.formats.options import ImportOptions
 from app.formats.rejections import refuse_if_unusable, sound_rows
-from app.formats.rows import Progress, RecordRows, Report
+from app.formats.rows import RecordRows, Report
 from app.formats.table import Table
+from app.progress import Progress
 
 TAGS_KEPT = 50
 

@@ -10,8 +10,8 @@ from app.errors import Invalid
 from app.formats import names
 from app.formats.cells import UNKNOWN
 from app.formats.layout import Grid
-from app.formats.rows import Progress
 from app.formats.sources import CELLS, Source, unheard
+from app.progress import Progress
 
 _TITLED = r"(?s)^(\d+): +(.+)$"
 

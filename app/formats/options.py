@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from app.values import Id, Strict
+from app.values import DEFAULT_EVENT, EventType, Strict
 
 Column = Annotated[str, Field(min_length=1)]
 DateOrder = Literal["dmy", "mdy"]
@@ -29,7 +29,7 @@ class ImportOptions(Strict):
     """The column of event types: a name, or a position from 1."""
     order_column: Column | None = None
     """The column of order or invoice ids: a name, or a position from 1."""
-    event_type: Id = "interaction"
+    event_type: EventType = DEFAULT_EVENT
     """The type of events that the file gives none."""
     header: bool | None = None
     """Whether the first row names the columns, where that is not evident."""

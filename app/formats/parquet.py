@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from app.errors import Invalid, TooLarge
-from app.formats.rows import Progress
 from app.formats.sources import BATCH_CELLS, as_cells, as_text, check_width, kept_exactly
+from app.progress import Progress
 
 # Parquet packs so well that the size of a file says little about what it holds.
 MAX_ROWS = 200_000_000

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from app.errors import Invalid
-from app.formats.rows import Progress
 from app.formats.sources import CELLS, HAS_CONTENT, Source
+from app.progress import Progress
 
 
 class Range:

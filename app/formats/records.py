@@ -11,13 +11,14 @@ from app.errors import Invalid
 from app.formats import movielens, names
 from app.formats.cells import Column, as_ids, id_faults, is_missing
 from app.formats.columns import column_type, first_non_number, split_heading, stored_values
-from app.formats.csv_output import unescaped
+from app.formats.escaping import unescaped
 from app.formats.long_tags import read_long_tags, tag_position
 from app.formats.options import ImportOptions
 from app.formats.rejections import refuse_if_unusable, sound_rows
 from app.formats.roles import id_position
-from app.formats.rows import STATE_TYPES, Progress, RecordRows, Report
+from app.formats.rows import STATE_TYPES, RecordRows, Report
 from app.formats.table import Table, open_table
+from app.progress import Progress
 from app.values import MAX_ID_LENGTH, AttributeType
 
 

@@ -1,6 +1,6 @@
 """Typed rows, as readers hand them to the store."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from app.values import RATING, Attributes, AttributeType
 
 Kind = Literal["ratings", "events", "items", "users"]
-# Told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
 FileFormat = Literal["csv", "jsonl", "parquet"]
 ABSENT = -1
 # In a file of items, these columns hold each item's availability and are not attributes.

@@ -8,8 +8,8 @@ from typing import Protocol
 import polars as pl
 
 from app.errors import Invalid, TooLarge
-from app.formats.csv_output import escaped
-from app.formats.rows import Progress
+from app.formats.escaping import escaped
+from app.progress import Progress
 
 MAX_COLUMNS = 5_000
 BATCH_CELLS = 1_000_000

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mode
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from app.errors import Invalid
 from app.formats import movielens
 from app.formats.archives import ZIP_STARTS, unpacked
-from app.formats.csv_output import escaped
 from app.formats.delimited import DelimitedText
+from app.formats.escaping import escaped
 from app.formats.header import find_start
 from app.formats.json_text import JsonText, is_json
 from app.formats.layout import evident_layout, find_grid
@@ -20,9 +19,11 @@ from app.formats.matrix import Matrix
 from app.formats.options import ImportOptions
 from app.formats.parquet import Parquet
 from app.formats.ranges import Range
-from app.formats.rows import Kind, Progress
+from app.formats.rows import Kind
+from app.formats.scratch import temporary_folder
 from app.formats.sources import CELLS, Row, Source, check_width, head, unheard
 from app.formats.workbooks import Workbook
+from app.progress import Progress
 
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$"
 _XLS_START = b"\xd0\xcf\x11\xe0"
@@ -114,7 +115,7 @@ class Table:
 
 @contextmanager
 def open_table(path: Path, filename: str, kind: Kind, options: ImportOptions) -> Iterator[Table]:
-    with unpacked(path, filename) as (plain, name), TemporaryDirectory(prefix="likewise-") as folder:
+    with unpacked(path, filename) as (plain, name), temporary_folder() as folder:
         source = _source(plain, name, options, Path(folder))
         yield Table(Range(source, options.range) if options.range else source, name, kind, options)
 

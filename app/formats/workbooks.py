@@ -13,8 +13,8 @@ from app.errors import Invalid, TooLarge, choices
 from app.formats.archives import opened, refusing_damage
 from app.formats.options import ImportOptions
 from app.formats.ranges import column_number
-from app.formats.rows import Progress
 from app.formats.sources import BATCH_CELLS, HAS_CONTENT, as_text
+from app.progress import Progress
 
 # A sheet is held in memory, blank cells included.
 MAX_WORKBOOK_BYTES = 512 * 2**20

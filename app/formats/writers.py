@@ -12,7 +12,7 @@ import polars as pl
 
 from app.formats import names
 from app.formats.columns import column_type, split_heading
-from app.formats.csv_output import escaped
+from app.formats.escaping import escaped
 from app.formats.rows import STATE_TYPES, FileFormat
 from app.values import UNDATED, Attributes, AttributeType, as_time
 

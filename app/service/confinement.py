@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from app.engine.arrays import Mask
-from app.engine.filter_syntax import attributes_in
-from app.engine.filters import matching
 from app.engine.models.registry import AUTO
+from app.engine.ranking.filter_syntax import attributes_in
+from app.engine.ranking.filters import matching
 from app.errors import Invalid, NotFound, Problem
 from app.service.access import UserToken
 from app.service.events import Event, RatingBody

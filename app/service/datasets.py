@@ -9,16 +9,17 @@ from typing import Any, cast
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from app.engine.catalog import Catalog
-from app.engine.filters import matching
-from app.engine.memory import DERIVED
-from app.engine.statistics import Statistics, statistics_of
-from app.errors import NotFound
+from app.engine.data.catalog import Catalog
+from app.engine.data.policy import EventRule
+from app.engine.data.statistics import Statistics, statistics_of
+from app.engine.ranking.filters import matching
+from app.engine.runtime.cache import DERIVED
+from app.errors import Invalid, NotFound
 from app.service.access import Caller
 from app.service.live import Live
 from app.service.service import Service
 from app.store import datasets, interactions, records
-from app.store.datasets import DatasetSettings
+from app.store.datasets import MAX_EVENT_RULES, DatasetSettings
 from app.store.edit import editing
 from app.values import DAY, RATING, AttributeType, Id, iso
 
@@ -63,7 +64,15 @@ def configure(connection: Connection, name: str, body: SettingsBody) -> None:
     with editing(connection, name, create=True) as edit:
         dataset = edit.dataset
         given = body.model_fields_set & DatasetSettings.model_fields.keys()
-        dataset.settings = dataset.settings.model_copy(update={field: getattr(body, field) for field in given})
+        changes = {field: getattr(body, field) for field in given}
+        changes["event_types"] = {
+            type_: rule
+            for type_, rule in (dataset.settings.event_types | body.event_types).items()
+            if rule != EventRule()
+        }
+        if len(changes["event_types"]) > MAX_EVENT_RULES:
+            raise Invalid(f"A dataset has rules for at most {MAX_EVENT_RULES:,} types of event. Send {{}} to drop one.")
+        dataset.settings = dataset.settings.model_copy(update=changes)
         if "rating_scale" in given and body.rating_scale:
             interactions.check_scale(dataset, interactions.rating_extremes(connection, dataset))
         records.declare(edit, "items", body.item_attributes)
@@ -96,7 +105,7 @@ def statistics(live: Live) -> Statistics:
 
 async def delete(service: Service, name: str) -> None:
     dataset = await service.write(datasets.remove, name)
-    service.datasets.forget(name)
+    service.holdings.forget(name)
     await asyncio.to_thread(service.home.files.remove, dataset.uid)
 
 
@@ -104,5 +113,5 @@ def every(service: Service, caller: Caller) -> list[DatasetReply]:
     described = []
     for name in filter(caller.reaches, service.names()):
         with suppress(NotFound):
-            described.append(describe(service.datasets.get(name)))
+            described.append(describe(service.holdings.get(name)))
     return described

@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 from app.artifacts.home import Home
 from app.errors import Conflict
 from app.formats.options import ImportOptions
-from app.formats.rows import Kind, Progress
-from app.service.imports import Result, Source, load
+from app.formats.rows import Kind
+from app.progress import Progress
+from app.service.imports import ImportFile, Result, load
 from app.service.service import Service
 from app.store import datasets
 from app.store import jobs as job_rows
@@ -21,7 +22,7 @@ KINDS: tuple[Kind, ...] = ("items", "users", "ratings", "events")
 
 def _load(home: Home, name: str, progress: Progress, job: Job | None = None) -> Result:
     with resources.as_file(resources.files("app.data") / "items.csv") as items:
-        sources = [Source(kind, items.with_stem(kind), f"{kind}.csv") for kind in KINDS]
+        sources = [ImportFile(kind, items.with_stem(kind), f"{kind}.csv") for kind in KINDS]
         return load(home, name, sources, ImportOptions(), progress, job)[0]
 
 

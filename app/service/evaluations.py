@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
-from app.engine.metrics import Estimate
+from app.engine.evaluation.accuracy import Estimate
 from app.errors import NotFound, choices
 from app.service.live import Live
 from app.service.replies import Count, Cursor, Listing, page

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from app.engine.arrays import Floats, padded
 from app.engine.models.factors import Center, FactorModel
 from app.engine.models.registry import Definition
-from app.engine.recommend import MODEL, Source, Wishes, rank
+from app.engine.ranking.recommend import MODEL, Source, Wishes, rank
 from app.errors import Invalid, NotFound
 from app.service.live import Live
 from app.service.replies import Count, Details, Listing, Namer, Ranked, WithFields

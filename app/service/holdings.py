@@ -15,7 +15,7 @@ from app.artifacts.files import Damaged
 from app.artifacts.follower import Follower
 from app.artifacts.home import Home
 from app.engine.models.base import Model
-from app.engine.pace import may_take_long
+from app.engine.runtime.pace import may_take_long
 from app.errors import NotFound
 from app.service.live import Live
 from app.service.recommendations import warm_up

@@ -1,8 +1,6 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
-import secrets
-import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,23 +11,21 @@ from typing_extensions import TypedDict
 from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.artifacts.home import Home
-from app.engine.interactions import Interactions
-from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
+from app.engine.data.interactions import Interactions
+from app.errors import DiskFull, Invalid, reporting_full_disk
 from app.formats.options import ImportOptions
-from app.formats.rows import InteractionRows, Kind, Progress, RecordRows, Report
-from app.service.service import Service
+from app.formats.rows import InteractionRows, Kind, RecordRows, Report
+from app.formats.scratch import unpacking_in
+from app.progress import Progress, within
 from app.store import bulk, datasets, feeds, interactions, records
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
 from app.store.jobs import Job
-from app.training import jobs
-from app.training.jobs import within
 from app.values import Side
 
 # An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
 SNAPSHOT_FROM_ROWS = 5000
-PREVIEWED_ROWS = 6
 Result = dict[str, Any]
 
 
@@ -52,7 +48,7 @@ class ImportResult(TypedDict):
 
 
 @dataclass(frozen=True)
-class Source:
+class ImportFile:
     kind: Kind
     path: Path
     filename: str
@@ -61,7 +57,7 @@ class Source:
 def load(
     home: Home,
     name: str,
-    sources: Sequence[Source],
+    sources: Sequence[ImportFile],
     options: ImportOptions,
     progress: Progress,
     job: Job | None = None,
@@ -75,10 +71,10 @@ def load(
     def part(k: int, start: float, end: float) -> Progress:
         return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
 
-    with reporting_full_disk(), _temporary_files_in(home.locks.scratch()):
+    with reporting_full_disk(), unpacking_in(home.locks.scratch()):
         files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
-    if options.dry_run and large:
+    if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
         return [_result(source, *file, {"replaced": None}) for source, file in zip(sources, files, strict=True)]
 
     superseded = None
@@ -86,13 +82,13 @@ def load(
         if job:
             job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
-            storing, dataset = _Storing(edit, options), edit.dataset
+            storing, dataset = _Storing(edit, options, skip_interactions=options.dry_run and large), edit.dataset
             results = [
                 _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
                 for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
             ]
             files.clear()
-            if large:
+            if large and not options.dry_run:
                 bulk.refresh_statistics(connection)
                 superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(home.files)
                 dataset.snapshot_version = dataset.version
@@ -104,16 +100,6 @@ def load(
             job_rows.finish(connection, job, results[0])
     home.files.remove(superseded)
     return results
-
-
-@contextmanager
-def _temporary_files_in(folder: Path) -> Iterator[None]:
-    """The readers unpack into temporary folders, which a kill would leave in the system's for good."""
-    before, tempfile.tempdir = tempfile.tempdir, str(folder)
-    try:
-        yield
-    finally:
-        tempfile.tempdir = before
 
 
 @contextmanager
@@ -131,7 +117,7 @@ def _giving_space_back(home: Home) -> Iterator[list[str]]:
 
 
 def _read(
-    source: Source, known: Dataset, options: ImportOptions, progress: Progress
+    source: ImportFile, known: Dataset, options: ImportOptions, progress: Progress
 ) -> tuple[InteractionRows | RecordRows, Report]:
     # The readers bring in large libraries, which a server that imports nothing need not load.
     from app.formats.interactions import read_interactions
@@ -148,8 +134,8 @@ def _read(
 
 
 class _Storing:
-    def __init__(self, edit: Edit, options: ImportOptions) -> None:
-        self._edit, self._options = edit, options
+    def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool) -> None:
+        self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
         # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
         self._every_row: Callable[[], Interactions] | None = None
 
@@ -157,6 +143,8 @@ class _Storing:
         """Returns counts of what it did."""
         edit, dataset = self._edit, self._edit.dataset
         if isinstance(rows, InteractionRows):
+            if self._skip_interactions:
+                return {"replaced": None}
             before = interactions.count(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress)
             self._every_row = None if before else stored
@@ -176,7 +164,7 @@ class _Storing:
         return snapshots.write(files, self._edit.connection, self._edit.dataset)
 
 
-def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
+def _result(source: ImportFile, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
     return {
         "kind": source.kind,
         "filename": source.filename,
@@ -189,65 +177,3 @@ def _result(source: Source, rows: InteractionRows | RecordRows, report: Report, 
         "rejections": report.rejections,
         "understood": report.understood,
     }
-
-
-async def received(home: Home, kind: Kind, filename: str, body: AsyncIterator[bytes]) -> Source:
-    with reporting_full_disk():
-        source = Source(kind, home.locks.scratch() / f"{secrets.token_hex(8)}.upload", filename)
-        try:
-            with source.path.open("wb") as file:
-                async for chunk in body:
-                    file.write(chunk)
-        except BaseException:
-            source.path.unlink(missing_ok=True)
-            raise
-    return source
-
-
-async def start(service: Service, name: str, source: Source, options: ImportOptions) -> Job:
-    """The job removes the file."""
-    home = service.home
-    try:
-        job = await service.write(job_rows.add, Job(name, "import", owner=home.locks.process))
-    except BaseException:
-        source.path.unlink(missing_ok=True)
-        raise
-
-    def work(progress: Progress) -> Result:
-        try:
-            return load(home, name, [source], options, progress, job)[0]
-        finally:
-            source.path.unlink(missing_ok=True)
-
-    service.importer.submit(jobs.run, home, job, work)
-    return job
-
-
-class Preview(TypedDict):
-    columns: list[str]
-    rows: list[list[str | None]]
-    result: Result | None
-    problem: str | None
-
-
-def preview(home: Home, name: str, source: Source, options: ImportOptions) -> Preview:
-    """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
-    from app.formats.table import open_table
-
-    shown = Preview(columns=[], rows=[], result=None, problem=None)
-    try:
-        with (
-            _temporary_files_in(home.locks.scratch()),
-            open_table(source.path, source.filename, source.kind, options) as table,
-        ):
-            shown["columns"] = [column or "" for column in table.columns]
-            rows = ([*row, *[None] * len(table.columns)][: len(table.columns)] for row in table.sample[:PREVIEWED_ROWS])
-            shown["rows"] = [[cell and cell[:200] for cell in row] for row in rows]
-        [shown["result"]] = load(home, name, [source], options.model_copy(update={"dry_run": True}), lambda _: None)
-    except Problem as problem:
-        if problem.status >= 500:
-            raise
-        shown["problem"] = problem.detail
-    finally:
-        source.path.unlink(missing_ok=True)
-    return shown

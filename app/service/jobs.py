@@ -7,14 +7,14 @@ from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
 from app.errors import Problem
-from app.store.jobs import Job, Status
+from app.store.jobs import Job, JobKind, Status
 from app.training import jobs
 from app.values import iso
 
 
 class JobState(TypedDict):
     id: str
-    kind: str
+    kind: JobKind
     status: Status
     progress: float
     error: NotRequired[dict[str, Any] | None]

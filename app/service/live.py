@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from app.engine.catalog import Item
+from app.engine.data.catalog import Item
+from app.engine.data.world import World
 from app.engine.models.base import Model
 from app.engine.models.registry import AUTO
-from app.engine.world import World
 from app.errors import Conflict, NotFound, choices
 from app.store import records
 from app.store.datasets import Dataset

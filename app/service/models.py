@@ -7,10 +7,10 @@ import numpy as np
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.engine.content.space import SpaceParams
+from app.engine.content.text import require_libraries
 from app.engine.models.profiles import ProfileModel
 from app.engine.models.registry import ALGORITHMS, BUILT_IN, Definition
-from app.engine.space import SpaceParams
-from app.engine.text import require_libraries
 from app.errors import Conflict, Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page
@@ -38,12 +38,15 @@ class ModelReply(TypedDict):
 def describe(live: Live, name: str) -> ModelReply:
     row, model = live.row(name), live.models.get(name)
     params = model.params if model else row.definition.resolve()[1]
-    stale = row.attempted_version < live.dataset.data_version or row.is_provisional
     return {
         "name": name,
         "algorithm": row.definition.algorithm,
         "params": params.model_dump(mode="json") | (model.chosen if model else {}),
-        "state": ("stale" if stale else "ready") if model else "unavailable" if row.reason else "untrained",
+        "state": ("stale" if row.is_stale(live.dataset) else "ready")
+        if model
+        else "unavailable"
+        if row.reason
+        else "untrained",
         "trained": row.trained and {key: value for key, value in row.trained.items() if key != "routine"},
         "reason": row.reason,
         **(model.findings if model else {}),  # type: ignore[typeddict-item]

@@ -14,7 +14,7 @@ def trained_models(home: Home) -> Iterator[tuple[str, str, float, bool]]:
             for row in models.every(connection, dataset).values():
                 if row.trained:
                     age = (now() - as_time(row.trained["at"])) / SECOND
-                    yield dataset.name, row.name, age, row.attempted_version < dataset.data_version
+                    yield dataset.name, row.name, age, row.is_stale(dataset)
 
 
 def job_counts(home: Home) -> dict[tuple[str, str, str], int]:

@@ -7,12 +7,12 @@ from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from app.engine.arrays import Floats, looked_up, padded, top
-from app.engine.audiences import likely_users
-from app.engine.likeness import Likeness, plain_likeness
-from app.engine.measures import MeasureName
 from app.engine.models.base import ComparesItems, ComparesUsers
-from app.engine.plain import plain_vectors
-from app.engine.recommend import MODEL, Source, rank
+from app.engine.ranking.likely_users import likely_users
+from app.engine.ranking.recommend import MODEL, Source, rank
+from app.engine.similarity.likeness import Likeness, plain_likeness
+from app.engine.similarity.measures import MeasureName
+from app.engine.similarity.plain import plain_vectors
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import Count, Namer, Ranked, WithFields

@@ -9,7 +9,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.engine.models.registry import AUTO
-from app.engine.predict import UNKNOWN_ITEM, predict
+from app.engine.ranking.predict import UNKNOWN_ITEM, predict
 from app.service.live import Live
 from app.service.replies import Details, Namer, ReasonReply, WithFields
 from app.service.subjects import subject_of

@@ -7,11 +7,11 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
-from app.engine.bulk import recommend_for_all
+from app.engine.data.subject import Subject
 from app.engine.models.registry import AUTO
-from app.engine.pace import may_take_long
-from app.engine.recommend import MODEL, Pick, explanations, recommend
-from app.engine.subject import Subject
+from app.engine.ranking.bulk import recommend_for_all
+from app.engine.ranking.recommend import MODEL, Pick, explanations, recommend
+from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import Namer, Ranked, ReasonReply

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
-from app.engine.catalog import Item, User
+from app.engine.data.catalog import Item, User
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled

@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import Ints
-from app.engine.reasons import Explanation, Kind, summarised
-from app.engine.world import World
+from app.engine.data.world import World
+from app.engine.ranking.reasons import Explanation, Kind, summarised
 from app.errors import Invalid, choices
 from app.values import Attributes, OrText, Side, Strict, split_at_commas
 

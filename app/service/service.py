@@ -14,8 +14,9 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from sqlalchemy import Connection
 
 from app.artifacts.home import Home
-from app.engine.pace import if_quick
-from app.engine.threads import keep_to_one_thread
+from app.engine.models.registry import AUTO
+from app.engine.runtime.pace import if_quick
+from app.engine.runtime.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
 from app.service import events
 from app.service.access import Keyring
@@ -32,8 +33,8 @@ from app.store.jobs import Job
 from app.store.migrate import migrate
 from app.store.writer import Writer
 from app.training import jobs
-from app.training.trainer import POLL_SECONDS, Trainer, request_training
-from app.training.work import is_current
+from app.training.queue import request_training
+from app.training.trainer import POLL_SECONDS, Trainer
 
 log = logging.getLogger("likewise")
 P = ParamSpec("P")
@@ -50,7 +51,7 @@ class Service:
             raise
         self.keyring, self.stamps = Keyring(self.home), Stamps(self.home.database)
         self.trainer = Trainer(self.home)
-        self.datasets = Holdings(self.home, on_damage=self.train)
+        self.holdings = Holdings(self.home, on_damage=self.train)
         # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
@@ -69,12 +70,12 @@ class Service:
         self.trainer.stop()
         for thread in self._threads:
             thread.join()
-        self.datasets.close()
+        self.holdings.close()
         self._writer.close()
         self.home.close()
 
     def start(self) -> None:
-        """What a server does besides: it trains in the background, first whatever is out of date."""
+        """What a server does besides: it trains in the background, first whatever has no saved model."""
         keep_to_one_thread()
         # The event loop gives up the GIL several times in a request, and must soon have it back from a busy thread.
         sys.setswitchinterval(0.0005)
@@ -84,7 +85,7 @@ class Service:
         self.start_watch()
 
     def start_watch(self) -> None:
-        self._in_background("watch", Watch(self.home, self.datasets, rebuild=self.train).run)
+        self._in_background("watch", Watch(self.home, self.holdings, rebuild=self.train).run)
 
     def _in_background(self, name: str, work: Callable[[], None]) -> None:
         self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
@@ -98,15 +99,15 @@ class Service:
 
     async def live(self, name: str, stamp: Stamp | None = None) -> Live:
         stamp = stamp or await self.stamps.of(name)
-        while not (live := self.datasets.if_current(stamp)):
+        while not (live := self.holdings.if_current(stamp)):
             # One thread catches up for all who wait.
             if under_way := self._catching_up.get(name):
                 await asyncio.wait([under_way])
                 continue
-            if live := if_quick(partial(self.datasets.get, name, stamp)):
+            if live := if_quick(partial(self.holdings.get, name, stamp)):
                 return live
             under_way = self._catching_up[name] = asyncio.ensure_future(
-                asyncio.to_thread(self.datasets.get, name, stamp)
+                asyncio.to_thread(self.holdings.get, name, stamp)
             )
             under_way.add_done_callback(lambda _: self._catching_up.pop(name))
             return await asyncio.shield(under_way)
@@ -127,12 +128,19 @@ class Service:
         queued.add_done_callback(lambda _: self.trainer.wake())
         return queued
 
-    def is_trained(self, name: str, hurried: bool = False) -> bool:
+    def train_what_is_missing(self, name: str) -> Job | None:
+        """A stale model can serve, and is left to the schedule."""
         with self.home.database.reading() as connection:
             dataset = datasets.get(connection, name)
-            return all(
-                is_current(self.home, dataset, row, hurried) for row in models.every(connection, dataset).values()
-            )
+            rows = models.every(connection, dataset).values()
+        # Where the data allowed `auto`, a model that it did not allow is unlikely to be worth a wait.
+        missing = (
+            not self.home.files.is_kept(row.files)
+            if row.files
+            else row.is_stale(dataset) and (row.reason is None or row.name == AUTO)
+            for row in rows
+        )
+        return self.train(name, hurried=True).result() if any(missing) else None
 
     def wait_for(self, job: Job, watch: Callable[[float], None] = lambda _: None) -> Job:
         while (job := jobs.read(self.home, job.dataset, job.id)).status == "running":
@@ -153,13 +161,16 @@ class Service:
     def _train_and_load(self) -> None:
         for name in self.names():
             try:
-                if not self._closing.is_set() and not self.is_trained(name, hurried=True):
+                if not self._closing.is_set() and (job := self.train_what_is_missing(name)):
                     log.info("Training the models of %s", name)
-                    self.wait_for(self.train(name, hurried=True).result())
+                    self.wait_for(job)
             except Problem as problem:
                 log.warning("%s serves with the models that it has: %s", name, problem.detail)
-            with suppress(NotFound):
-                warm_up(self.datasets.get(name))
+            try:
+                with suppress(NotFound):
+                    warm_up(self.holdings.get(name))
+            except Exception:
+                log.exception("%s could not be loaded ahead of its first request", name)
         if not self._closing.is_set():
             # The libraries' objects and the catalogs last. A full collection that walks them holds up every request.
             gc.freeze()
@@ -168,5 +179,5 @@ class Service:
         # What the hurry left undone.
         for name in self.names():
             with suppress(NotFound):
-                if not self._closing.is_set() and any(r.is_provisional for r in self.datasets.get(name).rows.values()):
+                if not self._closing.is_set() and any(r.is_provisional for r in self.holdings.get(name).rows.values()):
                     self.train(name)

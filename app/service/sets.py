@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
-from app.engine import proximity as linkages
-from app.engine.measures import MeasureName
-from app.engine.plain import plain_vectors
-from app.engine.vectors import Vectors
+from app.engine.similarity import proximity as linkages
+from app.engine.similarity.measures import MeasureName
+from app.engine.similarity.plain import plain_vectors
+from app.engine.similarity.vectors import Vectors
 from app.service.live import Live
 from app.service.neighbors import On
 from app.values import Id, Side, Strict
 
 Members = Annotated[list[Id], Field(min_length=1, max_length=500)]
-ALIASES: dict[str, linkages.Linkage] = {"mean": "average", "minimum": "complete", "min": "complete"}
+ALIASES: dict[str, linkages.Linkage] = {"mean": "average", "minimum": "complete"}
 
 
 class PlainMeasure(Strict):
@@ -43,7 +43,7 @@ class MatrixRequest(PlainMeasure, MatrixFormat):
 class ProximityRequest(PlainMeasure):
     items: Members
     others: Members | None = None
-    linkage: Literal["single", "complete", "average", "centroid", "mean", "minimum", "min"] = "average"
+    linkage: Literal["single", "complete", "average", "centroid", "mean", "minimum"] = "average"
     """The most alike pair, the least alike (also `minimum`), the mean of all (also `mean`), or the two centroids."""
 
     @model_validator(mode="after")

@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from app.engine.arrays import NO_INDICES, Ints
-from app.engine.catalog import MARK_BYTES
-from app.engine.filters import column, matching
+from app.engine.data.catalog import MARK_BYTES
 from app.engine.models.base import HasLikeness
-from app.engine.recommend import Boost, Pick, Wishes
-from app.engine.variety import Alike
+from app.engine.ranking.filters import column, matching
+from app.engine.ranking.recommend import Boost, Pick, Wishes
+from app.engine.ranking.variety import Alike
 from app.errors import Invalid, NotFound, choices, in_words
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, WithFields, known_items

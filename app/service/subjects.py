@@ -7,14 +7,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from app.engine.interactions import Interactions
-from app.engine.policy import RATING_TYPE, Scale
-from app.engine.subject import Subject
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import RATING_TYPE, Scale
+from app.engine.data.subject import Subject
 from app.service.live import Live
 from app.store.interactions import check_scale
-from app.values import RATING, EventType, Id, Number, Strict, now
-
-DEFAULT_EVENT = "interaction"
+from app.values import DEFAULT_EVENT, RATING, EventType, Id, Number, Strict, now
 
 
 class HistoryEntry(Strict):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from app.artifacts.home import Home, published
-from app.engine.memory import give_back_free_memory
+from app.engine.runtime.memory import give_back_free_memory
 from app.errors import Problem
 from app.service.holdings import Holdings
 

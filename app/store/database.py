@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -30,6 +31,9 @@ class Leases(Protocol):
         """Whether this process is the trainer. It becomes that if no other is."""
 
     def resign(self) -> None: ...
+
+    def shares_store(self, identity: Callable[[], str]) -> bool:
+        """Whether every running process keeps its model files where this one does."""
 
 
 class Database(ABC):

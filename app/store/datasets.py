@@ -7,10 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from app.engine.policy import EventRule, Scale
+from app.engine.data.policy import EventRule, Scale
 from app.errors import NotFound
 from app.store import tables
 from app.values import RATING, AttributeType, Duration, EventType, Id, Number, Side, Strict, now
+
+MAX_EVENT_RULES = 1000
 
 
 class RatingScale(Strict):
@@ -27,8 +29,8 @@ class RatingScale(Strict):
 class DatasetSettings(Strict):
     rating_scale: RatingScale | None = None
     """Ratings outside it are refused. With none declared, any rating is taken and the scale is inferred."""
-    event_types: Annotated[dict[EventType, EventRule], Field(max_length=1000)] = {}
-    """What each type of event means, where that differs from the default for its name."""
+    event_types: Annotated[dict[EventType, EventRule], Field(max_length=MAX_EVENT_RULES)] = {}
+    """What each type of event means, where that differs from the default for its name. `{}` restores the default."""
     item_lifetime: Duration | None = None
     """How long an item is listed, from its `available_from` or else its creation, such as "2d"."""
     filter: str | None = None

@@ -9,10 +9,11 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from app.engine.arrays import Ints
-from app.engine.interactions import COLUMNS, Interactions, order_code
-from app.engine.policy import RATING_TYPE
+from app.engine.data.interactions import COLUMNS, Interactions, order_code
+from app.engine.data.policy import RATING_TYPE
 from app.errors import Invalid
-from app.formats.rows import ABSENT, InteractionRows, Progress
+from app.formats.rows import ABSENT, InteractionRows
+from app.progress import Progress
 from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.edit import Edit

@@ -10,6 +10,7 @@ from app.errors import Conflict, Problem
 from app.store.tables import jobs as table
 from app.values import DAY, now
 
+JobKind = Literal["import", "train", "model", "evaluation", "spark"]
 Status = Literal["running", "done", "failed"]
 KEPT_FOR = 7 * DAY
 MAX_WAITING = 100
@@ -20,7 +21,7 @@ class Job:
     """See `tables.jobs`."""
 
     dataset: str
-    kind: str
+    kind: JobKind
     request: dict[str, Any] = field(default_factory=dict)
     owner: str | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(8))

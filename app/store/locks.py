@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +31,10 @@ class Locks:
 
     def resign(self) -> None:
         self._trainer.release(force=True)
+
+    def shares_store(self, identity: Callable[[], str]) -> bool:
+        """They have one home."""
+        return True
 
     def others_are_alive(self) -> bool:
         return any(

@@ -30,6 +30,9 @@ class ModelRow:
     def is_provisional(self) -> bool:
         return bool(self.trained and self.trained.get("provisional"))
 
+    def is_stale(self, dataset: Dataset) -> bool:
+        return self.attempted_version < dataset.data_version or self.is_provisional
+
 
 _OF_DATASET = select(*(table.c[part.name] for part in fields(ModelRow))).where(table.c.dataset == bindparam("dataset"))
 

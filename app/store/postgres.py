@@ -3,7 +3,7 @@
 import logging
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -119,10 +119,9 @@ class AdvisoryLeases:
     def is_alive(self, process: str) -> bool:
         return _key(process) in self._held(PROCESS)
 
-    def shares_store(self, identity: str) -> bool:
-        """Whether every running process keeps its model files where this one does."""
-        self._hold(STORE, identity)
-        return self._held(STORE) == {_key(identity)}
+    def shares_store(self, identity: Callable[[], str]) -> bool:
+        self._hold(STORE, own := identity())
+        return self._held(STORE) == {_key(own)}
 
     def lead(self) -> bool:
         if (

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select, update
 
-from app.engine.catalog import Item, User
-from app.engine.filter_syntax import attributes_in
+from app.engine.data.catalog import Item, User
+from app.engine.ranking.filter_syntax import attributes_in
 from app.errors import Invalid, NotFound
 from app.formats.attributes import convert, infer_type
 from app.store import factors, interactions, tables

@@ -2,9 +2,9 @@
 
 import math
 
-from app.engine.memory import total_memory
+from app.engine.data.world import World
 from app.engine.models.base import Params, Size
-from app.engine.world import World
+from app.engine.runtime.memory import total_memory
 from app.errors import Conflict
 from app.settings import Settings
 

@@ -13,7 +13,7 @@ import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_limits
 
 from app.artifacts.home import Home
-from app.engine.threads import usable_cores
+from app.engine.runtime.threads import usable_cores
 from app.logs import configure_logs
 from app.settings import Settings
 from app.store import jobs as job_rows

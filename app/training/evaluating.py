@@ -6,20 +6,19 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from app.artifacts.home import Home
-from app.engine.evaluation import Protocol, Trial
+from app.engine.evaluation.trial import Trial, TrialOptions
 from app.engine.models.base import CannotTrain, FitContext
-from app.formats.rows import Progress
+from app.progress import Progress, within
 from app.store import evaluations, jobs
 from app.store.jobs import Job
 from app.training.budget import TooLargeToTrain, require_memory
-from app.training.jobs import within
-from app.training.work import last_fitted, read_dataset
+from app.training.fitting import last_fitted, read_dataset
 from app.values import OrText, iso, now, split_at_commas
 
 POPULAR = "popular"
 
 
-class EvaluationRequest(Protocol):
+class EvaluationRequest(TrialOptions):
     models: (
         Annotated[list[str], Field(min_length=1, max_length=50), BeforeValidator(split_at_commas), OrText()] | None
     ) = None

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from app.artifacts.home import Home
 from app.errors import DiskFull, NotFound, Problem, reporting_full_disk
-from app.formats.rows import Progress
+from app.progress import Progress
 from app.store import jobs
 from app.store.jobs import Job
 
@@ -37,10 +37,6 @@ def progress_of(home: Home, job: Job) -> float:
     with suppress(OSError, ValueError):
         return float(_progress_file(home, job).read_text())
     return job.progress or 0.0
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda share: progress(start + share * (end - start))
 
 
 def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> None:

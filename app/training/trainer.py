@@ -1,4 +1,4 @@
-"""The queue of training jobs. Any process may add to it; the one that holds the trainer's lock works through it."""
+"""The trainer: the one process that works through the queue, by handing each job to a child."""
 
 import logging
 import subprocess
@@ -7,14 +7,13 @@ import threading
 import time
 from contextlib import suppress
 
-from sqlalchemy import Connection
-
 from app.artifacts.home import Home, published
 from app.errors import NotFound, Problem
 from app.store import datasets
 from app.store import jobs as job_rows
 from app.store.jobs import Job
 from app.training import jobs
+from app.training.queue import datasets_in_training, request_training
 from app.training.schedule import is_due
 from app.values import now
 
@@ -27,31 +26,6 @@ PAUSE_AFTER_REFUSAL_SECONDS = 3
 IDLE_SECONDS = 60
 # After a run fails, as when memory or the disk runs out, that dataset is not retrained unasked for this long.
 REST_AFTER_FAULT_SECONDS = 60
-
-
-def request_training(
-    connection: Connection, home: Home, name: str, background: bool = False, hurried: bool = False
-) -> Job:
-    """Joins a run that will cover the dataset as it is now, or else queues one."""
-    dataset = datasets.get(connection, name)
-    for job in job_rows.unfinished(connection):
-        covers = job.owner is None or job.request.get("covers") == dataset.version
-        if (
-            (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
-            and covers
-            and jobs.unrecorded_outcome(home, job) is None
-        ):
-            return job
-    return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
-
-
-def datasets_in_training(connection: Connection, home: Home) -> set[str]:
-    """A run removes the files that it finds unpublished, so a dataset has one at a time, on Spark or here."""
-    return {
-        job.dataset
-        for job in job_rows.unfinished(connection)
-        if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(home, job) is None
-    }
 
 
 class Trainer:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from app.engine import kernels
-from app.engine.catalog import Catalog, Item, Roster, User
-from app.engine.interactions import Interactions
+from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import Policy, Scale
+from app.engine.data.world import World
 from app.engine.models.base import FitContext
 from app.engine.models.registry import BUILT_IN
-from app.engine.policy import Policy, Scale
-from app.engine.recommend import Wishes, explanations, recommend
-from app.engine.world import World
+from app.engine.ranking.recommend import Wishes, explanations, recommend
 from app.values import RATING, now
 
 

@@ -2,29 +2,24 @@
 
 import logging
 import time
-from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from app.artifacts import model_files, snapshots
-from app.artifacts.files import Damaged
-from app.artifacts.follower import Follower
+from app.artifacts import snapshots
 from app.artifacts.home import Home
-from app.engine.cluster import Cluster
-from app.engine.models.base import CannotTrain, FitContext, Fitted
+from app.engine.models.base import CannotTrain
 from app.engine.models.registry import Definition
-from app.engine.world import World
 from app.errors import Conflict, DiskFull, Problem
-from app.formats.rows import Progress
-from app.store import datasets, factors, jobs, models
+from app.progress import Progress, within
+from app.store import datasets, jobs, models
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
-from app.training.budget import TooLargeToTrain, require_memory
-from app.training.jobs import within
+from app.training.budget import TooLargeToTrain
+from app.training.fitting import fit_model, publish, read_dataset
 from app.training.schedule import LastTraining
-from app.values import SECOND, iso, now
+from app.values import SECOND, now
 
 log = logging.getLogger("likewise")
 LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
@@ -110,18 +105,6 @@ def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     return {"model": name, "trained": outcome.trained}
 
 
-def read_dataset(home: Home, name: str) -> tuple[Dataset, World, dict[str, ModelRow]]:
-    with home.database.reading() as connection:
-        dataset = datasets.get(connection, name)
-        return dataset, Follower(home.files).catch_up(connection, dataset), models.every(connection, dataset)
-
-
-def last_fitted(home: Home, row: ModelRow) -> Fitted | None:
-    with suppress(Damaged):
-        return model_files.load(home.files, row.files).fitted if row.files else None
-    return None
-
-
 def _refresh_snapshot(home: Home, name: str) -> None:
     with home.database.reading() as connection:
         dataset = datasets.get(connection, name)
@@ -136,61 +119,3 @@ def _refresh_snapshot(home: Home, name: str) -> None:
             unused, edit.dataset.snapshot = edit.dataset.snapshot, unused
             edit.dataset.snapshot_version = dataset.version
     home.files.remove(unused)
-
-
-def fit_model(
-    home: Home,
-    job: Job,
-    dataset: Dataset,
-    world: World,
-    row: ModelRow,
-    progress: Progress,
-    cluster: Cluster | None = None,
-) -> ModelRow:
-    name, definition, started = row.name, row.definition, time.perf_counter()
-    model, params = definition.resolve()
-    if not cluster:
-        require_memory(params, world, home.settings)
-    previous = None if cluster else last_fitted(home, row)
-    with home.database.reading() as connection:
-        context = FitContext(
-            home.settings,
-            previous,
-            factors.read(connection, dataset, name),
-            progress,
-            job.kind == "train",
-            job.request.get("hurried", False),
-            cluster,
-        )
-    fitted = model.fit(params, world, context)
-    files = model_files.write(home.files, dataset.uid, definition, fitted)
-    trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
-    if context.routine:
-        trained["routine"] = True
-    if cluster:
-        trained["spark"] = True
-    if fitted.facts.get("provisional"):
-        trained["provisional"] = True
-    return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
-
-
-def publish(
-    home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None, is_new: bool = False
-) -> None:
-    """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
-    unused = None if only_over and only_over.files == row.files else row.files
-    try:
-        with home.database.writing() as connection, editing(connection, dataset.name, data=False):
-            jobs.require_running(connection, job)
-            before = models.every(connection, dataset).get(row.name)
-            replaced = before if before is not None and only_over in (None, before) else None
-            if replaced or (is_new and before is None):
-                models.save(connection, dataset, row)
-                if row.definition.algorithm != "imported":
-                    factors.remove(connection, dataset, row.name)
-        if replaced:
-            unused = None if replaced.files == row.files else replaced.files
-        elif is_new:
-            unused = None
-    finally:
-        home.files.remove(unused)

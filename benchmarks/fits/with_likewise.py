@@ -23,15 +23,15 @@ from measuring import (
 )
 
 from app.artifacts.files import Files
-from app.engine.bulk import recommend_for_all
-from app.engine.catalog import Catalog, Item, Roster, User
-from app.engine.interactions import Interactions
+from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import Policy, Scale
+from app.engine.data.world import World
 from app.engine.models.base import FitContext
 from app.engine.models.registry import Definition
-from app.engine.policy import Policy, Scale
-from app.engine.predict import predict
-from app.engine.recommend import Wishes
-from app.engine.world import World
+from app.engine.ranking.bulk import recommend_for_all
+from app.engine.ranking.predict import predict
+from app.engine.ranking.recommend import Wishes
 from app.values import UNDATED, now
 
 WARM_UP_ROWS = 60_000

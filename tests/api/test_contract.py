@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from app.api.application import create_app
-from app.engine.measures import MEASURES
+from app.engine.similarity.measures import MEASURES
 from app.service.models import algorithms
 from app.settings import Settings
 from tests.support.client import ROMANCE, SPACE, Dataset

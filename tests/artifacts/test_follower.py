@@ -35,7 +35,7 @@ def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkey
                 work.train(service.home, service.train("d").result(), lambda _: None)
             if chance.random() < 0.5:
                 continue
-            followed = service.datasets.get("d").world
+            followed = service.holdings.get("d").world
             with service.home.database.reading() as connection:
                 dataset = datasets.get(connection, "d")
                 dataset.snapshot = None

@@ -64,3 +64,15 @@ def test_an_import_that_is_killed_leaves_the_dataset_as_it_was_and_holds_no_writ
     assert shop.get()["counts"] == {"users": 2, "items": 1, "ratings": 2, "events": 0}
     likewise.run("export", "shop", "ratings", "-o", tmp_path / "out.jsonl")
     assert (tmp_path / "out.jsonl").read_text().startswith('{"user_id":"a","item_id":"x","rating":5.0,')
+
+
+def test_a_large_dry_run_refuses_the_snapshot_that_the_import_would(likewise, tmp_path):
+    feed, orders = tmp_path / "feed.csv", tmp_path / "orders.csv"
+    feed.write_text("item,price\n" + "".join(f"i{k},5\n" for k in range(10)))
+    likewise.run("import", "shop", "--items", feed)
+    feed.write_text("item,price\ni0,5\n")
+    orders.write_text("user,item\n" + "".join(f"u{k},i0\n" for k in range(6000)))
+    nightly = ("import", "shop", "--items", feed, "--events", orders, "--mode", "snapshot", "--dry-run")
+    assert "would withdraw 9 of 10" in likewise.run(*nightly, status=1)
+    assert "9 withdrawn" in likewise.run(*nightly, "--force")
+    assert likewise.run("export", "shop", "events").count("\n") == 1

@@ -20,9 +20,12 @@ def test_workers_read_each_others_writes_and_retrain_unasked_without_a_pause(lik
     eventually(retrained)
 
 
-def test_a_restart_maps_saved_models_and_rebuilds_damaged_ones(likewise):
+def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(likewise):
     films = Dataset(likewise.serve(auto_train="false"), "films").with_films().train()
-    models, answer = films.get("/models"), films.get("/users/s0/recommendations", model="svd")
+    answer = films.get("/users/s0/recommendations", model="svd")
+    films.events({"user": "r0", "item": "jedi", "type": "impression"})
+    models = films.get("/models")
+    assert {model["state"] for model in models["results"]} == {"stale"}
     likewise.stop(kill=True)
     films.client = likewise.serve(auto_train="false")
     assert films.get("/models") == models

@@ -5,13 +5,13 @@ import pytest
 
 from app.engine import kernels
 from app.engine.arrays import best_of_rows, top
-from app.engine.bulk import recommend_for_all
-from app.engine.evidence import Evidence
+from app.engine.data.evidence import Evidence
+from app.engine.data.policy import EventRule, Policy, Scale
+from app.engine.data.subject import Subject
 from app.engine.kernels.evidence import merge_rows
-from app.engine.nearest import COMPILED_MEASURES
-from app.engine.policy import EventRule, Policy, Scale
-from app.engine.recommend import Wishes
-from app.engine.subject import Subject
+from app.engine.ranking.bulk import recommend_for_all
+from app.engine.ranking.recommend import Wishes
+from app.engine.similarity.nearest import COMPILED_MEASURES
 from app.values import now
 from tests.support.worlds import TYPES, fitted, interactions, random_ratings, two_tastes, world_of_matrix
 

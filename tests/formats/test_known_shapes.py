@@ -3,7 +3,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from app.formats.csv_output import escaped, unescaped
+from app.formats.escaping import escaped, unescaped
 from app.formats.options import ImportOptions
 from app.formats.roles import id_position, interaction_roles
 from app.formats.table import open_table

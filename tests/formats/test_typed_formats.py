@@ -11,7 +11,7 @@ import pytest
 
 from app.errors import Invalid, TooLarge
 from app.formats import json_text, parquet, workbooks
-from app.formats.csv_output import unescaped
+from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.formats.table import open_table
 

@@ -61,7 +61,7 @@ def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
         good.append(service.submit(events.add, "d", [Event(user="u3", item="x", type="view")]))
     assert [future.result() for future in good] == [{"stored": 1}] * 4
     assert [type(future.exception()) for future in bad] == [Invalid, KeyError]
-    assert list(service.datasets.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
+    assert list(service.holdings.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
 
 
 @pytest.mark.sqlite
@@ -79,5 +79,5 @@ def test_a_database_of_the_first_schema_opens_whole_through_every_migration(tmp_
         events.add(connection, "d", [Event(user="a", item="x", type="rating", value=4)])
     home.close()
     with Service(settings_for(tmp_path)) as service:
-        assert service.datasets.get("d").world.history(0).ratings.tolist() == [4]
+        assert service.holdings.get("d").world.history(0).ratings.tolist() == [4]
         assert access.every(service.home) == []

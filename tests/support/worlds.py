@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from app.engine.catalog import Catalog, Item, Roster, User
-from app.engine.interactions import Interactions
+from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import Policy, Scale
+from app.engine.data.world import World
 from app.engine.models.base import FitContext
 from app.engine.models.registry import Definition
-from app.engine.policy import Policy, Scale
-from app.engine.world import World
 from app.values import DAY
 
 TYPES = ("rating", "purchase", "view", "dislike", "impression")

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from app.engine.measures import MEASURES
 from app.engine.models.registry import ALGORITHMS
+from app.engine.similarity.measures import MEASURES
 
 Json = dict[str, Any]
 SCHEMAS = "#/components/schemas/"

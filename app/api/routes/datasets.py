@@ -1,7 +1,7 @@
 from fastapi import Request
 
 from app.api.routing import LiveDataset, TheService, router
-from app.engine.statistics import Statistics
+from app.engine.data.statistics import Statistics
 from app.service import datasets
 from app.service.datasets import DatasetReply, SettingsBody
 from app.service.replies import Listing

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.engine.arrays import Floats
-from app.engine.evidence import Evidence
+from app.engine.data.evidence import Evidence
 from app.values import DAY
 
 # `against` is the only form in which a disliked item has any weight, and there it is negative.

@@ -11,11 +11,11 @@ from app.engine.arrays import Floats, Ints
 from app.engine.blending.forms import HALF_LIVES, forms
 from app.engine.blending.signals import Signals
 from app.engine.blending.weights import Weights, squash
-from app.engine.evidence import Evidence
-from app.engine.least_squares import in_cache_lines
-from app.engine.pace import may_take_long
-from app.engine.reasons import Explanation, Terms, single
-from app.engine.world import World
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
+from app.engine.ranking.reasons import Explanation, Terms, single
+from app.engine.runtime.pace import may_take_long
+from app.engine.solvers.least_squares import in_cache_lines
 
 NO_LIKING = np.zeros(0, np.float32)
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, padded, top
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.content import Content
-from app.engine.subject import Subject
-from app.engine.world import World
 from app.values import now
 
 # The k-th best match of all for a profile, if it is fresh, takes place FIRST_PLACE + k × SPACING, counting from 0.

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from app.engine.arrays import Floats, Ints, Sparse, looked_up, owners, ratio, totals
 from app.engine.blending.descent import minimised
 from app.engine.blending.signals import Signals
-from app.engine.evidence import Evidence
-from app.engine.metrics import estimate_of_ratio, root
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
+from app.engine.evaluation.accuracy import estimate_of_ratio, root
+from app.engine.evaluation.splits import Split
 from app.engine.models.base import Fitted
-from app.engine.reasons import Explanation, Terms, single
-from app.engine.splits import Split
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms, single
 from app.values import DAY
 
 FIXED = {

@@ -11,8 +11,8 @@ from app.engine.blending import ratings, tuning
 from app.engine.blending.ratings import KernelRatings
 from app.engine.blending.signals import Recipe
 from app.engine.blending.weights import Weights
+from app.engine.data.world import World
 from app.engine.models.base import FitContext
-from app.engine.world import World
 
 # Routine retraining tunes again once the number of rows has changed by this factor.
 RETUNE_FACTOR = 1.25

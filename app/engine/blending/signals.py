@@ -8,15 +8,15 @@ from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Sparse, owners, packed, padded, ratio, totals, unpacked, with_values
 from app.engine.blending import forms
-from app.engine.evidence import Evidence
-from app.engine.link_matrix import LinkMatrix
-from app.engine.links import Gram, basket_matrix, cosine_links, sequence_links
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
+from app.engine.evaluation.splits import is_dated
 from app.engine.models.als import Als, AlsParams
 from app.engine.models.base import FitContext, Fitted
 from app.engine.models.biased_mf import BiasedMf, BiasedMfParams
 from app.engine.models.ease import usual_regularization
-from app.engine.splits import is_dated
-from app.engine.world import World
+from app.engine.solvers.link_matrix import LinkMatrix
+from app.engine.solvers.links import Gram, basket_matrix, cosine_links, sequence_links
 from app.values import DAY, UNDATED
 
 EASE_ITEMS = 5000

@@ -4,10 +4,10 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, padded
 from app.engine.blending.mixture import Mixture
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.content import Content
-from app.engine.reasons import Explanation, single
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, single
 
 TASTE, TREND, HISTORY = 3.0, 0.5, 0.2
 

@@ -12,11 +12,11 @@ from app.engine.blending.forms import forms
 from app.engine.blending.mixture import Mixture
 from app.engine.blending.signals import EaseSignal, Recipe, Signals, fit_signals
 from app.engine.blending.weights import Lists, Weights, learn, squash
-from app.engine.evidence import Evidence
-from app.engine.link_matrix import LinkMatrix
-from app.engine.metrics import estimate, ndcg
-from app.engine.splits import Split, latest_rows
-from app.engine.world import World
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
+from app.engine.evaluation.accuracy import estimate, ndcg
+from app.engine.evaluation.splits import Split, latest_rows
+from app.engine.solvers.link_matrix import LinkMatrix
 
 HELD_SHARE = 0.2
 # With fewer lists than this, what would be learned is mostly chance.

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
-from app.engine.pace import may_take_long
+from app.engine.runtime.pace import may_take_long
 
 P = ParamSpec("P")
 T = TypeVar("T")

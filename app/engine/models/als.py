@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values
-from app.engine.evidence import Evidence
-from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import FitContext, Fitted, Params, Size, is_modest, require_history
 from app.engine.models.calibrated import Calibrated
-from app.engine.reasons import Explanation, Terms
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms
+from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
 
 
@@ -24,6 +24,7 @@ class AlsParams(Params):
     regularization: Annotated[float, Field(ge=1e-4, le=1e6)] | None = None
     """λ. The default is half the length of the mean history, and at most 25."""
     iterations: Annotated[int, Field(ge=1, le=200)] = 8
+    """Rounds over the users and the items."""
 
     def working_bytes(self, size: Size) -> float:
         return 16 * (self.factors or 48) * (size.users + size.items) + 40 * size.rows

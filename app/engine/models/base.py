@@ -10,11 +10,11 @@ from pydantic import ConfigDict
 
 from app.engine.arrays import Arrays, Floats, Ints, looked_up
 from app.engine.cluster import Cluster
-from app.engine.evidence import Evidence
-from app.engine.likeness import Likeness
-from app.engine.reasons import Explanation
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
+from app.engine.ranking.reasons import Explanation
+from app.engine.similarity.likeness import Likeness
 from app.errors import Conflict
 from app.settings import Settings
 from app.values import Side, Strict

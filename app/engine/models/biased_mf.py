@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, ratio
-from app.engine.evidence import Evidence
-from app.engine.least_squares import normal_matrix, solve_positive, solve_rows
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, scores_of
-from app.engine.reasons import Explanation, Terms, single
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms, single
+from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 
 # The constant that a bias multiplies. Above 1, it holds the biases back less than the factors.
 BIAS_SCALE = 1.7
@@ -19,9 +19,11 @@ BIAS_SCALE = 1.7
 
 class BiasedMfParams(Params):
     factors: Annotated[int, Field(ge=1, le=512)] = 15
+    """The number of factors."""
     regularization: Annotated[float, Field(ge=1e-4, le=1e6)] = 10
     """A user or an item with n ratings has the penalty λ + n / 30, on ratings with a standard deviation of 1."""
     iterations: Annotated[int, Field(ge=1, le=200)] = 8
+    """Rounds over the users and the items."""
 
     def working_bytes(self, size: Size) -> float:
         return 12 * self.factors * (size.users + size.items) + 40 * size.rows

@@ -17,9 +17,10 @@ from app.engine.blending.settling import last_tuning, new_tuning
 from app.engine.blending.signals import EASE_ITEMS, LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
 from app.engine.blending.timely import Timely
 from app.engine.blending.weights import Weights
-from app.engine.evidence import Evidence
-from app.engine.links import basket_matrix, content_links
-from app.engine.models.audience import Audience
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
+from app.engine.evaluation.splits import is_dated
 from app.engine.models.base import (
     CannotTrain,
     FitContext,
@@ -33,10 +34,9 @@ from app.engine.models.base import (
 )
 from app.engine.models.content import Content
 from app.engine.models.profiles import ContentParams, ProfileModel
-from app.engine.reasons import Explanation
-from app.engine.splits import is_dated
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.models.reverse_content import ReverseContent
+from app.engine.ranking.reasons import Explanation
+from app.engine.solvers.links import basket_matrix, content_links
 from app.values import DAY, UNDATED, Side
 
 CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
@@ -67,7 +67,7 @@ class Blend(Model):
         self.signals, fixed = Signals(self.recipe, fitted.part("signals")), Weights.fixed(self.recipe)
         self._usual, self._short = (Mixture(self.signals, fixed.shaped_like(flat)) for flat in self.tuning["weights"])
         self.content = Content(CONTENT, fitted.part("content")) if "content" in fitted.facts else None
-        self.audience = Audience(AUDIENCE, fitted.part("audience")) if "audience" in fitted.facts else None
+        self.audience = ReverseContent(AUDIENCE, fitted.part("audience")) if "audience" in fitted.facts else None
         self.ratings = KernelRatings(fitted.part("ratings"), self.recipe.dated) if "ratings" in fitted.facts else None
 
     @classmethod
@@ -75,7 +75,7 @@ class Blend(Model):
         require_history(world)
         fitted, vectors, similar = Fitted(), None, None
         with suppress(CannotTrain):
-            fitted = fitted.including("audience", Audience.fit_scores(AUDIENCE, world, FitContext()))
+            fitted = fitted.including("audience", ReverseContent.fit_scores(AUDIENCE, world, FitContext()))
         with suppress(CannotTrain):
             fitted = fitted.including("content", content := Content.fit_scores(CONTENT, world, FitContext()))
             vectors = Content(CONTENT, content).item_vectors(world.catalog)[0]

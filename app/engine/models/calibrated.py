@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, kept_offsets
-from app.engine.interactions import Interactions
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import RATING_TYPE
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, scores_of
-from app.engine.policy import RATING_TYPE
-from app.engine.reasons import Explanation, single
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, single
 
 SAMPLED_USERS, HELD_SHARE = 300, 0.15
 # With few ratings to learn from, the slope stays near this share of the scale. The prior weighs as 20 ratings do.

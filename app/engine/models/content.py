@@ -6,17 +6,17 @@ import numpy as np
 from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Ints, Sparse, owners, packed, ratio, sparse, unpacked
-from app.engine.catalog import Catalog
-from app.engine.evidence import Evidence
-from app.engine.likeness import Likeness, plain_likeness
-from app.engine.models.audience import Audience
+from app.engine.content.space import FeatureSpace
+from app.engine.data.catalog import Catalog
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Model
 from app.engine.models.profiles import ContentParams, ProfileModel
-from app.engine.pace import may_take_long
-from app.engine.space import FeatureSpace
-from app.engine.subject import Subject
-from app.engine.vectors import Vectors
-from app.engine.world import World
+from app.engine.models.reverse_content import ReverseContent
+from app.engine.runtime.pace import may_take_long
+from app.engine.similarity.likeness import Likeness, plain_likeness
+from app.engine.similarity.vectors import Vectors
 
 USERS_AT_ONCE = 2000
 
@@ -27,7 +27,7 @@ class Content(ProfileModel):
 
     @classmethod
     def variant(cls, params: ContentParams) -> type[Model]:
-        return Audience if params.direction == "users" else cls
+        return ReverseContent if params.direction == "users" else cls
 
     @classmethod
     def fit_scores(cls, params: ContentParams, world: World, context: FitContext) -> Fitted:

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Sparse, packed
-from app.engine.links import Gram
+from app.engine.data.world import World
 from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.linked import Linked
-from app.engine.world import World
+from app.engine.solvers.links import Gram
 
 Exponent = Annotated[float, Field(ge=0, le=1)]
 
@@ -24,7 +24,7 @@ class EaseParams(Params):
     k: Annotated[int, Field(ge=1, le=30_000)] | None = 500
     """The links kept for each item, largest first. Null keeps all."""
     max_items: Annotated[int, Field(ge=2, le=30_000)] = 6000
-    """Only this many items take part, those with the most users. Training takes 8 × max_items² bytes."""
+    """Only this many items take part, those with the most users. Training takes 12 × max_items² bytes."""
 
     textbook: ClassVar[dict[str, Any]] = {"regularization": 500, "popularity_penalty": 0, "user_damping": 0, "k": None}
 

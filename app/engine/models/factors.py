@@ -6,16 +6,16 @@ from typing import Any, Literal
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, padded, ratio
-from app.engine.baseline import Baseline
-from app.engine.evidence import Evidence
-from app.engine.likeness import Likeness
+from app.engine.data.baseline import Baseline
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import Fitted, Profile, scores_of
 from app.engine.models.calibrated import Calibrated
-from app.engine.plain import plain_vectors
-from app.engine.reasons import Explanation, Terms, single
-from app.engine.subject import Subject
-from app.engine.vectors import Pairs
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms, single
+from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.plain import plain_vectors
+from app.engine.similarity.vectors import Pairs
 
 Center = Literal["none", "baseline", "neutral"]
 

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, Mask
-from app.engine.evidence import Evidence
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Params
 from app.engine.models.factors import Center, FactorModel
-from app.engine.subject import Subject
-from app.engine.world import World
 from app.errors import Invalid
 
 

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
-from app.engine.likeness import Likeness
-from app.engine.measures import MEASURES
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
-from app.engine.subject import Subject
-from app.engine.vectors import Vectors
-from app.engine.world import World
+from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.measures import MEASURES
+from app.engine.similarity.vectors import Vectors
 from app.settings import Settings
 
 MAX_SIMILARITIES = 200_000_000

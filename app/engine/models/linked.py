@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, unpacked
-from app.engine.evidence import Evidence
-from app.engine.link_matrix import LinkMatrix
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import Fitted, is_modest
 from app.engine.models.calibrated import Calibrated
-from app.engine.reasons import Explanation, Terms
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms
+from app.engine.solvers.link_matrix import LinkMatrix
 
 
 class Linked(Calibrated):

@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.engine.arrays import Floats, Ints, Mask, ratio, totals
-from app.engine.baseline import Baseline
-from app.engine.evidence import Signal
-from app.engine.measures import MeasureName
+from app.engine.data.baseline import Baseline
+from app.engine.data.evidence import Signal
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, Fitted, Model, Params, require_history, scores_of
-from app.engine.nearest import Weighing
-from app.engine.reasons import Explanation, Kind, Terms, single
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Kind, Terms, single
+from app.engine.similarity.measures import MeasureName
+from app.engine.similarity.nearest import Weighing
 
 NeighborCount = Annotated[int, Field(ge=1, le=100_000)]
 Shrinkage = Annotated[float, Field(ge=0, le=1e6)]

@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import FitContext, Fitted, Model, Params, is_modest
-from app.engine.reasons import Explanation, single
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, single
 from app.values import DAY
 
 

@@ -8,25 +8,25 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.engine.arrays import Floats, Ints, Sparse, owners, ratio, totals
-from app.engine.catalog import AttributeTypes, Catalog
-from app.engine.evidence import Evidence
-from app.engine.likeness import Likeness, plain_likeness
-from app.engine.measures import MeasureName, measure
-from app.engine.models.base import Fitted, Params, Profile, Size
+from app.engine.content.space import FeatureSpace, SpaceParams
+from app.engine.data.catalog import AttributeTypes, Catalog
+from app.engine.data.evidence import Evidence
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
+from app.engine.models.base import Fitted, Profile, Size
 from app.engine.models.calibrated import Calibrated
-from app.engine.pace import may_take_long
-from app.engine.reasons import Explanation, Terms
-from app.engine.space import FeatureSpace, SpaceParams
-from app.engine.subject import Subject
-from app.engine.vectors import Pairs, Vectors
-from app.engine.world import World
+from app.engine.ranking.reasons import Explanation, Terms
+from app.engine.runtime.pace import may_take_long
+from app.engine.similarity.likeness import Likeness, plain_likeness
+from app.engine.similarity.measures import MeasureName, measure
+from app.engine.similarity.vectors import Pairs, Vectors
 from app.settings import Settings
 from app.values import DAY, UNDATED, Side
 
 NUMBERS = ("number", "time")
 
 
-class ContentParams(Params, SpaceParams):
+class ContentParams(SpaceParams):
     direction: Literal["items", "users"] = "items"
     """`users` describes each item by the attributes of its raters, and each user by their own."""
     rating_weight: Literal["none", "raw", "centered", "evidence"] = "evidence"

@@ -13,7 +13,7 @@ from app.engine.models.ease import Ease
 from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
 from app.engine.models.popular import Popular
-from app.engine.models.sequence import Sequence
+from app.engine.models.sequence import SequenceModel
 from app.engine.models.svd import Svd
 from app.engine.models.together import Together
 from app.engine.models.user_knn import UserKnn
@@ -22,7 +22,20 @@ from app.values import Strict
 
 ALGORITHMS: dict[str, type[Model]] = {
     model.algorithm: model
-    for model in (Popular, Content, UserKnn, ItemKnn, Svd, Imported, BiasedMf, Als, Ease, Sequence, Together, Blend)
+    for model in (
+        Popular,
+        Content,
+        UserKnn,
+        ItemKnn,
+        Svd,
+        Imported,
+        BiasedMf,
+        Als,
+        Ease,
+        SequenceModel,
+        Together,
+        Blend,
+    )
 }
 
 

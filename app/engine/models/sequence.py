@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, packed
-from app.engine.evidence import Evidence
-from app.engine.links import sequence_links
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
 from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.linked import Linked
-from app.engine.world import World
+from app.engine.solvers.links import sequence_links
 
 Steps = Annotated[float, Field(ge=0.01, le=1e6)]
 
@@ -33,7 +33,7 @@ class SequenceParams(Params):
         return 32 * min(size.items * min(self.k, size.items), 2 * self.window * size.rows)
 
 
-class Sequence(Linked):
+class SequenceModel(Linked):
     algorithm = "sequence"
     Parameters = SequenceParams
     params: SequenceParams

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import looked_up
-from app.engine.decomposition import best_rank, decompose
-from app.engine.likeness import Likeness
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.factors import Center, FactorModel, centered
-from app.engine.world import World
+from app.engine.similarity.likeness import Likeness
+from app.engine.solvers.decomposition import best_rank, decompose
 
 ITEM_SHRINKAGE = 10
 

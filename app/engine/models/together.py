@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from app.engine.arrays import packed
-from app.engine.links import basket_matrix, cosine_links
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size
 from app.engine.models.linked import Linked
-from app.engine.world import World
+from app.engine.solvers.links import basket_matrix, cosine_links
 
 
 class TogetherParams(Params):

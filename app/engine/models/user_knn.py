@@ -15,12 +15,12 @@ from app.engine.arrays import (
     rank_in_group,
     unpacked,
 )
-from app.engine.likeness import Likeness
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
-from app.engine.subject import Subject
-from app.engine.vectors import Vectors
-from app.engine.world import World
+from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.vectors import Vectors
 
 # Past either of these, each user's neighbors are found on request: Σ (raters of an item)², and users².
 MAX_PRECOMPUTED_PRODUCTS = 5e9

@@ -16,9 +16,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from app.engine.arrays import Floats, Sparse, offsets, owners, sparse
 from app.engine.cluster import WordPlan
-from app.engine.evidence import Signal
-from app.engine.nearest import Weighing
-from app.engine.world import World
+from app.engine.data.evidence import Signal
+from app.engine.data.world import World
+from app.engine.similarity.nearest import Weighing
 from app.errors import Problem
 from app.training.spark import on_disk
 from app.training.spark.similarities import nearest_items_query

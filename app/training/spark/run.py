@@ -12,14 +12,15 @@ from app.artifacts.home import Home
 from app.engine.models.base import CannotTrain
 from app.engine.models.registry import Definition
 from app.errors import Invalid
-from app.formats.rows import Progress
+from app.progress import Progress
 from app.store import datasets
 from app.store import jobs as job_rows
 from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training import jobs
-from app.training.trainer import POLL_SECONDS, datasets_in_training
-from app.training.work import fit_model, publish, read_dataset
+from app.training.fitting import fit_model, publish, read_dataset
+from app.training.queue import datasets_in_training
+from app.training.trainer import POLL_SECONDS
 
 ALS = "als"
 

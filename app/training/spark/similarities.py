@@ -1,7 +1,7 @@
-"""The measures of `engine.measures` as one query, over a table of user, item and value."""
+"""The measures of `engine.similarity.measures` as one query, over a table of user, item and value."""
 
-from app.engine.measures import NOISE, measure
-from app.engine.nearest import Weighing
+from app.engine.similarity.measures import NOISE, measure
+from app.engine.similarity.nearest import Weighing
 
 
 def _rounded(value: str) -> str:

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.engine.catalog import Item
+from app.engine.data.catalog import Item
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import FitContext
-from app.engine.recommend import MODEL, Wishes, recommend
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.recommend import MODEL, Wishes, recommend
 from tests.support.worlds import fitted, interactions, two_tastes, world_of
 
 

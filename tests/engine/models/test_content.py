@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.engine.features import words
-from app.engine.recommend import Wishes, recommend
-from app.engine.subject import Subject
+from app.engine.content.features import words
+from app.engine.data.subject import Subject
+from app.engine.ranking.recommend import Wishes, recommend
 from tests.support import loops
 from tests.support.worlds import fitted, interactions, two_tastes, world_of
 

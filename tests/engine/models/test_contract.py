@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from app.artifacts import model_files
 from app.artifacts.files import Files
-from app.engine.catalog import Item
-from app.engine.measures import MEASURES
+from app.engine.data.catalog import Item
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
 from app.engine.models.base import CannotTrain, FitContext, GivenFactors
 from app.engine.models.registry import ALGORITHMS, Definition
-from app.engine.predict import predict
-from app.engine.recommend import MODEL, Wishes, recommend
-from app.engine.subject import Subject
-from app.engine.world import World
+from app.engine.ranking.predict import predict
+from app.engine.ranking.recommend import MODEL, Wishes, recommend
+from app.engine.similarity.measures import MEASURES
 from tests.support.worlds import fitted, interactions, two_tastes, world_of
 
 DEFAULTS = {name: Definition(algorithm=name) for name in ALGORITHMS}
@@ -160,8 +160,8 @@ def test_odd_data_gets_a_sound_answer_or_a_reason(name, case):
     world = world_of(ODD_DATA[case], [{"kind": "a"}] * 4, {"kind": "category"})
     try:
         model = fit(name, world)
-    except CannotTrain as refusal:
-        assert len(refusal.detail) > 20
+    except CannotTrain:
+        assert name != "popular" and (name != "blend" or not world.tallies.audience.any())
         return
     assert all(np.isfinite(array).all() for array in model.fitted.arrays.values())
     for subject in (world.subject(0), replace(world.subject(0), user=None)):

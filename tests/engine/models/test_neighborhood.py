@@ -91,5 +91,5 @@ def test_a_user_who_has_changed_gets_new_neighbors():
 def test_similarities_are_the_same_in_small_chunks(monkeypatch):
     world = world_of_matrix(random_ratings(5))
     whole = fitted(world, "item-knn", k=4).nearest.toarray()
-    monkeypatch.setattr("app.engine.nearest.CELLS_AT_ONCE", 25)
+    monkeypatch.setattr("app.engine.similarity.nearest.CELLS_AT_ONCE", 25)
     assert fitted(world, "item-knn", k=4).nearest.toarray() == pytest.approx(whole)

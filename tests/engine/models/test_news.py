@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.engine.catalog import Catalog, Item, Roster, User
-from app.engine.policy import Policy, Scale
-from app.engine.recommend import Wishes, explanations, recommend
-from app.engine.trends import turnover
-from app.engine.world import World
+from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.policy import Policy, Scale
+from app.engine.data.trends import turnover
+from app.engine.data.world import World
+from app.engine.ranking.recommend import Wishes, explanations, recommend
 from app.values import DAY
 from tests.support.worlds import TYPES, fitted, interactions
 

@@ -1,0 +1,162 @@
+"""Attributes as vectors. A vocabulary is fixed when it is fitted, and can then encode any later item."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import hstack
+
+from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, sparse
+from app.engine.data.catalog import AttributeTypes
+from app.values import DAY, Attributes, AttributeType, as_time
+
+FEATURE_TYPES = ("category", "tags", "number", "flag", "text", "time", "vector")
+MAX_TERMS = 100_000
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# Vowel signs of Indic and Thai scripts belong to their words, although they are not letters.
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0e7f]){{2,}}")
+_FILLER = re.compile(
+    "an|and|are|as|at|be|but|by|for|from|has|have|he|her|him|his|in|into|is|it|its|of|on|or|she|"
+    "that|the|their|them|they|this|to|was|when|while|who|with"
+)
+
+
+def words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if not _FILLER.fullmatch(word)]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The features of one attribute."""
+
+    name: str
+    type: AttributeType
+    width: int = 1
+    terms: list[str] = field(default_factory=list)
+    # A number enters as (x − center) / spread, held between −1 and 1. With no spread it enters as it is.
+    center: float = 0
+    spread: float | None = None
+
+    @classmethod
+    def fit(cls, name: str, type_: AttributeType, records: Sequence[Attributes], scaled: bool) -> Self:
+        values = [record[name] for record in records if name in record]
+        if type_ in ("category", "tags", "text"):
+            counts = Counter(term for value in values for term in dict.fromkeys(_terms(type_, value)))
+            terms = sorted(term for term, _ in counts.most_common(MAX_TERMS))
+            return cls(name, type_, len(terms), terms)
+        if type_ == "vector":
+            return cls(name, type_, max(map(len, values), default=0))
+        numbers = np.array([_number(type_, value) for value in values])
+        if np.isin(numbers, (0, 1)).all():
+            return cls(name, "flag" if type_ == "number" else type_)
+        if not scaled:
+            return cls(name, type_)
+        return cls(name, type_, center=float(numbers.mean()), spread=2 * float(numbers.std()) or 1)
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("number", "time")
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.terms)}
+
+    def names(self) -> list[str]:
+        if self.type == "vector":
+            return [f"{self.name}[{k + 1}]" for k in range(self.width)]
+        if self.type in ("number", "flag", "time"):
+            return [self.name]
+        return [f"{self.name}{':' if self.type == 'text' else '='}{term}" for term in self.terms]
+
+    def encode(self, records: Sequence[Attributes]) -> Sparse:
+        if self.type == "vector":
+            table = np.zeros((len(records), self.width))
+            for row, record in zip(table, records, strict=True):
+                vector = record.get(self.name, ())[: self.width]
+                row[: len(vector)] = vector
+            return Sparse(table)
+        rows = [self._entries(record[self.name]) if self.name in record else {} for record in records]
+        data = np.array([value for row in rows for value in row.values()], np.float64)
+        if self.spread is not None:
+            data = ((data - self.center) / self.spread).clip(-1, 1)
+        matrix = sparse(data, [column for row in rows for column in row], offsets([len(r) for r in rows]), self.width)
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _entries(self, value: Any) -> dict[int, Any]:
+        if self.type in ("number", "flag", "time"):
+            return {0: _number(self.type, value)}
+        columns = [self._columns[term] for term in _terms(self.type, value) if term in self._columns]
+        return Counter(columns) if self.type == "text" else dict.fromkeys(columns, 1)
+
+
+def _terms(type_: AttributeType, value: Any) -> list[str]:
+    return words(value) if type_ == "text" else value if type_ == "tags" else [value]
+
+
+def _number(type_: AttributeType, value: Any) -> float:
+    """A time enters as a year with a fraction."""
+    return 1970 + as_time(value) / (365.2425 * DAY) if type_ == "time" else float(value)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    blocks: list[Block]
+    # The attributes' types when it was fitted.
+    types: AttributeTypes
+
+    FLAGS: ClassVar[int] = 0
+    NUMBERS: ClassVar[int] = 1
+
+    @classmethod
+    def fit(cls, records: Sequence[Attributes], types: AttributeTypes, scaled: bool) -> Self:
+        usable = {name: type_ for name, type_ in types.items() if type_ in FEATURE_TYPES}
+        return cls([Block.fit(name, type_, records, scaled) for name, type_ in usable.items()], usable)
+
+    @classmethod
+    def restored(cls, document: dict[str, Any]) -> Self:
+        return cls([Block(**block) for block in document["blocks"]], document["types"])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for block in self.blocks for name in block.names()]
+
+    def by_feature(self, values: ArrayLike) -> Any:
+        """From one value for each block to one for each feature."""
+        return np.repeat(values, np.array([block.width for block in self.blocks], int))
+
+    @cached_property
+    def countable(self) -> Mask:
+        """The features whose rarity means something. Nearly every item has a price, and each part of a vector."""
+        countable: Mask = self.by_feature([block.type not in ("number", "time", "vector") for block in self.blocks])
+        return countable
+
+    @cached_property
+    def pairable(self) -> Mask:
+        return np.asarray(self.by_feature([block.type in ("category", "tags", "flag") for block in self.blocks]), bool)
+
+    @cached_property
+    def groups(self) -> Ints:
+        """The attribute of each feature. Flags, which often spell out one list of tags, are one group; numbers too."""
+        shared = {"flag": self.FLAGS, "number": self.NUMBERS, "time": self.NUMBERS}
+        return np.asarray(self.by_feature([shared.get(b.type, k + 2) for k, b in enumerate(self.blocks)]), np.int64)
+
+    def encode(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
+        """An attribute whose type has changed since the fit is left out, as its values no longer fit its features."""
+        blank: list[Attributes] = [{}] * len(records)
+        parts = [
+            block.encode(records if types.get(block.name) == self.types[block.name] else blank) for block in self.blocks
+        ]
+        return hstack([sparse(np.zeros(0), [], np.zeros(len(records) + 1), 0), *parts], format="csr").sorted_indices()
+
+
+def inverse_frequency(df: Floats, documents: int, form: str) -> Floats:
+    counted = np.maximum(df, 1)
+    return 1 / counted if form == "inverse" else np.log(documents / counted) if form == "log" else np.ones(len(df))

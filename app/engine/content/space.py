@@ -1,0 +1,131 @@
+"""From features to the vectors of a content model: rarity, weights and length."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import hstack
+
+from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, owners, padded, ratio, row_totals, totals, with_values
+from app.engine.content.features import FEATURE_TYPES, Vocabulary, inverse_frequency
+from app.engine.content.pairing import commonest_pairs, pair_features, pair_names
+from app.engine.content.text import TextForm, TextVectors, texts_of
+from app.engine.data.catalog import AttributeTypes
+from app.engine.models.base import FitContext, Fitted, Params
+from app.errors import Invalid, choices
+from app.values import Attributes
+
+
+class SpaceParams(Params):
+    attributes: Annotated[list[str], Field(min_length=1)] | None = None
+    """The attributes to use. By default, all but links and ids."""
+    weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = {}
+    """A factor for each attribute's features. The default is 1."""
+    item_norm: Literal["none", "l2", "attribute"] = "attribute"
+    """`l2` gives each vector length 1. `attribute` first does so for each attribute, so that each has an equal say."""
+    idf: Literal["none", "inverse", "log"] = "log"
+    """The weight of a feature that df of the m items have: 1, 1/df or ln(m/df)."""
+    idf_at: Literal["scoring", "vectors"] = "vectors"
+    """Once, in the product of profile and item; or on the item vectors, before their norm."""
+    text: TextForm = "tfidf"
+    """Text as counts of words, as the IDF-weighted mean of word vectors, or through a sentence encoder."""
+    pairs: bool | Annotated[float, Field(ge=0, le=1e6)] = False
+    """Add a feature for each two categories, tags or flags that an item has. A number is their weight."""
+
+    def check_attributes(self, types: AttributeTypes) -> None:
+        for name in [*(self.attributes or []), *self.weights]:
+            if name not in types:
+                raise Invalid(f"There is no attribute {name!r}. {choices(name, types)}")
+            if types[name] not in FEATURE_TYPES:
+                raise Invalid(f"{name!r} is of type {types[name]}, which has no features. Declare another type for it.")
+
+    def chosen(self, types: AttributeTypes) -> AttributeTypes:
+        return {name: type_ for name, type_ in types.items() if name in (self.attributes or types)}
+
+
+class FeatureSpace:
+    """The vocabulary's features, and then any pairs of them."""
+
+    def __init__(self, params: SpaceParams, fitted: Fitted) -> None:
+        self.params, self.fitted = params, fitted
+        self.vocabulary = Vocabulary.restored(fitted.facts["vocabulary"])
+        self.df, self.idf, self._pairs = (fitted.arrays[name] for name in ("df", "idf", "pairs"))
+        self._text = TextVectors(fitted) if "text" in fitted.facts else None
+
+    @classmethod
+    def fit(
+        cls, params: SpaceParams, records: Sequence[Attributes], types: AttributeTypes, context: FitContext
+    ) -> Self:
+        types, dense = params.chosen(types), Fitted()
+        if params.text != "tfidf" and (texts := texts_of(records, types)):
+            text = TextVectors.fit(params.text, texts, context)
+            (records, types), dense = text.substituted(records, types, params.item_norm == "attribute"), text.fitted
+        vocabulary = Vocabulary.fit(records, types, scaled=True)
+        matrix = vocabulary.encode(records, types)
+        df, pairs = totals(matrix.indices, None, matrix.shape[1]), NO_INDICES
+        if params.pairs:
+            commonness = df * vocabulary.pairable
+            pairs = commonest_pairs(matrix, commonness)
+            df = np.concatenate([df, totals(pair_features(matrix, commonness, pairs).indices, None, len(pairs))])
+        idf = np.where(padded(vocabulary.countable, len(df), True), inverse_frequency(df, len(records), params.idf), 1)
+        arrays = {**dense.arrays, "df": df, "idf": idf, "pairs": pairs}
+        return cls(params, Fitted(arrays, {**dense.facts, "vocabulary": asdict(vocabulary)}))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.vocabulary.names + pair_names(self.vocabulary.names, self._pairs)
+
+    @cached_property
+    def _groups(self) -> Ints:
+        return padded(self.vocabulary.groups, len(self.df), len(self.vocabulary.blocks) + 2)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        blocks, of_pairs = self.vocabulary.blocks, float(self.params.pairs)
+        weights = np.array([self.params.weights.get(block.name, 1.0) for block in blocks])
+        if self.params.item_norm == "attribute":
+            # Numbers keep their size, and together weigh half as much as one attribute.
+            numbers = np.array([block.is_number for block in blocks], bool)
+            weights[numbers] /= 2 * np.sqrt(numbers.sum())
+            # Pairs weigh as much as the attributes that they are made of.
+            of_pairs *= np.sqrt(len(np.unique(self.vocabulary.groups[self.vocabulary.pairable])))
+        return padded(self.vocabulary.by_feature(weights), len(self.df), of_pairs)
+
+    def _encoded(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
+        if self._text:
+            records, types = self._text.substituted(
+                records, self.params.chosen(types), self.params.item_norm == "attribute"
+            )
+        matrix = self.vocabulary.encode(records, types)
+        if not len(self._pairs):
+            return matrix
+        commonness = self.df[: matrix.shape[1]] * self.vocabulary.pairable
+        return hstack([matrix, pair_features(matrix, commonness, self._pairs)], format="csr")
+
+    def vectors(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
+        matrix = self._encoded(records, types)
+        values, features, item = matrix.data, matrix.indices, owners(matrix.indptr)
+        if self.params.idf_at == "vectors":
+            values = values * self.idf[features]
+        if self.params.item_norm == "attribute":
+            group = self._groups[features]
+            _, part = np.unique(item.astype(np.int64) << 32 | group, return_inverse=True)
+            lengths = np.sqrt(totals(part, values**2, 0))[part]
+            values = np.where(group == self.vocabulary.NUMBERS, values, ratio(values, lengths, 0))
+        values = values * self._weights[features]
+        if self.params.item_norm != "none":
+            values = ratio(values, np.sqrt(row_totals(matrix, values**2))[item], 0)
+        return with_values(matrix, values)
+
+    def for_scoring(self, vectors: Sparse) -> Sparse:
+        """With `idf_at: scoring` each side takes √idf, so that their product has it once."""
+        values = vectors.data
+        if self.params.idf_at == "scoring":
+            values = values * np.sqrt(self.idf)[vectors.indices]
+        # Likes and dislikes that cancel leave noise, which must not count as a feature.
+        scored = with_values(vectors, np.where(np.abs(values) > 1e-13, values, 0)).copy()
+        scored.eliminate_zeros()
+        return scored

@@ -1,0 +1,48 @@
+"""The bias estimate of a rating: the mean, plus how much better the item is and how much kinder the user."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.engine.arrays import Arrays, Floats, Ints, Sparse, looked_up, owners, row_totals, with_values
+from app.engine.data.evidence import Evidence
+from app.engine.data.tallies import Tallies
+
+# Each bias is a mean over the ratings and this many imagined neutral ones, so that a single rating moves it little.
+DAMPING = 5
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """b(u, i) = μ + bᵢ + bᵤ, with bᵢ = Σ (r − μ) / (nᵢ + 5) and bᵤ = Σ (r − μ − bᵢ) / (nᵤ + 5)."""
+
+    mean: float
+    item_bias: Floats
+
+    @classmethod
+    def of(cls, tallies: Tallies) -> Self:
+        mean = float(tallies.rating_sum.sum()) / max(tallies.ratings, 1)
+        return cls(mean, (tallies.rating_sum - mean * tallies.rating_count) / (tallies.rating_count + DAMPING))
+
+    @classmethod
+    def unpacked(cls, arrays: Arrays) -> Self:
+        return cls(float(arrays["baseline.mean"][0]), arrays["baseline.item_bias"])
+
+    def packed(self) -> dict[str, NDArray[Any]]:
+        return {"baseline.mean": np.array([self.mean]), "baseline.item_bias": self.item_bias}
+
+    def of_items(self, items: Ints) -> Floats:
+        return self.mean + looked_up(self.item_bias, items, 0)
+
+    def estimate(self, evidence: Evidence, items: Ints) -> Floats:
+        rated = evidence.rated
+        residuals = evidence.rating[rated] - self.of_items(evidence.item[rated])
+        return self.of_items(items) + float(residuals.sum()) / (len(residuals) + DAMPING)
+
+    def residuals(self, ratings: Sparse) -> Sparse:
+        """r − b(u, i) for a users × items matrix."""
+        residuals = ratings.data - self.of_items(ratings.indices)
+        user_bias = row_totals(ratings, residuals) / (np.diff(ratings.indptr) + DAMPING)
+        return with_values(ratings, residuals - user_bias[owners(ratings.indptr)])

@@ -1,0 +1,155 @@
+"""Ratings and events as they are stored, grouped by user."""
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, owners
+from app.engine.data.policy import RATING_TYPE
+
+ROWS_AT_ONCE = 250_000
+COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.uint32}
+
+
+def order_code(order: str) -> int:
+    return zlib.crc32(order.encode()) or 1 if order else 0
+
+
+@dataclass
+class Interactions:
+    """User u's rows are `indptr[u]:indptr[u + 1]`, oldest first. Undated rows come before dated ones."""
+
+    indptr: Ints
+    item: Ints
+    type: Ints
+    value: Floats
+    time: Ints
+    # Tells one user's orders apart. 0 is no order.
+    order: Ints
+
+    @classmethod
+    def of(cls, user: Ints, users: int, columns: Mapping[str, Any], arrival: Ints | None = None) -> Self:
+        """From rows in any order. Rows of one time keep their order of arrival."""
+        order = np.lexsort((columns["time"], user) if arrival is None else (arrival, columns["time"], user))
+        ordered = {name: np.asarray(columns[name], dtype)[order] for name, dtype in COLUMNS.items()}
+        return cls(offsets(np.bincount(user, minlength=users)), **ordered)
+
+    @classmethod
+    def empty(cls, users: int = 0) -> Self:
+        return cls(np.zeros(users + 1, np.int64), **{name: np.zeros(0, dtype) for name, dtype in COLUMNS.items()})
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        """The users of each part, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        parts = [cls.empty(), *parts]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
+        return cls(offsets(np.concatenate([np.diff(part.indptr) for part in parts])), **columns)
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @property
+    def users(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def ratings(self) -> Floats:
+        return np.asarray(self.value[self.type == RATING_TYPE])
+
+    def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name)[rows] for name in COLUMNS}
+
+    def copy(self) -> "Interactions":
+        return Interactions(**{name: array.copy() for name, array in vars(self).items()})
+
+    def of_user(self, user: int) -> "Interactions":
+        if user >= self.users:
+            return NO_HISTORY
+        return self.between(user, user + 1)
+
+    def between(self, first: int, stop: int) -> "Interactions":
+        indptr = self.indptr[first : stop + 1]
+        rows = slice(start := indptr.item(0), indptr.item(-1))
+        return Interactions(
+            indptr - start, self.item[rows], self.type[rows], self.value[rows], self.time[rows], self.order[rows]
+        )
+
+    def parts(self) -> Iterator["Interactions"]:
+        """Runs of users, so that a pass over every row takes little memory."""
+        holders = np.searchsorted(self.indptr, np.arange(ROWS_AT_ONCE, len(self), ROWS_AT_ONCE), "right") - 1
+        firsts = sorted({0, *holders.tolist()})
+        return map(self.between, firsts, [*firsts[1:], self.users])
+
+    def of_users(self, users: Ints) -> "Interactions":
+        positions, places = entries(self.indptr, users)
+        return Interactions(offsets(np.bincount(places, minlength=len(users))), **self.columns(positions))
+
+    def where(self, kept: Mask) -> "Interactions":
+        return Interactions(kept_offsets(self.indptr, kept), **self.columns(kept))
+
+    def with_newer(self, newer: "Interactions") -> "Interactions":
+        """With later rows of the same users, each in place of any row that has its key."""
+        user, newer_user = owners(self.indptr), owners(newer.indptr)
+        keys, kept = set(newer._keys(newer_user, slice(None))), np.ones(len(self), bool)
+        suspects = np.isin(self.item, newer.item).nonzero()[0]
+        kept[suspects] = [key not in keys for key in self._keys(user, suspects)]
+        columns = {name: np.concatenate([old, getattr(newer, name)]) for name, old in self.columns(kept).items()}
+        return Interactions.of(np.concatenate([user[kept], newer_user]), self.users, columns)
+
+    def _keys(self, user: Ints, rows: Any) -> Iterator[tuple[int, ...]]:
+        """As in the database: an event with no order is told from its like by its time."""
+        type_, order = self.type[rows], self.order[rows]
+        stamp = self.time[rows] * ((type_ != RATING_TYPE) & (order == 0))
+        return zip(*(column.tolist() for column in (user[rows], self.item[rows], type_, order, stamp)), strict=True)
+
+    def replacing(self, users: Ints, histories: "Interactions") -> "Interactions":
+        """With the history of `users[k]` replaced by the k-th of `histories`."""
+        if not len(users):
+            return self
+        if not len(self) and len(users) == users.max() + 1 >= self.users and (np.diff(users) > 0).all():
+            return histories
+        source = np.full(max(self.users, int(users.max()) + 1), self.users + histories.users)
+        source[: self.users] = np.arange(self.users)
+        source[users] = self.users + np.arange(len(users))
+        return Interactions.stacked([self, histories, NO_HISTORY]).of_users(source)
+
+
+NO_HISTORY = Interactions.empty(1)
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Everyone's current history: a snapshot, and the users who have changed since."""
+
+    snapshot: Interactions
+    changed: Mapping[int, Interactions] = field(default_factory=dict)
+
+    def of_user(self, user: int) -> Interactions:
+        history = self.changed.get(user)
+        return self.snapshot.of_user(user) if history is None else history
+
+    def updated(self, histories: Mapping[int, Interactions]) -> "Histories":
+        return Histories(self.snapshot, {**self.changed, **histories})
+
+    def parts(self) -> Iterator[Interactions]:
+        """Runs of users, from the first to the last, so that a pass over every row takes little memory."""
+        changed, first = sorted(self.changed), 0
+        newer = Interactions.empty(max(changed[-1] + 1 - self.snapshot.users, 0) if changed else 0)
+        for part in chain(self.snapshot.parts(), [newer] if newer.users else []):
+            pieces, start = [], 0
+            for user in changed[bisect_left(changed, first) : bisect_left(changed, first + part.users)]:
+                pieces += [part.between(start, user - first), self.changed[user]]
+                start = user - first + 1
+            yield Interactions.stacked([*pieces, part.between(start, part.users)])
+            first += part.users
+
+    def whole(self) -> Interactions:
+        return Interactions.stacked(list(self.parts())) if self.changed else self.snapshot

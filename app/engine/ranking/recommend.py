@@ -1,0 +1,163 @@
+"""The one ranking step. Every list of items is made here, so whatever keeps an item out holds for all of them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, best_eligible, padded, top
+from app.engine.data.subject import Subject
+from app.engine.data.world import World
+from app.engine.models.base import Model
+from app.engine.ranking.reasons import Explanation, single
+from app.engine.ranking.variety import Alike, Caps, choose
+from app.engine.runtime.pace import may_take_long
+
+# The sources of a list.
+MODEL, POPULAR, PINNED = "model", "popular", "pinned"
+# A varied list is chosen from this many times its length of the best items.
+POOL_FACTOR, MIN_POOL, MAX_POOL = 5, 100, 1500
+
+
+class Boost(NamedTuple):
+    name: str
+    items: Mask
+    factor: float
+    add: float
+
+    def of(self, scores: Floats, items: Any) -> Floats:
+        return np.asarray(self.items[items] * ((self.factor - 1) * np.abs(scores) + self.add))
+
+
+@dataclass
+class Wishes:
+    n: int
+    now: int
+    excluded: Ints = field(default_factory=lambda: NO_INDICES)
+    candidates: Ints | None = None
+    allowed: Mask | None = None
+    boosts: Sequence[Boost] = ()
+    pinned: Ints = field(default_factory=lambda: NO_INDICES)
+    caps: Mapping[str, int] = field(default_factory=dict)
+    diversity: float = 0
+    alike: Alike | None = None
+
+    def eligible(self, world: World) -> Mask:
+        eligible = world.available(self.now)
+        if self.allowed is not None:
+            eligible &= self.allowed
+        if self.candidates is not None:
+            eligible &= np.bincount(self.candidates, minlength=len(eligible)) > 0
+        eligible.put(self.excluded, False)
+        return eligible
+
+
+class Source(NamedTuple):
+    """Scores by item, NaN where there is no evidence. They may stop short of the newest items."""
+
+    name: str
+    scores: Floats
+    ties: Floats | None = None
+    # Items that score under this are passed over.
+    floor: float = -np.inf
+
+
+@dataclass(slots=True)
+class Pick:
+    item: int
+    score: float
+    source: str
+    unboosted: float
+
+
+class Ranking(list[Pick]):
+    # Whether there is a next page.
+    more = False
+
+
+def rank(sources: Iterable[Source], world: World, wishes: Wishes) -> Ranking:
+    """Pinned items, then the best eligible items of each source in turn. Sources that are not needed are not run."""
+    eligible, picks = wishes.eligible(world), Ranking()
+    remaining, caps = eligible.copy() if wishes.caps else eligible, Caps(wishes.caps, world.catalog, eligible)
+    # A pin counts towards a cap, but no cap keeps it out.
+    for place, item in enumerate(dict.fromkeys(wishes.pinned.tolist())):
+        if remaining[item] and len(picks) < wishes.n:
+            picks.append(Pick(item, float(len(wishes.pinned) - place), PINNED, 0))
+            caps.take(item)
+    for name, given, ties, floor in sources:
+        scores = given = given[: len(eligible)]
+        if (wishes.boosts or wishes.diversity or wishes.caps) and floor > -np.inf:
+            scores, floor = np.where(given < floor, np.nan, given), -np.inf
+        for boost in wishes.boosts:
+            scores = scores + boost.of(given, slice(len(given)))
+        count = wishes.n - len(picks)
+        if wishes.diversity or wishes.caps:
+            best = _varied(Source(name, scores, ties), count, [pick.item for pick in picks], eligible, caps, wishes)
+        else:
+            best = best_eligible(scores, eligible, floor, count, ties)
+            eligible.put(best, False)
+        values = scores.take(best).tolist()
+        unboosted = given[best].tolist() if wishes.boosts else values
+        picks += map(Pick, best.tolist(), values, repeat(name), unboosted)
+        if len(picks) == wishes.n:
+            break
+    if wishes.caps:
+        remaining[[pick.item for pick in picks]] = False
+    picks.more = bool(np.count_nonzero(remaining))
+    return picks
+
+
+def _varied(source: Source, count: int, earlier: list[int], eligible: Mask, caps: Caps, wishes: Wishes) -> Ints:
+    """Variety decides which items are listed. Their order is still that of their scores."""
+    may_take_long()
+    scores, ties = source.scores, source.ties
+    size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
+    chosen: list[int] = []
+    while len(chosen) < count and len(
+        pool := top(scores, np.flatnonzero(eligible[: len(scores)] & ~np.isnan(scores)), size, ties)
+    ):
+        chosen += choose(
+            pool, scores, count - len(chosen), earlier + chosen, eligible, caps, wishes.diversity, wishes.alike
+        )
+    return top(scores, np.array(sorted(chosen), int), count, ties)
+
+
+def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishes) -> Ranking:
+    """The model's items, then popular ones that it knows nothing about, and last those that it advises against."""
+
+    def sources() -> Iterator[Source]:
+        may_take_long(model and not model.is_quick(subject, world))
+        scores = None if model is None else model.score(subject, world)
+        if model is None or scores is None:
+            yield Source(POPULAR, world.popularity)
+            return
+        yield Source(MODEL, scores, floor=model.against_below)
+        against = scores < model.against_below
+        yield Source(POPULAR, np.where(padded(against, len(world.catalog)), np.nan, world.popularity))
+        yield Source(MODEL, scores)
+
+    return rank(sources(), world, wishes)
+
+
+def explanations(
+    model: Model | None, subject: Subject, world: World, wishes: Wishes, picks: list[Pick]
+) -> list[Explanation]:
+    may_take_long()
+    scored = np.array([pick.item for pick in picks if pick.source == MODEL])
+    by_model = iter(model.explain(subject, world, scored) if model and len(scored) else ())
+
+    def explained(pick: Pick) -> Explanation:
+        if pick.source == PINNED:
+            return [single("boost", pick.score, PINNED)]
+        own = next(by_model) if pick.source == MODEL else [single("popularity", pick.unboosted)]
+        return [
+            *own,
+            *(
+                single("boost", float(boost.of(np.array(pick.unboosted), pick.item)), boost.name)
+                for boost in wishes.boosts
+            ),
+        ]
+
+    return list(map(explained, picks))

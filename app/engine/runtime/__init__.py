@@ -1,0 +1,1 @@
+"""Threads, memory, and what may run on the event loop."""

@@ -1,0 +1,55 @@
+"""The one cache for whatever is derived from the data on request."""
+
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from app.engine.runtime.memory import total_memory
+from app.engine.runtime.pace import may_take_long
+
+T = TypeVar("T")
+
+
+class Cache:
+    """Holds at most so many bytes. What was derived from an object goes when that object does."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._entries: LRUCache[tuple[int, Hashable], tuple[Any, int]] = LRUCache(max_bytes, lambda entry: entry[1])
+        self._lock = threading.Lock()
+        self._owners: set[int] = set()
+        # Finalizers may run anywhere, even under the lock, so they only take note.
+        self._gone: deque[int] = deque()
+
+    @property
+    def bytes(self) -> int:
+        return int(self._entries.currsize)
+
+    def get(self, owner: object, key: Hashable, build: Callable[[], T], size: Callable[[T], int]) -> T:
+        """The value must not refer to its owner."""
+        with self._lock:
+            self._forget_the_gone()
+            entry = self._entries.get((id(owner), key))
+        if entry is None:
+            may_take_long()
+            entry = (value := build(), size(value))
+            with self._lock:
+                if entry[1] <= self._entries.maxsize:
+                    self._entries[id(owner), key] = entry
+                    if id(owner) not in self._owners:
+                        self._owners.add(id(owner))
+                        weakref.finalize(owner, self._gone.append, id(owner))
+        found: T = entry[0]
+        return found
+
+    def _forget_the_gone(self) -> None:
+        while self._gone:
+            self._owners.discard(owner := self._gone.popleft())
+            for key in [key for key in self._entries if key[0] == owner]:
+                del self._entries[key]
+
+
+DERIVED = Cache(min(total_memory() // 8, 2 * 1024**3))

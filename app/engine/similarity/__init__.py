@@ -1,0 +1,1 @@
+"""How alike users or items are."""

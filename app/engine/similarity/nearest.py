@@ -1,0 +1,121 @@
+"""Each vector's nearest others, by the weights of a neighborhood model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.engine import kernels
+from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top
+from app.engine.runtime.threads import in_even_parts
+from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.measures import measure
+from app.engine.similarity.vectors import Pairs, Vectors
+
+# Comparisons are made this many at a time, so that nothing ever holds a whole square matrix.
+CELLS_AT_ONCE = 1 << 20
+COMPILED_MEASURES = ("dot", "cosine", "adjusted-cosine", "jaccard", "dice", "pearson")
+# For some queries: how many neighbors each has, and the neighbors, their weights and their overlaps.
+Found = tuple[Ints, Ints, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """How a neighborhood model turns a measure into weights."""
+
+    measure: str
+    min_overlap: int
+    shrinkage: float
+
+    def _weights(self, pairs: Pairs) -> Floats:
+        weights = measure(self.measure).weights(pairs)
+        return weights * ratio(pairs.overlap, pairs.overlap + self.shrinkage) if self.shrinkage else weights
+
+    def likeness(self, query: Sparse, others: Vectors) -> Likeness:
+        pairs = Pairs(query, others)
+        return Likeness(self.measure, self._weights(pairs)[0], pairs.overlap[0], self.min_overlap)
+
+    def own_weights(self, vectors: Vectors) -> Floats:
+        """The weight of each row with itself, or 0 where that is undefined or the row is too short."""
+        parts = []
+        for start in range(0, len(vectors), 100):
+            block = vectors.beside(vectors.rows[start : start + 100])
+            parts.append(np.nan_to_num(np.diagonal(self._weights(Pairs(block.rows, block)))))
+        return np.concatenate(parts) * (vectors.sizes >= self.min_overlap)
+
+    def is_compiled_for(self, vectors: Vectors) -> bool:
+        return self.measure in COMPILED_MEASURES and vectors.rows.nnz >= kernels.MANY_ROWS
+
+    def nearest(self, vectors: Vectors, k: int | None) -> tuple[Sparse, Floats]:
+        """Each row's k heaviest other rows of positive weight, heaviest first, and the overlap of each entry."""
+        size, usable = len(vectors), np.ones(len(vectors), bool)
+        if self.is_compiled_for(vectors):
+            compared = vectors.adjusted if self.measure == "adjusted-cosine" else vectors
+            rows, sizes = compared.rows, self._sizes(compared)
+            # How many others a row can meet at most.
+            reach = np.diff(compared.columns.indptr).astype(np.float32)
+            meetings = sparse(np.ones(rows.nnz, np.float32), rows.indices, rows.indptr, len(reach)) @ reach
+
+            def part(start: int, stop: int) -> Found:
+                queries = (rows.indptr[start : stop + 1], rows.indices, rows.data, sizes[start:stop], start)
+                room = int(np.minimum(meetings[start:stop] * 1.01, k or size).sum(dtype=np.float64)) + 1
+                return self._by_kernel(queries, compared, usable, k or size, room)
+
+            parts = in_even_parts(meetings.astype(np.float64) + 1000, part)
+        else:
+            step = max(1, CELLS_AT_ONCE // max(size, 1))
+            parts = [
+                self._by_blocks(vectors.rows[start : start + step], start, vectors, usable, k or size)
+                for start in range(0, size, step)
+            ]
+        # One column at a time, so that its parts are freed before the next is joined.
+        columns: list[Any] = list(zip(*parts, strict=True))
+        del parts
+        counts, neighbors, weights, overlaps = (np.concatenate(columns.pop(0)) for _ in range(4))
+        return sparse(weights, neighbors, offsets(counts), size), overlaps
+
+    def nearest_to(self, indices: Ints, values: Floats, others: Vectors, usable: Mask, k: int) -> tuple[Ints, Floats]:
+        """The same for one vector, whose indices are in order: its neighbors and their weights."""
+        if self.measure == "adjusted-cosine":
+            values = others.less_user_means(sparse(values, indices, [0, len(values)], others.width)).data
+            return Weighing("cosine", self.min_overlap, self.shrinkage).nearest_to(
+                indices, values, others.adjusted, usable, k
+            )
+        if not self.is_compiled_for(others):
+            query = sparse(values, indices, [0, len(values)], others.width)
+            return self._by_blocks(query, len(others), others, usable, k)[1:3]
+        size = np.sqrt(np.square(values).cumsum()[-1:]) if self.measure == "cosine" and len(values) else [len(values)]
+        queries = (np.array([0, len(values)], np.int32), indices, values, np.array(size, np.float64), -1)
+        return self._by_kernel(queries, others, usable, k, min(k, len(others)))[1:3]
+
+    def _sizes(self, vectors: Vectors) -> Floats:
+        return vectors.norms if self.measure.endswith("cosine") else vectors.sizes
+
+    def _by_kernel(
+        self, queries: tuple[Ints, Ints, Floats, Floats, int], others: Vectors, usable: Mask, k: int, room: int
+    ) -> Found:
+        from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
+
+        columns, size, name = others.columns, len(others), self.measure.removeprefix("adjusted-")
+        # Where every entry is alike, as with purchases, products follow from counts.
+        by_counts = (queries[-1] >= 0 and others.is_uniform) or name in ("jaccard", "dice")
+        sums, floats = np.zeros((5 if name == "pearson" else 0 if by_counts else 1, size)), np.empty((2, size))
+        scratch = (np.zeros((3, size + 1), np.int32), floats, floats[1].view(np.int64), np.empty(BINS, np.int32))
+        counts = np.empty(len(queries[0]) - 1, np.int64)
+        neighbors, weights, overlaps = np.empty(room, np.int32), np.empty(room), np.empty(room, np.float32)
+        found = nearest_rows(
+            FORMS[name], self.min_overlap, float(self.shrinkage), *queries,
+            columns.indptr, columns.indices, columns.data, self._sizes(others), usable,
+            sums, *scratch, np.empty((min(k, size), 3)), counts, neighbors, weights, overlaps,
+        )  # fmt: skip
+        return counts, neighbors[:found], weights[:found], overlaps[:found]
+
+    def _by_blocks(self, queries: Sparse, first_row: int, others: Vectors, usable: Mask, k: int) -> Found:
+        pairs = Pairs(queries, others)
+        block = self._weights(pairs)
+        candidates = (block > 0) & (pairs.overlap >= max(self.min_overlap, 1)) & usable
+        np.fill_diagonal(candidates[:, first_row:], False)
+        best = [top(block[q], np.flatnonzero(candidates[q]), k, pairs.overlap[q]) for q in range(len(block))]
+        counts, neighbors = np.array(list(map(len, best))), np.concatenate(best).astype(np.int32)
+        cells = (np.repeat(np.arange(len(block)), counts), neighbors)
+        return counts, neighbors, block[cells], pairs.overlap[cells].astype(np.float32)

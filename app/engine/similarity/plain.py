@@ -1,0 +1,33 @@
+"""The vectors behind the plain textbook figures: the current data, with no model, weights or scaling."""
+
+from functools import partial
+
+from app.engine.content.features import Vocabulary
+from app.engine.data.catalog import Catalog, Roster
+from app.engine.data.world import World
+from app.engine.runtime.cache import DERIVED
+from app.engine.similarity.vectors import Vectors
+from app.values import Side
+
+
+def plain_vectors(world: World, side: Side, on: str) -> Vectors:
+    if on == "ratings":
+        return DERIVED.get(world, side, partial(_of_ratings, world, side), _size)
+    if side == "items":
+        return DERIVED.get(world.catalog, None, partial(_of_attributes, world.catalog), _size)
+    return DERIVED.get(world.roster, world.roster.revision, partial(_of_attributes, world.roster), _size)
+
+
+def _size(vectors: Vectors) -> int:
+    """With the transposed and the centered copies that measures add."""
+    return int(4 * 12 * vectors.rows.nnz + 64 * (len(vectors) + vectors.width))
+
+
+def _of_ratings(world: World, side: Side) -> Vectors:
+    by_user = world.matrix(world.signal("ratings"))
+    return Vectors(by_user, "users") if side == "users" else Vectors(by_user.T.tocsr(), "items", by_user)
+
+
+def _of_attributes(owner: Catalog | Roster) -> Vectors:
+    records, types = owner.attributes, owner.types
+    return Vectors(Vocabulary.fit(records, types, scaled=False).encode(records, types), "complete")

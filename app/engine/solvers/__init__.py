@@ -1,0 +1,1 @@
+"""The linear algebra that several models share."""

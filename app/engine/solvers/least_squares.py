@@ -1,0 +1,68 @@
+"""One half of a round of alternating least squares: each row's factors, with the other side's held fixed."""
+
+import numpy as np
+
+from app.engine import kernels
+from app.engine.arrays import Floats, Sparse
+from app.engine.runtime.threads import in_even_parts
+
+LINE_BYTES = 64
+
+
+def normal_matrix(base: Floats, vectors: Floats, weights: Floats) -> Floats:
+    matrix: Floats = base + (vectors.T * weights) @ vectors
+    return matrix
+
+
+def solve_positive(matrix: Floats, right: Floats) -> Floats:
+    """For a symmetric matrix that is positive on paper."""
+    # A third of the time of `np.linalg.solve` on these small systems. Importing it slows every start.
+    from scipy.linalg import lapack
+
+    solve = lapack.sposv if matrix.dtype == np.float32 else lapack.dposv
+    _, solution, failed = solve(matrix.T, right, lower=True)
+    return np.asarray(np.linalg.lstsq(matrix, right)[0] if failed else solution)
+
+
+def in_cache_lines(table: Floats) -> Floats:
+    """With rows that are padded with zeros to whole cache lines, and start on one."""
+    line = LINE_BYTES // 4
+    fits = table.dtype == np.float32 and table.flags.c_contiguous and not table.shape[1] % line
+    if fits and not table.ctypes.data % LINE_BYTES:
+        return table
+    width = -(-table.shape[1] // line) * line
+    spare = np.zeros(len(table) * width + line, np.float32)
+    aligned = spare[-spare.ctypes.data % LINE_BYTES // 4 :][: len(table) * width].reshape(-1, width)
+    aligned[:, : table.shape[1]] = table
+    return aligned
+
+
+def solve_rows(
+    pattern: Sparse,
+    weights: Floats,
+    targets: Floats,
+    diagonal: Floats,
+    ridge: Floats,
+    fixed: Floats,
+    solved: Floats,
+    steps: int = 3,
+) -> None:
+    """Moves each row x of `solved` to the solution of (diagonal + ridge + Σ w·y·yᵀ) x = Σ target·y.
+
+    The sums are over the row's entries in `pattern`, whose columns choose the rows y of `fixed`. A few rows are solved
+    exactly, and many by so many steps of conjugate gradients.
+    """
+    if max(pattern.shape) <= kernels.MANY_ITEMS:
+        for row, (start, stop) in enumerate(zip(pattern.indptr, pattern.indptr[1:], strict=False)):
+            vectors = fixed[pattern.indices[start:stop]]
+            matrix = normal_matrix(np.diag(diagonal + ridge[row]), vectors, weights[start:stop])
+            solved[row] = np.linalg.solve(matrix, targets[start:stop] @ vectors)
+        return
+    from app.engine.kernels.least_squares import refiner
+
+    weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))
+    diagonal, fixed, working = map(in_cache_lines, (diagonal[None], fixed, solved))
+    refine, indptr = refiner(fixed.shape[1]), pattern.indptr.astype(np.int64)
+    arguments = (steps, indptr, pattern.indices, weights, targets, diagonal, ridge, fixed, working)
+    in_even_parts(np.diff(indptr) + 4, lambda start, stop: refine(start, stop, *arguments))
+    solved[:] = working[:, : solved.shape[1]]

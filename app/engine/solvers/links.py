@@ -1,0 +1,175 @@
+"""Sparse items × items matrices whose entry (j, i) says how much having j speaks for i."""
+
+import numpy as np
+from scipy.sparse import coo_array, vstack
+
+from app.engine import kernels
+from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, sparse, top, totals, with_values
+from app.engine.data.evidence import Evidence
+from app.engine.data.world import World
+from app.engine.kernels.links import lower_gram
+from app.engine.runtime.threads import in_even_parts, in_parts
+
+CELLS_AT_ONCE = 1 << 21
+# Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
+SHRINKAGE = 5
+
+
+def _largest_of_dense(block: Floats, k: int) -> Sparse:
+    if k >= block.shape[1]:
+        matrix = sparse(
+            block.ravel(),
+            np.tile(np.arange(k := block.shape[1], dtype=np.int32), len(block)),
+            np.arange(len(block) + 1) * k,
+            k,
+        )
+        matrix.eliminate_zeros()
+        return matrix
+    columns = np.sort(np.argpartition(-np.abs(block), k - 1, axis=1)[:, :k], axis=1)
+    values = np.take_along_axis(block, columns, axis=1).astype(np.float32)
+    matrix = sparse(values.ravel(), columns.ravel(), np.arange(len(block) + 1) * k, block.shape[1])
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _largest_of_sparse(block: Sparse, k: int, first_row: int = 0) -> Sparse:
+    row = owners(block.indptr)
+    values = np.where(block.indices == row + first_row, 0, block.data).astype(np.float32)
+    for long in np.flatnonzero(np.diff(block.indptr) > k):
+        own = values[block.indptr[long] : block.indptr[long + 1]]
+        own[np.argpartition(-np.abs(own), k)[k:]] = 0
+    kept = values != 0
+    indptr = offsets(np.bincount(row[kept], minlength=block.shape[0]))
+    return sparse(values[kept], block.indices[kept], indptr, block.shape[1]).sorted_indices()
+
+
+def _spread(links: Sparse, items: Ints, size: int) -> Sparse:
+    """From links among `items`, which are in order, to links among all."""
+    lengths = np.zeros(size, np.int64)
+    lengths[items] = np.diff(links.indptr)
+    return sparse(links.data, items[links.indices], offsets(lengths), size)
+
+
+def user_weights(matrix: Sparse, damping: float) -> Floats:
+    """One for each entry: n^−damping for a user with n items, with a mean of 1.
+
+    A long history says less about each pair of its items.
+    """
+    weights = np.diff(matrix.indptr)[owners(matrix.indptr)].astype(np.float64) ** -damping
+    return np.asarray(weights / weights.mean() if len(weights) else weights, np.float32)
+
+
+class Gram:
+    """XᵀX among the items with the most users. Only this many items squared are ever held densely."""
+
+    def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
+        self.size = matrix.shape[1]
+        audience = totals(matrix.indices, None, self.size)
+        # In a large catalog, an item with one user adds nothing that is worth its row and column.
+        least = 1 if np.count_nonzero(audience) > 2000 else 0
+        self.items = np.sort(top(audience, np.flatnonzero(audience > least), max_items))
+        rows = with_values(matrix, (matrix.data * np.sqrt(user_weights(matrix, damping))).astype(np.float32))[
+            :, self.items
+        ]
+        columns, width = rows.T.tocsr(), len(self.items)
+        if rows.nnz < kernels.MANY_ROWS:
+            self.lower = np.tril((columns @ rows).toarray())
+            return
+        self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
+        parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
+        in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
+
+    def ease(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
+        """B = I − P / diag(P), with P = (XᵀX + Λ)⁻¹: the best linear guess at each item from all the others."""
+        from scipy.linalg import get_lapack_funcs
+
+        if not len(self.items):
+            return _spread(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
+        squares, system = np.diagonal(self.lower), self.lower.copy()
+        penalties = regularization * (squares.clip(min=1e-6) / squares.mean().clip(min=1e-6)) ** popularity_penalty
+        # The second term keeps the system positive in single precision, however small the first is.
+        system[np.diag_indices_from(system)] += penalties + 1e-4 * squares
+        factorise, invert = get_lapack_funcs(("potrf", "potri"), (system,))
+        lower = invert(factorise(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T
+        diagonal = np.diagonal(lower).copy()
+
+        def rows(start: int, stop: int) -> Sparse:
+            block = (lower[start:stop] + lower[:, start:stop].T) / -diagonal
+            np.fill_diagonal(block[:, start:], 0)
+            return _largest_of_dense(block, k or len(diagonal))
+
+        return _spread(vstack(in_parts(len(diagonal), 256, rows), format="csr"), self.items, self.size)
+
+
+def basket_matrix(world: World) -> Sparse:
+    """Orders × items, for the orders that hold two items or more."""
+    rows = world.histories.whole()
+    bought = (rows.order != 0) & (world.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
+    orders, basket = np.unique(
+        owners(rows.indptr)[bought].astype(np.int64) << 32 | rows.order[bought], return_inverse=True
+    )
+    matrix = coo_array(
+        (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(world.catalog))
+    ).tocsr()
+    matrix = matrix[np.flatnonzero(np.diff(matrix.indptr) > 1)]
+    return with_values(matrix, np.ones(matrix.nnz))
+
+
+def cosine_links(matrix: Sparse, k: int) -> Sparse:
+    """The square of the shrunk cosine, which leaves little to any but the closest items."""
+    rows = with_values(matrix, (matrix.data * np.sqrt(user_weights(matrix, 0.5))).astype(np.float32))
+    columns, size = rows.T.tocsr(), matrix.shape[1]
+    norms = np.sqrt(totals(rows.indices, rows.data**2, size)).astype(np.float32)
+
+    def part(start: int, stop: int) -> Sparse:
+        block = columns[start:stop] @ rows
+        block.data /= np.repeat(norms[start:stop], np.diff(block.indptr)) * norms[block.indices] + SHRINKAGE
+        return _largest_of_sparse(with_values(block, block.data**2), k, start)
+
+    return vstack(in_parts(size, max(CELLS_AT_ONCE // size, 64), part), format="csr")
+
+
+def sequence_links(
+    history: Evidence, size: int, window: int, half_life: float, directions: tuple[float, float], k: int
+) -> Sparse:
+    """How often i came within `window` steps after j, over √(count of j × count of i). Each step counts for less.
+
+    `directions` are the weights of coming after and of coming before.
+    """
+    user, item, counts = owners(history.indptr), history.item, totals(history.item, None, size) + SHRINKAGE
+    by_item = np.argsort(item, kind="stable")
+    starts = offsets(np.bincount(item, minlength=size))
+    steps = np.concatenate(
+        [sign * np.arange(1, window + 1) for sign, weight in zip((1, -1), directions, strict=True) if weight]
+    )
+    weights = (np.exp2((1 - np.abs(steps)) / half_life) * np.where(steps > 0, *directions)).astype(np.float32)
+
+    def part(start: int, stop: int) -> Sparse:
+        sources = by_item[starts[start] : starts[stop]]
+        targets = sources[:, None] + steps
+        inside = (targets >= history.indptr[user[sources], None]) & (targets < history.indptr[user[sources] + 1, None])
+        row, step = np.nonzero(inside)
+        block = coo_array(
+            (weights[step], (item[sources[row]] - start, item[targets[inside]])), shape=(stop - start, size)
+        ).tocsr()
+        block.data /= np.sqrt(counts[start:stop][owners(block.indptr)] * counts[block.indices])
+        return _largest_of_sparse(block, k, start)
+
+    return vstack(
+        in_parts(size, int(max(size * CELLS_AT_ONCE // max(len(item) * len(steps) * 4, 1), 16)), part), format="csr"
+    )
+
+
+def content_links(vectors: Sparse, items: Ints, k: int) -> Sparse:
+    """The cube of the cosine of unit vectors, among `items`."""
+    chosen = vectors[items].astype(np.float32)
+
+    def part(start: int, stop: int) -> Sparse:
+        features = np.unique(chosen[start:stop].indices)
+        block = np.ascontiguousarray((chosen[:, features] @ chosen[start:stop][:, features].toarray().T).T).clip(min=0)
+        np.fill_diagonal(block[:, start:], 0)
+        largest = _largest_of_dense(block, k)
+        return with_values(largest, largest.data**3)
+
+    parts = in_parts(len(items), max(CELLS_AT_ONCE // len(items), 32), part)
+    return _spread(vstack(parts, format="csr"), items, vectors.shape[0])

@@ -1,0 +1,82 @@
+"""Files that arrive over HTTP: kept until their job or their preview has read them."""
+
+import secrets
+from collections.abc import AsyncIterator
+
+from typing_extensions import TypedDict
+
+from app.artifacts.home import Home
+from app.errors import Problem, reporting_full_disk
+from app.formats.options import ImportOptions
+from app.formats.rows import Kind
+from app.formats.scratch import unpacking_in
+from app.progress import Progress
+from app.service.imports import ImportFile, Result, load
+from app.service.service import Service
+from app.store import jobs as job_rows
+from app.store.jobs import Job
+from app.training import jobs
+
+PREVIEWED_ROWS = 6
+
+
+async def received(home: Home, kind: Kind, filename: str, body: AsyncIterator[bytes]) -> ImportFile:
+    with reporting_full_disk():
+        source = ImportFile(kind, home.locks.scratch() / f"{secrets.token_hex(8)}.upload", filename)
+        try:
+            with source.path.open("wb") as file:
+                async for chunk in body:
+                    file.write(chunk)
+        except BaseException:
+            source.path.unlink(missing_ok=True)
+            raise
+    return source
+
+
+async def start(service: Service, name: str, source: ImportFile, options: ImportOptions) -> Job:
+    """The job removes the file."""
+    home = service.home
+    try:
+        job = await service.write(job_rows.add, Job(name, "import", owner=home.locks.process))
+    except BaseException:
+        source.path.unlink(missing_ok=True)
+        raise
+
+    def work(progress: Progress) -> Result:
+        try:
+            return load(home, name, [source], options, progress, job)[0]
+        finally:
+            source.path.unlink(missing_ok=True)
+
+    service.importer.submit(jobs.run, home, job, work)
+    return job
+
+
+class Preview(TypedDict):
+    columns: list[str]
+    rows: list[list[str | None]]
+    result: Result | None
+    problem: str | None
+
+
+def preview(home: Home, name: str, source: ImportFile, options: ImportOptions) -> Preview:
+    """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
+    from app.formats.table import open_table
+
+    shown = Preview(columns=[], rows=[], result=None, problem=None)
+    try:
+        with (
+            unpacking_in(home.locks.scratch()),
+            open_table(source.path, source.filename, source.kind, options) as table,
+        ):
+            shown["columns"] = [column or "" for column in table.columns]
+            rows = ([*row, *[None] * len(table.columns)][: len(table.columns)] for row in table.sample[:PREVIEWED_ROWS])
+            shown["rows"] = [[cell and cell[:200] for cell in row] for row in rows]
+        [shown["result"]] = load(home, name, [source], options.model_copy(update={"dry_run": True}), lambda _: None)
+    except Problem as problem:
+        if problem.status >= 500:
+            raise
+        shown["problem"] = problem.detail
+    finally:
+        source.path.unlink(missing_ok=True)
+    return shown

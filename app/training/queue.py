@@ -1,0 +1,34 @@
+"""The queue of training jobs, which any process may add to."""
+
+from sqlalchemy import Connection
+
+from app.artifacts.home import Home
+from app.store import datasets
+from app.store import jobs as job_rows
+from app.store.jobs import Job
+from app.training import jobs
+
+
+def request_training(
+    connection: Connection, home: Home, name: str, background: bool = False, hurried: bool = False
+) -> Job:
+    """Joins a run that will cover the dataset as it is now, or else queues one."""
+    dataset = datasets.get(connection, name)
+    for job in job_rows.unfinished(connection):
+        covers = job.owner is None or job.request.get("covers") == dataset.version
+        if (
+            (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
+            and covers
+            and jobs.unrecorded_outcome(home, job) is None
+        ):
+            return job
+    return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
+
+
+def datasets_in_training(connection: Connection, home: Home) -> set[str]:
+    """A run removes the files that it finds unpublished, so a dataset has one at a time, on Spark or here."""
+    return {
+        job.dataset
+        for job in job_rows.unfinished(connection)
+        if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(home, job) is None
+    }

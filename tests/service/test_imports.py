@@ -1,0 +1,67 @@
+"""A shop's routine: a product feed and overlapping exports of orders."""
+
+FEED = "sku,name,price\n"
+ORDERS = "Invoice,StockCode,Description,Quantity,InvoiceDate,CustomerID\n"
+
+
+def test_a_feed_withdraws_what_it_lacks_and_brings_back_what_returns(data):
+    def feed(rows, **options):
+        result = data.load("items", FEED + rows, mode="snapshot", **options)
+        return result["withdrawn"], result["restored"], sorted(data.top("anyone"))
+
+    assert feed("a,A,1\nb,B,2\nc,C,3\nd,D,4") == (0, 0, list("abcd"))
+    assert feed("a,A,1\nb,B,2\nd,D,4", dry_run=True) == (1, 0, list("abcd"))
+    assert feed("a,A,1\nb,B,dear\nd,D,4") == (1, 0, list("abd"))
+    data.load("items", "sku,color\nc,red\na,blue")
+    data.events({"user": "u", "item": "c", "type": "purchase"})
+    assert sorted(data.top("anyone")) == list("abd")
+    assert feed("a,A,\nb,B,2\nc,C,3") == (1, 1, list("abc"))
+    assert data.get("/items/a")["attributes"] == {"title": "A", "color": "blue"}
+    assert "force=true" in data.refusal(
+        409, "POST", "/imports", FEED + "z,Z,1\na,A,9", kind="items", mode="snapshot", wait=True
+    )
+    assert (data.get()["counts"]["items"], "price" in data.get("/items/a")["attributes"]) == (4, False)
+    assert feed("z,Z,1", force=True) == (3, 0, ["z"])
+
+
+def test_overlapping_orders_count_once_give_titles_and_can_be_taken_back(data):
+    data.call("PUT", "/items/cup", {"attributes": {"title": "Fine Cup"}})
+    monday = "1,tea,GREEN TEA,2,2024-05-06,7\n1,cup,CUP,1,2024-05-06,7\n2,tea,damaged,1,2024-05-06,\n"
+    result = data.load("events", ORDERS + monday + "3,tea,GREEN TEA,1,2024-05-06,8", event_type="purchase")
+    assert (result["titled"], result["understood"]["anonymous_rows"]) == (1, 1)
+    assert [item["title"] for item in data.results("/items")] == ["Fine Cup", "GREEN TEA"]
+    result = data.load("events", ORDERS + monday + "4,cup,CUP,1,2094-05-07,7", event_type="purchase")
+    assert (result["stored"], result["replaced"], "future" in result["warnings"][0]) == (4, 3, True)
+    assert data.call("DELETE", "/events", order="4") == {"deleted": 1}
+    assert data.get()["counts"] == {"users": 2, "items": 2, "ratings": 0, "events": 4}
+
+
+def test_tags_one_to_a_row_and_types_in_headings(data):
+    data.load("items", "userId,movieId,tag,timestamp\n1,7,Dark,1\n2,7,funny,2\n3,7,Funny,3")
+    data.load("items", "id,size:category,expires_at\n7,42,2020-01-01")
+    item = data.get("/items/7")
+    assert (item["attributes"], item["expires_at"]) == (
+        {"tags": ["funny", "dark"], "size": "42"},
+        "2020-01-01T00:00:00Z",
+    )
+
+
+def test_lists_and_times_as_other_programs_write_them(data):
+    data.load(
+        "items",
+        "item_id:token\tmovie_title:token_seq\tclass:token_seq\tyear:float\n1\tToy Story\tAnimation Comedy\t1995",
+    )
+    data.load("items", '{"asin": "1", "categories": [["Home", "Light"]], "images": [{"large": "https://x/1.jpg"}]}\n')
+    lists = {"class": ["Animation", "Comedy"], "categories": ["Home", "Light"], "images": ["https://x/1.jpg"]}
+    assert data.get("/items/1")["attributes"] == {"title": "Toy Story", "year": 1995, **lists}
+    rows = "star,u,1,0,2020-01-01 01:01:01.000000001 +0000 UTC\nstar,u,2,0,0001-01-01T00:00:00Z"
+    data.load("events", "feedback_type,user_id,item_id,value,time_stamp\n" + rows)
+    assert [(row["value"], row["time"]) for row in data.results("/users/u/history")] == [
+        (1, "2020-01-01T01:01:01Z"),
+        (1, None),
+    ]
+
+
+def test_the_option_for_the_type_of_events_is_read_as_the_api_reads_a_type(data):
+    data.load("events", "user,item\na,x", event_type="Dislike")
+    assert data.history("a") == [("x", "dislike", 1)]
