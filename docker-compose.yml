@@ -3,7 +3,8 @@ x-member: &member
   build: .
   profiles: [cluster]
   environment:
-    LIKEWISE_DATABASE_URL: postgresql://likewise:${POSTGRES_PASSWORD:-likewise}@postgres/likewise
+    LIKEWISE_DATABASE_URL: postgresql://likewise@postgres/likewise
+    PGPASSWORD: ${POSTGRES_PASSWORD:-likewise}
     # The image makes this folder, so that its user may write to the volume.
     LIKEWISE_MODEL_STORE: /models
     LIKEWISE_TRAINER: "false"

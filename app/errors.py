@@ -70,7 +70,7 @@ def reporting_full_disk() -> Iterator[None]:
 def choices(wrong: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name."""
     names = sorted(known)
-    if nearest := get_close_matches(wrong, names, n=1):
+    if nearest := get_close_matches(wrong, names, n=1, cutoff=0.65):
         return f"Did you mean {nearest[0]!r}?"
     if not names:
         return "There are none."

@@ -18,7 +18,7 @@ from app.engine.arrays import Arrays
 from app.errors import reporting_full_disk
 
 # Raise this when the layout of any snapshot or model changes. Files of another format are rebuilt.
-FORMAT = 4
+FORMAT = 5
 # A smaller array is copied into memory, where it takes no file descriptor and nothing done to its file can reach it.
 MAPPED_FROM_BYTES = 1 << 20
 MANIFEST = "manifest.json"
@@ -80,13 +80,6 @@ class Files:
     def is_kept(self, name: str) -> bool:
         """Whether every process can have it sound."""
         return self.is_sound(name)
-
-    def identity(self) -> str:
-        """The same for all processes that keep their files in one place."""
-        (folder := self.root / "identity").mkdir(parents=True, exist_ok=True)
-        if not any(folder.iterdir()):
-            (folder / secrets.token_hex(8)).touch()
-        return f"identity/{min(folder.iterdir()).name}"
 
     def take_altered(self, name: str) -> bool:
         """Whether an array that this process may have mapped has been written to. It tells each change once."""

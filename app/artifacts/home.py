@@ -1,5 +1,6 @@
 """An installation's folder and database, as every one of its processes opens them."""
 
+import secrets
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,19 +29,28 @@ class Home:
             self.files = self._files()
             self.database = opened.enter_context(closing(open_database(settings.url, self.locks)))
             # Or each would find the others' models missing, and train them again without end.
-            if not self.database.leases.shares_store(self.files.identity):
+            if not self.database.leases.shares_store(self._place_of_files):
                 raise Conflict(
                     "Another Likewise on this database keeps its model files elsewhere. "
-                    "Give all of them one LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
+                    "Give all of them the same LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
                 )
             self.close = opened.pop_all().close
+
+    def _place_of_files(self) -> str:
+        """A home is told by a mark, since those of two machines may have one path."""
+        if self.settings.model_store:
+            return self.settings.model_store.rstrip("/")
+        with self.locks.named("mark"):
+            if not (mark := self.settings.home / "mark").exists():
+                mark.write_text(secrets.token_hex(8))
+            return mark.read_text()
 
     def _files(self) -> Files:
         root, store = self.settings.home / "models", self.settings.model_store
         if store is None:
             return Files(root)
         if not find_spec("obstore"):
-            raise Invalid('LIKEWISE_MODEL_STORE needs the `postgres` extra. In a clone: pip install ".[postgres]"')
+            raise Invalid('LIKEWISE_MODEL_STORE comes with the `postgres` extra. In a clone: pip install ".[postgres]"')
         if Path(store).expanduser().resolve().is_relative_to(root.resolve()):
             raise Invalid(f"{root} is for this replica's copies. Name another folder as LIKEWISE_MODEL_STORE.")
         from app.artifacts.model_store import SharedFiles

@@ -1,6 +1,7 @@
 """Model files that replicas share, in a folder or an S3-compatible store. Each serves from a copy in its home."""
 
 import logging
+import os
 import secrets
 import shutil
 import threading
@@ -29,11 +30,14 @@ def _explained() -> Iterator[None]:
         yield
     except BaseError as error:
         log.warning("The model store cannot be used: %s", str(error).splitlines()[0])
-        raise Problem("The model store cannot be used; the log says why. Try again in a moment.", 503) from error
+        raise Problem("The model store is down, or its settings are wrong. The log says which.", 503) from error
 
 
 def _opened(location: str) -> Any:
     if location.startswith("s3://"):
+        # The library's own refusal names no cause.
+        if os.environ.get("AWS_ENDPOINT_URL", "").startswith("http:") and not os.environ.get("AWS_ALLOW_HTTP"):
+            raise Invalid("AWS_ENDPOINT_URL is not HTTPS. If that is meant, set AWS_ALLOW_HTTP=true.")
         retries: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
         return S3Store.from_url(location, retry_config=retries)
     if "://" in location:
@@ -51,12 +55,6 @@ class SharedFiles(Files):
     def _keys(self, prefix: str | None) -> list[str]:
         with _explained():
             return [entry["path"] for page in self._store.list(prefix) for entry in page]
-
-    def identity(self) -> str:
-        with _explained():
-            if not (marks := self._keys("identity")):
-                self._store.put(f"identity/{secrets.token_hex(8)}", b"")
-            return min(marks or self._keys("identity"))
 
     def write(self, uid: str, kind: str, arrays: Arrays, facts: dict[str, Any]) -> str:
         name = super().write(uid, kind, arrays, facts)

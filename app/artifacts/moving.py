@@ -18,9 +18,9 @@ def copy_database(home: Home, url: str) -> None:
 
 
 def move(home: Home, url: str) -> None:
-    if home.locks.others_are_alive():
+    if home.database.leases.others_are_alive():
         raise Conflict(
-            "Likewise is running on this home, and what it stored from now on would stay behind. Stop it first."
+            "Likewise is running on this database, and what it stored from now on would stay behind. Stop it first."
         )
     with home.database.reading() as connection:
         names = published(connection)

@@ -13,6 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from rich.console import Console
 from rich.progress import Progress
 
+from app.artifacts.backups import has_database
 from app.service import jobs
 from app.service.service import Service
 from app.settings import Settings
@@ -46,7 +47,10 @@ def settings_for(home: Path | None) -> Settings:
 
 
 def open_service(home: Path | None) -> Service:
-    return Service(settings_for(home))
+    # The default home goes by the working directory, so a command may have been meant for another.
+    if not has_database(settings := settings_for(home)):
+        errors.print(f"Starting a new installation in {settings.home}. To use another, name it with --home.")
+    return Service(settings)
 
 
 @contextmanager

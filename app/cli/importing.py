@@ -78,8 +78,8 @@ def _print(result: dict[str, Any]) -> None:
     )
     output.print(f"{result['filename']} ({result['kind']}): {', '.join(counts)}")
     for name, value in result["understood"].items():
-        if value:
-            output.print(f"  {name}: {_in_line(value)}")
+        if value and (text := _in_line(value)):
+            output.print(f"  {name}: {text}")
     for warning in result["warnings"]:
         output.print(f"  warning: {warning}")
     for rejection in result["rejections"][:REJECTIONS_SHOWN]:
@@ -88,7 +88,7 @@ def _print(result: dict[str, Any]) -> None:
 
 def _in_line(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} = {_in_line(part)}" for name, part in value.items())
+        return ", ".join(f"{name} = {_in_line(part)}" for name, part in value.items() if part != [])
     if isinstance(value, list):
         return ", ".join(map(_in_line, value))
     return repr(value) if value in ("\t", " ") else str(value)

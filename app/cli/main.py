@@ -1,6 +1,8 @@
 """The `likewise` command."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -28,6 +30,19 @@ cli.command("move")(backups.move)
 cli.command("worker")(training.worker)
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(factors.commands, name="factors")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("likewise"))
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Factors as a folder of CSV tables: an id or a factor's name in the first column, and numbers in the others."""
+"""Factors as CSV tables or areas of a workbook: an id or a factor's name first, and then numbers."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,11 @@ from app.formats.cells import Column, as_ids
 from app.formats.csv_output import csv_text
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
+from app.formats.ranges import Range
+from app.formats.sources import unheard
 from app.formats.table import open_table
+from app.formats.workbooks import Workbook
+from app.values import as_id
 
 FILES = {"items": "item_factors.csv", "users": "user_factors.csv", "singular_values": "singular_values.csv"}
 
@@ -23,6 +27,29 @@ def read_factors(folder: Path) -> dict[str, Any]:
     document: dict[str, Any] = {part: _read(folder / name) for part, name in FILES.items() if (folder / name).is_file()}
     if "singular_values" in document:
         document["singular_values"] = [row[0] for row in document["singular_values"].values()]
+    return document
+
+
+def read_areas(path: Path, areas: dict[str, str]) -> dict[str, Any]:
+    """The same from a workbook. An area is like `Items!A4:A103,C4:Q103`, and has no header."""
+    if "items" not in areas:
+        raise Invalid("Say where in the workbook the factors are, as in --items 'Sheet1!A2:P101'.")
+    document: dict[str, Any] = {}
+    for part, area in areas.items():
+        sheet, _, corners = area.rpartition("!")
+        source = Range(Workbook(path, ImportOptions(sheet=sheet.strip("'") or None, range=corners)), corners)
+        rows = [row["cells"] for batch in source.batches(unheard) for row in batch.iter_rows(named=True)]
+        try:
+            if part == "singular_values":
+                document[part] = [float(cell) for row in rows for cell in row]
+            else:
+                document[part] = {as_id(key): list(map(float, numbers)) for key, *numbers in rows}
+        except ValueError:
+            raise Invalid(
+                f"{area} holds a blank or text where a number belongs. Leave headers and titles out."
+            ) from None
+        if len(document[part]) < max(len(rows), 1):
+            raise Invalid(f"{area} is empty, or has an id twice.")
     return document
 
 

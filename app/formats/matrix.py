@@ -10,6 +10,7 @@ from app.errors import Invalid
 from app.formats import names
 from app.formats.cells import UNKNOWN
 from app.formats.layout import Grid
+from app.formats.ranges import Range
 from app.formats.sources import CELLS, Source, unheard
 from app.progress import Progress
 
@@ -30,9 +31,22 @@ class Matrix:
         }
         if twice := [label for label, count in Counter(kept[self.across]).items() if count > 1]:
             raise Invalid(f"Two columns of the matrix are named {twice[0]!r}. Remove one, or set range.")
+        if not isinstance(source, Range):
+            self._refuse_tables_side_by_side(set(kept[self.across]))
         # One `2001: A Space Odyssey` among plain titles is a title.
         self.titled = {side for side in kept if _are_titled(kept[side])}
         self.columns = ["user", "item", value, *(["title"] if "item" in self.titled else [])]
+
+    def _refuse_tables_side_by_side(self, kept: set[str]) -> None:
+        labels = self.grid.labels
+        used = [k for k, label in enumerate(labels) if label in kept]
+        for gap in [k for k in range(used[0], used[-1]) if not labels[k]][:5] if used else ():
+            is_filled = (CELLS.list.get(gap, null_on_oob=True).str.strip_chars() != "").any()
+            if not any(rows.select(is_filled).item() for rows in self._rows(unheard)):
+                raise Invalid(
+                    f"An empty column after {labels[gap - 1]!r} seems to part two tables. "
+                    "Set range to the ids and the ratings, as in A1:K21 or A1:A21,O1:P21."
+                )
 
     def understood(self) -> dict[str, object]:
         left_out = {"rows": self.left_out[self.down], "columns": self.left_out[self.across]}

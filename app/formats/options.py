@@ -48,7 +48,7 @@ class ImportOptions(Strict):
     sheet: Column | None = None
     """The sheet of a workbook: a name, or a position from 1."""
     range: str | None = None
-    """The cells that hold the table, such as A1:K21."""
+    """The cells that hold the table, such as A1:K21, or several areas, such as A1:A21,O1:P21."""
     mode: Literal["merge", "snapshot"] = "merge"
     """With `snapshot`, a file of items is the whole catalog: items that are not in it are withdrawn."""
     force: bool = False
@@ -66,8 +66,9 @@ class ImportOptions(Strict):
     @field_validator("range")
     @classmethod
     def _is_range(cls, corners: str | None) -> str | None:
-        if corners is not None and not re.fullmatch(":".join([r"\$?[A-Za-z]{1,3}\$?[1-9][0-9]{0,8}"] * 2), corners):
-            raise ValueError("expected two corners, such as A1:K21")
+        area = ":".join([r"\$?[A-Za-z]{1,3}\$?[1-9][0-9]{0,8}"] * 2)
+        if corners is not None and not re.fullmatch(rf"{area}(, ?{area}){{0,19}}", corners):
+            raise ValueError("expected two corners, such as A1:K21, or several areas, such as A1:A21,O1:P21")
         return corners
 
     @field_validator("encoding")

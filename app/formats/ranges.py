@@ -1,7 +1,7 @@
 """The part of a sheet or a text file that the option `range` names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -17,16 +17,28 @@ class Range:
         if source.columns is not None:
             raise Invalid("range applies only to workbooks and delimited text. Leave it out.")
         self.source, self.corners = source, corners.upper()
-        self.left, self.right = sorted(map(column_number, re.findall(r"[A-Z]+", self.corners)))
-        self.top, self.bottom = sorted(map(int, re.findall(r"\d+", self.corners)))
+        areas = self.corners.split(",")
+        self._columns = _joined(sorted(map(column_number, re.findall(r"[A-Z]+", area))) for area in areas)
+        self._rows = _joined(sorted(map(int, re.findall(r"\d+", area))) for area in areas)
 
     def understood(self) -> dict[str, object]:
         return {**self.source.understood(), "range": self.corners}
 
     def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
         for batch in self.source.batches(progress):
-            rows = batch.filter(pl.col("line").is_between(self.top, self.bottom))
-            yield rows.with_columns(CELLS.list.slice(self.left - 1, self.right - self.left + 1)).filter(HAS_CONTENT)
+            rows = batch.filter(pl.any_horizontal(pl.col("line").is_between(*span) for span in self._rows))
+            cells = pl.concat_list(CELLS.list.slice(left - 1, right - left + 1) for left, right in self._columns)
+            yield rows.with_columns(cells).filter(HAS_CONTENT)
+
+
+def _joined(spans: Iterable[list[int]]) -> list[tuple[int, int]]:
+    """In order, with those that overlap made one. Several areas give each of their rows in each of their columns."""
+    joined: list[tuple[int, int]] = []
+    for first, last in sorted(spans):
+        if joined and first <= joined[-1][1]:
+            first, last = joined[-1][0], max(last, joined.pop()[1])
+        joined.append((first, last))
+    return joined
 
 
 def column_number(letters: str) -> int:

@@ -33,6 +33,7 @@ def _forbidden(detail: str) -> Problem:
 class Confinement:
     def __init__(self, token: UserToken, live: Live) -> None:
         self._token, self._live = token, live
+        self._posted: list[str] = []
         self._public = {"title", *(live.dataset.settings.public_attributes or ())} & live.world.catalog.types.keys()
         # A model that has learned from a private number gives it away in its scores.
         shown = {("items", name) for name in self._public}
@@ -41,13 +42,21 @@ class Confinement:
     @cached_property
     def _concealed(self) -> Mask:
         """Items that the operator keeps from view. One that has only expired or been withdrawn has been public."""
-        world, moment = self._live.world, now()
-        concealed = world.catalog.concealed(moment)
-        return concealed | ~matching(world.policy.filter, world.catalog, moment) if world.policy.filter else concealed
+        return self._live.world.catalog.concealed(now())
 
-    def _is_visible(self, key: str) -> bool:
+    @cached_property
+    def _unnamed(self) -> Mask:
+        """Items that no reply describes. One that is out of stock can still be asked about, for its alternatives."""
+        world = self._live.world
+        return (
+            self._concealed | ~matching(world.policy.filter, world.catalog, now())
+            if world.policy.filter
+            else self._concealed
+        )
+
+    def _is_outside(self, kept_out: Mask, key: str) -> bool:
         position = self._live.world.catalog.index.get(key)
-        return position is not None and not self._concealed[position]
+        return position is not None and not kept_out[position]
 
     def admit(self, given: dict[str, Any]) -> None:
         """Checks a route's arguments, and takes out of them what the token must not draw on."""
@@ -59,10 +68,11 @@ class Confinement:
                 self._require_own(user)
         if isinstance(options := body or query, Shape):
             self._admit_question(options)
-            if "item" in given and not self._is_visible(given["item"]):
+            if "item" in given and not self._is_outside(self._concealed, given["item"]):
                 raise unknown("items", given["item"])
             if isinstance(body, ListRequest):
-                body.history = [entry for entry in body.history if self._is_visible(entry.item)]
+                body.history = [entry for entry in body.history if self._is_outside(self._concealed, entry.item)]
+                self._posted = [entry.item for entry in body.history]
         elif isinstance(body, list):
             if len(body) > MAX_EVENTS:
                 raise Invalid(f"A token sends at most {MAX_EVENTS} events at once.")
@@ -127,15 +137,18 @@ class Confinement:
                 result["reasons"] = sorted(shown, key=lambda reason: -reason["contribution"])
 
     @cached_property
-    def _has_touched_concealed(self) -> bool:
+    def _has_touched_unnamed(self) -> bool:
         world = self._live.world
-        return bool(self._concealed[world.history(world.roster.index.get(self._token.user)).item].any())
+        stored = world.history(world.roster.index.get(self._token.user)).item
+        return bool(self._unnamed[stored].any()) or not all(
+            self._is_outside(self._unnamed, key) for key in self._posted
+        )
 
     def _may_see(self, kind: str, id_: Any) -> bool:
         world = self._live.world
         if kind == "item":
-            return self._is_visible(id_)
-        if kind == "feature" and not self._has_touched_concealed:
+            return self._is_outside(self._unnamed, id_)
+        if kind == "feature" and not self._has_touched_unnamed:
             private = [*(world.catalog.types.keys() - self._public), *world.roster.types]
             return all(
                 any(_is_feature_of(part, name) for name in self._public)

@@ -22,7 +22,7 @@ from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
 from app.store.jobs import Job
-from app.values import Side
+from app.values import DEFAULT_EVENT, RATING, Side
 
 # An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
 SNAPSHOT_FROM_ROWS = 5000
@@ -73,6 +73,8 @@ def load(
 
     with reporting_full_disk(), unpacking_in(home.locks.scratch()):
         files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
+    for rows, report in files:
+        report.warnings += _under_another_type(rows, known)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
         return [_result(source, *file, {"replaced": None}) for source, file in zip(sources, files, strict=True)]
@@ -87,6 +89,7 @@ def load(
                 _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
                 for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
             ]
+            storing.withdraw_newcomers(results)
             files.clear()
             if large and not options.dry_run:
                 bulk.refresh_statistics(connection)
@@ -133,9 +136,23 @@ def _read(
     return rows.merged(), report
 
 
+def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> list[str]:
+    """One export may have been loaded with `event_type`, and the next without."""
+    if not isinstance(rows, InteractionRows) or not rows.order.names:
+        return []
+    new, old = set(rows.type.names), set(known.event_types) - {RATING}
+    if not old or new & old or DEFAULT_EVENT not in new | old:
+        return []
+    return [
+        f"These orders have the type {', '.join(sorted(new))}, and the stored events {', '.join(sorted(old))}. "
+        "A line that is stored under two types counts twice: give every export the same event_type."
+    ]
+
+
 class _Storing:
     def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool) -> None:
         self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
+        self._feed_size = 0
         # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
         self._every_row: Callable[[], Interactions] | None = None
 
@@ -155,8 +172,17 @@ class _Storing:
         records.declare(edit, side, rows.types)
         counts = {"replaced": sum(position < known for position in records.set_attributes(edit, side, rows.attributes))}
         if side == "items":
+            self._feed_size = dataset.items
             counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
         return counts
+
+    def withdraw_newcomers(self, results: list[Result]) -> None:
+        """A snapshot is the whole catalog. What only the orders beside it name, such as a fee, is not in it."""
+        if self._options.mode == "snapshot":
+            self._edit.stamp(
+                "items", strangers := list(range(self._feed_size, self._edit.dataset.items)), withdrawn=True
+            )
+            next(result for result in results if result["kind"] == "items")["withdrawn"] += len(strangers)
 
     def snapshot(self, files: Files) -> str:
         if self._every_row:

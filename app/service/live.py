@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from app.engine.data.catalog import Item
 from app.engine.data.world import World
 from app.engine.models.base import Model
-from app.engine.models.registry import AUTO
+from app.engine.models.registry import ALGORITHMS, AUTO
 from app.errors import Conflict, NotFound, choices
 from app.store import records
 from app.store.datasets import Dataset
@@ -24,7 +24,12 @@ class Live:
 
     def row(self, name: str) -> ModelRow:
         if name not in self.rows:
-            raise NotFound(f"There is no model {name!r}. {choices(name, self.rows)}")
+            creating = (
+                f'Create it with PUT /v1/datasets/{self.dataset.name}/models/{name} and {{"algorithm": "{name}"}}.'
+            )
+            raise NotFound(
+                f"There is no model {name!r}. {creating if name in ALGORITHMS else choices(name, self.rows)}"
+            )
         return self.rows[name]
 
     def model(self, name: str) -> Model:
@@ -33,7 +38,7 @@ class Live:
         if reason := self.row(name).reason:
             raise Conflict(f"The model {name!r} could not be trained. {reason}")
         raise Conflict(
-            f"The model {name!r} is not trained yet. Wait a few seconds, run `likewise train {self.dataset.name}`, "
+            f"The model {name!r} is not trained yet. Wait for its turn, run `likewise train {self.dataset.name}`, "
             f"or POST /v1/datasets/{self.dataset.name}/train?wait=true."
         )
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from importlib.metadata import version
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import Connection
@@ -162,7 +163,8 @@ class Service:
         for name in self.names():
             try:
                 if not self._closing.is_set() and (job := self.train_what_is_missing(name)):
-                    log.info("Training the models of %s", name)
+                    by = "" if self.home.settings.trainer else ", which takes a running `likewise worker`"
+                    log.info("Training the models of %s%s", name, by)
                     self.wait_for(job)
             except Problem as problem:
                 log.warning("%s serves with the models that it has: %s", name, problem.detail)
@@ -174,7 +176,7 @@ class Service:
         if not self._closing.is_set():
             # The libraries' objects and the catalogs last. A full collection that walks them holds up every request.
             gc.freeze()
-            log.info("Ready")
+            log.info("Ready, at version %s", version("likewise"))
             self.ready.set()
         # What the hurry left undone.
         for name in self.names():

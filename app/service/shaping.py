@@ -27,6 +27,8 @@ def _caps(value: object) -> object:
     """In a query, `brand:2,genres:3`."""
     if not isinstance(value, str):
         return value
+    if not all(":" in part for part in value.split(",")):
+        raise ValueError("each attribute needs its limit, as in brand:2,genres:3")
     return {
         name: int(limit) if limit.isdecimal() and len(limit) < 9 else limit
         for name, _, limit in (part.rpartition(":") for part in value.split(","))

@@ -53,7 +53,7 @@ def upsert_interactions(connection: Connection, batches: Iterable[Sequence[Any]]
     cursor.execute("DROP TABLE arriving")
 
 
-def refresh_statistics(connection: Connection) -> None:
-    """Until autovacuum comes by, PostgreSQL would plan for the tables as they were before an import."""
+def refresh_statistics(connection: Connection, tables: str = "interactions, users, items") -> None:
+    """Until autovacuum came by, PostgreSQL would take a new dataset for empty, and read all of it to find one row."""
     if _is_postgres(connection):
-        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) interactions, users, items")
+        connection.exec_driver_sql(f"ANALYZE {tables}")

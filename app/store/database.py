@@ -9,7 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import orjson
 from sqlalchemy import URL, Connection, create_engine
 
+from app.errors import Problem
+
 STAMP = "SELECT keys_version, uid, coalesce(version, 0) FROM installation LEFT JOIN datasets ON name = ?"
+CALLED_OFF = Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
 
 
 class Stamp(NamedTuple):
@@ -26,6 +29,8 @@ class Leases(Protocol):
     process: str
 
     def is_alive(self, process: str) -> bool: ...
+
+    def others_are_alive(self) -> bool: ...
 
     def lead(self) -> bool:
         """Whether this process is the trainer. It becomes that if no other is."""

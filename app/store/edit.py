@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from app.engine.arrays import Ints
 from app.errors import Invalid
-from app.store import datasets, tables
+from app.store import bulk, datasets, tables
 from app.store.datasets import Dataset
 from app.values import Side, now
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 # Stock SQLite allows 32,766 bound variables in a statement.
 KEYS_AT_ONCE = 10_000
 MAX_EVENT_TYPES = 1000
+ANALYZED_FROM_ROWS = 500
 TABLES: dict[Side, Table] = {"users": tables.users, "items": tables.items}
 
 
@@ -69,6 +70,8 @@ class Edit:
                 }
             for batch in batches(new):
                 self.connection.execute(insert(TABLES[side]), [{**blank, by: k, "position": found[k]} for k in batch])
+            if len(new) >= ANALYZED_FROM_ROWS:
+                bulk.refresh_statistics(self.connection, side)
         return np.array([found[key] for key in keys], np.int32)
 
     def type_indices(self, names: Sequence[str]) -> Ints:

@@ -68,7 +68,7 @@ def add(connection: Connection, job: Job) -> Job:
     return job
 
 
-def claim(connection: Connection, job: Job, owner: str, request: dict[str, Any]) -> None:
+def claim(connection: Connection, job: Job, owner: str | None, request: dict[str, Any]) -> None:
     connection.execute(update(table).where(table.c.id == job.id).values(owner=owner, request=request))
 
 

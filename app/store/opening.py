@@ -18,6 +18,8 @@ def parsed(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
+        if "@" in (url.host or ""):
+            raise Invalid("In a database's URL, write an @ in the password as %40, or give it as PGPASSWORD.")
         if not find_spec("psycopg"):
             raise Invalid('PostgreSQL needs the `postgres` extra. In a clone: pip install ".[postgres]"')
     elif url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):

@@ -1,7 +1,9 @@
 """PostgreSQL, for servers on several machines. Advisory locks give it one writer at a time, and its leases."""
 
 import logging
+import math
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,8 +13,8 @@ import psycopg
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError
 
-from app.errors import DiskFull, Problem
-from app.store.database import STAMP, Database, Stamp
+from app.errors import DiskFull, Invalid, Problem
+from app.store.database import CALLED_OFF, STAMP, Database, Stamp
 
 log = logging.getLogger("likewise")
 
@@ -31,6 +33,19 @@ CONNECTING = {
     "prepare_threshold": None,
 }
 RENEWAL_SECONDS = 0.5
+# After the database has been away, other processes get this long to take their leases again.
+GRACE_SECONDS = 3
+# Each statement must see what the writer before has committed, whatever the server's default. A writer waits in short
+# spells, so that it can be called off, and loses its turn if its process freezes.
+_TAKING_TURN = f"""
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '2s';
+    SELECT pg_advisory_xact_lock({WRITER}, 0);
+    SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'
+"""
+SETUP_FAULTS = {
+    "42501": "The URL's role must own the database: CREATE DATABASE likewise OWNER likewise.",
+    "42P07": "Likewise needs a database of its own.",
+}
 _HELD = """
     SELECT objid::bigint FROM pg_locks
     WHERE locktype = 'advisory' AND classid = %s AND objsubid = 2 AND granted
@@ -52,9 +67,13 @@ def _explained() -> Iterator[None]:
         if state == "53100":
             raise DiskFull("The database's disk is full") from error
         # No answer, a broken connection, too many of them, or a server that is stopping or starting.
-        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "28", "3D", "53", "57"):
+        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "25", "28", "3D", "53", "57"):
             log.warning("The database cannot be reached: %s", str(cause).splitlines()[0])
-            raise Problem("The database cannot be reached; the log says why. Try again in a moment.", 503) from error
+            raise Problem(
+                "The database cannot be reached: it is down, or its URL is wrong. The log says which.", 503
+            ) from error
+        if state in SETUP_FAULTS:
+            raise Problem(f"PostgreSQL refused: {str(cause).splitlines()[0]}. {SETUP_FAULTS[state]}") from error
         raise
 
 
@@ -66,7 +85,7 @@ class _Session:
         self._connection: Any = None
         # Statements that each new connection begins with.
         self.openers: list[str] = []
-        self.generation = 0
+        self.generation, self.mended_at = 0, -math.inf
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._lock, _explained():
@@ -77,6 +96,7 @@ class _Session:
             engine = self._database.engine
             arguments, options = engine.dialect.create_connect_args(engine.url)
             self._connection = psycopg.connect(*arguments, **self._database.connecting | dict(options), autocommit=True)
+            self.mended_at = time.monotonic() if self.generation else self.mended_at
             self.generation += 1
             for opener in self.openers:
                 self._connection.execute(opener)
@@ -117,7 +137,10 @@ class AdvisoryLeases:
         return {key for (key,) in self._session.rows(_HELD, kind)}
 
     def is_alive(self, process: str) -> bool:
-        return _key(process) in self._held(PROCESS)
+        return _key(process) in self._held(PROCESS) or time.monotonic() < self._session.mended_at + GRACE_SECONDS
+
+    def others_are_alive(self) -> bool:
+        return self._held(PROCESS) != {_key(self.process)}
 
     def shares_store(self, identity: Callable[[], str]) -> bool:
         self._hold(STORE, own := identity())
@@ -153,7 +176,15 @@ class Postgres(Database):
         } | {"options": f"{SESSION} {url.query.get('options', '')}"}
         url = url.set(drivername="postgresql+psycopg").difference_update_query(["options"])
         super().__init__(url, connect_args=self.connecting, pool_pre_ping=True)
-        self._probe, self.leases = _Session(self), AdvisoryLeases(self, process)
+        self._probe = _Session(self)
+        try:
+            [(encoding,)] = self._probe.rows("SHOW server_encoding")
+        except psycopg.ProgrammingError as error:
+            raise Invalid(f"The database's URL is not valid: {str(error).strip()}.") from None
+        if encoding != "UTF8":
+            self._probe.close()
+            raise Invalid(f"The database is in {encoding}, which cannot hold all text. Create it with ENCODING 'UTF8'.")
+        self.leases = AdvisoryLeases(self, process)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -164,10 +195,16 @@ class Postgres(Database):
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         with _explained(), self.engine.begin() as connection:
-            # Each statement must see what the writer before has committed, whatever the server's default.
-            connection.exec_driver_sql(
-                f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITER}, 0)"
-            )
+            while True:
+                try:
+                    connection.exec_driver_sql(_TAKING_TURN)
+                    break
+                except DBAPIError as error:
+                    if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
+                        raise
+                if self.closing.is_set():
+                    raise CALLED_OFF
+                connection.exec_driver_sql("ROLLBACK AND CHAIN")
             yield connection
 
     def stamp(self, dataset: str) -> Stamp:

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from app.errors import DiskFull, Problem, reporting_full_disk
-from app.store.database import STAMP, Database, Stamp
+from app.store.database import CALLED_OFF, STAMP, Database, Stamp
 from app.store.locks import Locks
 
 # A write waits for our own, such as an import, however long they take, and for another program's only this long.
@@ -57,7 +57,7 @@ class Sqlite(Database):
                 if _code(error.orig) != sqlite3.SQLITE_BUSY:
                     raise
             if self.closing.is_set():
-                raise Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
+                raise CALLED_OFF
             if self._locks.is_held(OWN_WRITE):
                 ours_at = time.monotonic()
             elif time.monotonic() > ours_at + FOREIGN_SECONDS:

@@ -21,6 +21,8 @@ def request_training(
             and covers
             and jobs.unrecorded_outcome(home, job) is None
         ):
+            if job.owner is None and not background:
+                job_rows.claim(connection, job, None, job.request | {"background": False})
             return job
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 

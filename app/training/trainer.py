@@ -67,7 +67,8 @@ class Trainer:
         with self._home.database.reading() as connection:
             unfinished = job_rows.unfinished(connection)
             busy = datasets_in_training(connection, self._home) if unfinished else ()
-        for job in unfinished:
+        # Someone is waiting for a job that was asked for.
+        for job in sorted(unfinished, key=lambda job: bool(job.request.get("background"))):
             if (outcome := jobs.unrecorded_outcome(self._home, job)) is not None:
                 jobs.finish(self._home, job, outcome)
             elif job.owner is None and job.dataset not in busy:

@@ -76,3 +76,10 @@ def test_a_large_dry_run_refuses_the_snapshot_that_the_import_would(likewise, tm
     assert "would withdraw 9 of 10" in likewise.run(*nightly, status=1)
     assert "9 withdrawn" in likewise.run(*nightly, "--force")
     assert likewise.run("export", "shop", "events").count("\n") == 1
+
+
+def test_a_fee_that_only_the_orders_beside_a_snapshot_name_is_not_listed(likewise, tmp_path):
+    (feed := tmp_path / "feed.csv").write_text("item,price\ntea,5\n")
+    (orders := tmp_path / "orders.csv").write_text("user,item\na,tea\na,fee\n")
+    assert "1 withdrawn" in likewise.run("import", "shop", "--items", feed, "--events", orders, "--mode", "snapshot")
+    assert [line.split()[1] for line in likewise.run("recommend", "shop", "new").splitlines()] == ["tea"]

@@ -59,3 +59,10 @@ def test_bad_cells_are_reported_with_their_line(interactions):
 def test_a_column_may_not_come_twice(interactions):
     with pytest.raises(Invalid, match="Two columns"):
         interactions(MATRIX.replace("Dune", "Alien"))
+
+
+def test_tables_side_by_side_need_a_range_which_may_have_several_areas(interactions):
+    text = "Item,sport,news,,Ann,Bob\nd1,1,0,,5,\nd2,0,1,,,3\nDF,1,1,,,\n"
+    with pytest.raises(Invalid, match="two tables"):
+        interactions(text)
+    assert interactions(text, range="E1:F3, A1:A3")[0] == [("Ann", "d1", 5), ("Bob", "d2", 3)]

@@ -12,6 +12,7 @@ import pytest
 from app.errors import Invalid, TooLarge
 from app.formats import json_text, parquet, workbooks
 from app.formats.escaping import unescaped
+from app.formats.factor_tables import read_areas
 from app.formats.options import ImportOptions
 from app.formats.table import open_table
 
@@ -172,3 +173,11 @@ def test_limits(interactions, monkeypatch, module, limit, form):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(TooLarge):
         interactions(SAVED[form])
+
+
+def test_factors_come_from_areas_of_a_workbook(write):
+    book = write(xlsx(Items=[["id", "title", "f1", "f2"], ["", "weight", 3, 2], [7, "Up", 0.1, -0.25]]), "f.xlsx")
+    areas = {"items": "Items!A3:A3,C3:D3", "singular_values": "C2:D2"}
+    assert read_areas(book, areas) == {"items": {"7": [0.1, -0.25]}, "singular_values": [3, 2]}
+    with pytest.raises(Invalid, match="titles out"):
+        read_areas(book, {"items": "A3:D3"})

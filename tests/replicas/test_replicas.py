@@ -5,6 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.service import events
+from app.service.events import Event
+from app.service.service import Service
+from app.settings import Settings
 from tests.faults.helpers import answers, ended
 from tests.support.client import Dataset
 from tests.support.servers import COMMAND, eventually
@@ -111,3 +115,43 @@ def test_a_replica_that_would_not_share_its_models_is_refused(replica, shared, l
     assert "LIKEWISE_MODEL_STORE" in likewise.run(
         "keys", "list", status=1, database_url=shared["LIKEWISE_DATABASE_URL"]
     )
+
+
+def test_an_emptied_store_is_filled_again(replica, tmp_path):
+    [one] = films_on(replica("one"))
+    before = answers(one.with_films().train())
+    shutil.rmtree(tmp_path / "store")
+    [other] = films_on(replica("other"))
+    eventually(lambda: all(model["state"] == "ready" for model in other.results("/models")))
+    assert answers(other) == before
+
+
+def test_a_write_waits_for_a_long_turn_and_is_called_off_by_a_stop(shared, tmp_path):
+    def opened():
+        return Service(Settings(home=tmp_path, database_url=shared["LIKEWISE_DATABASE_URL"]))
+
+    event = [Event(user="a", item="x", type="view")]
+    with opened() as holder, opened() as patient:
+        with holder.home.database.writing():
+            waiting = patient.submit(events.add, "d", event)
+            with opened() as stopping:
+                called_off = stopping.submit(events.add, "d", event)
+            assert (called_off.exception().status, waiting.done()) == (503, False)
+        assert waiting.result() == {"stored": 1}
+
+
+@pytest.mark.parametrize(
+    ("preparation", "edit", "cause"),
+    [
+        ("CREATE TABLE users ()", ("", ""), "a database of its own"),
+        ("CREATE ROLE guest LOGIN", ("likewise@", "guest@"), "must own the database"),
+        ("SELECT 1", ("likewise@", "likewise:p@ss@"), "%40"),
+        ("SELECT 1", ("/d", "/d?schema=public&dbname=d"), "invalid connection option"),
+    ],
+)
+def test_a_mistake_in_the_setup_is_named(shared, likewise, preparation, edit, cause):
+    import psycopg
+
+    with psycopg.connect(url := shared["LIKEWISE_DATABASE_URL"]) as connection:
+        connection.execute(preparation)
+    assert cause in likewise.run("keys", "list", status=1, database_url=url.replace(*edit))

@@ -65,3 +65,9 @@ def test_lists_and_times_as_other_programs_write_them(data):
 def test_the_option_for_the_type_of_events_is_read_as_the_api_reads_a_type(data):
     data.load("events", "user,item\na,x", event_type="Dislike")
     assert data.history("a") == [("x", "dislike", 1)]
+
+
+def test_orders_that_come_again_under_another_type_get_a_warning(data):
+    orders = "order_id,user,item\n1,a,x"
+    assert data.load("events", orders)["warnings"] == data.load("events", orders)["warnings"] == []
+    assert "counts twice" in data.load("events", orders, event_type="purchase")["warnings"][0]

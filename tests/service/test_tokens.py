@@ -225,3 +225,15 @@ def test_the_rate_limit_is_for_each_user_and_says_how_long_to_wait(tmp_path):
         assert [reply.status_code for reply in replies] == [200, 200, 200, 429]
         assert 1 <= int(replies[-1].headers["retry-after"]) <= 60
         assert browser(data, "b").top("b") == data.top("b") == ["x"]
+
+
+def test_an_item_that_is_out_of_stock_has_alternatives_and_is_not_named(public):
+    shop = shop_with(public, range(10, 18))
+    shop.call("PUT", "", {"filter": "cost != 10"})
+    token = shop.call("POST", "/tokens", {})["token"]
+    browser = Dataset(client_for(public.base_url.port, headers={"Authorization": f"Bearer {token}"}), shop.name)
+    assert browser.ids("/items/star-wars/neighbors")[0] in SPACE
+    for model in ("item-knn", "content"):
+        cart = {"history": [{"item": "star-wars"}], "model": model, "explain": True, "n": 1}
+        [best] = browser.call("POST", "/recommendations", cart)["results"]
+        assert (best["id"] in SPACE, [reason["kind"] for reason in best["reasons"]]) == (True, ["rest"])

@@ -129,3 +129,9 @@ def test_a_guest_is_merged_into_a_user_once(data):
         [("x", "rating", 1), ("y", "rating", 5), ("z", "rating", 5)],
         ["u"],
     )
+
+
+@pytest.mark.parametrize(("name", "weight"), [("Refund", -1), ("view_item", 0.25), ("remove_from_cart", -0.25)])
+def test_the_names_that_shops_use_are_not_taken_for_purchases(data, name, weight):
+    data.events({"user": "a", "item": "x", "type": name})
+    assert data.get()["event_types"][name.lower()]["weight"] == weight

@@ -18,6 +18,14 @@ from app.engine.runtime.pace import may_take_long
 from app.engine.solvers.least_squares import in_cache_lines
 
 NO_LIKING = np.zeros(0, np.float32)
+# The evidence of a rating just under the middle of its scale.
+LUKEWARM = 0.16
+CLOSE_SHARE = 0.6
+
+
+def _likes_anything(history: Evidence) -> bool:
+    strength = history.strength
+    return strength.item(strength.argmax()) >= LUKEWARM or bool((strength[~history.rated] > 0).any())
 
 
 class Mixture:
@@ -48,12 +56,19 @@ class Mixture:
         return np.asarray(self.weights.gains @ squash(self.sums(history)))
 
     def score(self, history: Evidence, world: World) -> Floats:
+        if not _likes_anything(history):
+            return self._against(history)
         if self.signals.size >= kernels.MANY_ITEMS:
             return self._by_kernel(history, world)
         evidence = self.evidence(history)
-        # With nothing liked, the history can only speak against items.
-        favored = evidence + sum(self._priors(history, world)) if history.strength.max() > 0 else np.nan
+        favored = evidence + sum(self._priors(history, world))
         return np.where(evidence > 0, favored, np.where(evidence < 0, evidence, np.nan))
+
+    def _against(self, history: Evidence) -> Floats:
+        """Only the closest items. Every hit is a little like every other, and must stay for popularity to offer."""
+        evidence = self.evidence(history)
+        worst = np.delete(evidence, history.item).min(initial=0)
+        return np.where(evidence < CLOSE_SHARE * worst, evidence, np.nan)
 
     @cached_property
     def _kernel(self) -> tuple[Callable[..., None], tuple[Any, ...]]:

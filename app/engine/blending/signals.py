@@ -24,7 +24,7 @@ LINKS_KEPT = {"ease": 400, "cosine": 150, "follows": 300, "precedes": 150, "adja
 FACTS = ("popularity", "approval", "heavy-users", "late-in-histories", "no-history", "trend", "expected-rating")
 # Each fact's weight has a part for everyone, one by the length of the history, and one by how mainstream it is.
 CONTEXTS = ("", "× history length", "× mainstream taste")
-DAMPING = 5
+DAMPING, MOST_DEVIATIONS = 5, 2
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,28 @@ def _at_unit_scale(links: Sparse, audience: Floats) -> Sparse:
     return with_values(links, (links.data / float(ratio(strongest @ weights, weights.sum(), 1))).astype(np.float32))
 
 
-def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | None) -> Fitted:
+def _lateness(world: World) -> Floats:
+    """How near the ends of histories an item tends to be.
+
+    Every row counts, and rows of one moment share a place. Or the postage, which ends each invoice, would seem new.
+    """
+    sums, counts = np.zeros((2, len(world.catalog)))
+    for rows in world.histories.parts():
+        user = owners(rows.indptr)
+        starts = np.flatnonzero((np.diff(user, prepend=-1) != 0) | (rows.time != np.roll(rows.time, 1)))
+        sizes = np.diff(starts, append=len(user))
+        later = np.repeat(rows.indptr[1:][user[starts]] - starts - (sizes + 1) / 2, sizes)
+        sums += totals(rows.item, np.exp2(-later / 10), len(sums))
+        counts += totals(rows.item, None, len(sums))
+    lateness = (sums - counts * sums.sum() / counts.sum()) / (counts + DAMPING)
+    # The few that stand far out would lead every short history's list.
+    return np.asarray(lateness.clip(max=MOST_DEVIATIONS * lateness[counts > 0].std()))
+
+
+def fit_signals(
+    recipe: Recipe, world: World, ease: Sparse, content: Sparse | None, tuned_at: Fitted | None = None
+) -> Fitted:
+    """`tuned_at` holds earlier signals, if their weights are to be used again."""
     evidence, size, audience = world.evidence, len(world.catalog), world.tallies.audience
     links = {"ease": ease, "cosine": cosine_links(liked_matrix(world), LINKS_KEPT["cosine"]), "content": content}
     if recipe.dated:
@@ -91,7 +112,6 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
     arrays = packed("links", vstack([_at_unit_scale(links.pop(name), audience) for name in recipe.links], format="csr"))
 
     user, lengths = owners(evidence.indptr), np.diff(evidence.indptr)
-    log_length, later = np.log(lengths[user]), evidence.indptr[1:][user] - 1 - np.arange(len(evidence))
 
     def mean_by_item(values: Floats) -> Floats:
         return totals(evidence.item, values - values.mean(), size) / (audience + DAMPING)
@@ -100,8 +120,8 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
     facts = [
         popularity,
         mean_by_item(evidence.strength.clip(-1, 1)),
-        mean_by_item(log_length),
-        mean_by_item(np.exp2(-later / 10)) * recipe.dated,
+        mean_by_item(np.log(lengths[user])),
+        _lateness(world) if recipe.dated else np.zeros(size),
         audience == 0,
     ]
     contexts = np.array(
@@ -113,7 +133,10 @@ def fit_signals(recipe: Recipe, world: World, ease: Sparse, content: Sparse | No
     times = evidence.time[evidence.time != UNDATED]
     span = float(np.ptp(np.quantile(times, [0.01, 0.99]))) if is_dated(evidence.time) else 0
     arrays |= {"facts": np.array(facts, np.float32), "typical": contexts.mean(axis=1)}
-    fitted = Fitted(arrays, {"trend_half_life": float(np.clip(span / 10, DAY / 24, 180 * DAY))})
+    half_life = float(np.clip(span / 10, DAY / 24, 180 * DAY))
+    trend = world.trending(half_life).clip(min=0) if recipe.dated else np.zeros(size)
+    arrays["tuned_trend"] = padded(tuned_at.arrays["tuned_trend"], size) if tuned_at else trend
+    fitted = Fitted(arrays, {"trend_half_life": half_life})
     if recipe.rated:
         fitted = fitted.including("rater", BiasedMf.fit(BiasedMfParams(), world, FitContext()))
     return fitted.including("als", Als.fit_scores(AlsParams(), world, FitContext()))
@@ -134,7 +157,10 @@ class Signals:
         trend = world.trending(self.fitted.facts["trend_half_life"]) if self.recipe.dated else self._zeros
         latest = self._latest
         if latest is None or latest[0] is not trend:
-            live = np.log1p(padded(trend, self.size).clip(min=0))
+            # After a lull, as between an export and the first live event, the trend has decayed to nothing, while the
+            # weights that balance it stay. What it lacks of its size at tuning is made up from how it was then.
+            live, tuned = padded(trend, self.size).clip(min=0), self.fitted.arrays["tuned_trend"]
+            live = np.log1p(live + max(1 - live.sum() / max(tuned.sum(), 1e-9), 0) * tuned)
             latest = self._latest = (trend, np.vstack([self.fitted.arrays["facts"], live], dtype=np.float32))
         return latest[1]
 

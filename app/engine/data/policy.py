@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, StrictBool
 
 from app.engine.arrays import Floats
-from app.values import RATING, Duration, Number, Strict, as_duration
+from app.values import GLANCES, IMPRESSIONS, RATING, REFUSALS, SECOND_THOUGHTS, Duration, Number, Strict, as_duration
 
 RATING_TYPE = 0
 # On a scale of stars this is a little under the middle: choosing to watch something is itself a mild sign of interest.
@@ -58,9 +58,10 @@ class EventRule(Strict):
 
 STRONG = EventRule(weight=1, marks_seen=True)
 DEFAULT_RULES = {
-    "impression": EventRule(weight=0, marks_seen=False),
-    **dict.fromkeys(("view", "click"), EventRule(weight=0.25, marks_seen=True)),
-    **dict.fromkeys(("dislike", "return"), EventRule(weight=-1, marks_seen=True)),
+    **dict.fromkeys(IMPRESSIONS, EventRule(weight=0, marks_seen=False)),
+    **dict.fromkeys(GLANCES, EventRule(weight=0.25, marks_seen=True)),
+    **dict.fromkeys(SECOND_THOUGHTS, EventRule(weight=-0.25, marks_seen=True)),
+    **dict.fromkeys(REFUSALS, EventRule(weight=-1, marks_seen=True)),
 }
 
 

@@ -54,7 +54,7 @@ def _least(values: Any, factor: Any) -> Any:
 
 @helper
 def _add_prior(
-    weights: Any, length: float, mainstream: float, facts: Any, liking: Any, any_liked: bool, prior: Any, scores: Any
+    weights: Any, length: float, mainstream: float, facts: Any, liking: Any, prior: Any, scores: Any
 ) -> None:
     least = np.float32(0)
     for fact in range(len(weights) if len(liking) else len(facts)):
@@ -67,7 +67,7 @@ def _add_prior(
     unknown = np.float32(np.nan)
     for item in range(len(scores)):
         evidence, favored = scores[item], scores[item] + max(prior[item] - least, np.float32(0))
-        scores[item] = favored if (evidence > 0) & any_liked else evidence if evidence < 0 else unknown
+        scores[item] = favored if evidence > 0 else evidence if evidence < 0 else unknown
 
 
 @cache
@@ -111,11 +111,11 @@ def scorer(width: int) -> Kernel[Any, None]:
             _add_squashed(sums, gains[signal], scores)
 
         # The forms are done with, and their table takes the terms of the least squares.
-        popularity, any_liked = 0.0, False
+        popularity = 0.0
         for k in range(count):
             table[0, k] = alpha * abs(strength[k])
             table[1, k] = (1 + table[0, k]) * (1 if strength[k] > 0 else strength[k])
-            popularity, any_liked = popularity + facts[0, history[k]], any_liked or strength[k] > 0
+            popularity += facts[0, history[k]]
         shift = row_of(diagonal, 0, width)
         user = refined(shift * 0, shift, 2 * width, range(count), history, table[0], table[1], factors) * als_weight
         for item in range(size):
@@ -124,6 +124,6 @@ def scorer(width: int) -> Kernel[Any, None]:
 
         length = min(max(np.log(count) - typical[0], -3), 3)
         mainstream = min(max(popularity / count - typical[1], -1.5), 1.5)
-        _add_prior(fact_weights, length, mainstream, facts, liking, any_liked, sums, scores)
+        _add_prior(fact_weights, length, mainstream, facts, liking, sums, scores)
 
     return reordered(score_history)

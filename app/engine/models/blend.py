@@ -92,7 +92,8 @@ class Blend(Model):
         )
         context.progress(0.75)
         recipe = Recipe(**tuned["recipe"])
-        signals = fit_signals(recipe, world, EaseSignal(world).links(recipe.stiffness), similar)
+        tuned_at = context.previous.part("signals") if context.previous and tuned["about"]["reused"] else None
+        signals = fit_signals(recipe, world, EaseSignal(world).links(recipe.stiffness), similar, tuned_at)
         if world.has_ratings:
             fitted = fitted.including("ratings", ratings.fit_items(world, Signals(recipe, signals)))
         return Fitted(

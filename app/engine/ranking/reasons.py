@@ -9,6 +9,8 @@ from app.engine.arrays import Floats, top
 
 Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "baseline", "boost", "rest"]
 SHOWN = 10
+# What sums in single precision leave over is no reason of its own.
+ROUNDING = 1e-5
 
 
 class Terms(NamedTuple):
@@ -47,6 +49,8 @@ def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
             reasons.append(Reason(kind, id_.item() if isinstance(id_, np.generic) else id_, float(amounts[place]), own))
     reasons = sorted(reasons, key=lambda reason: (reason.kind != "boost", -abs(reason.contribution)))[:SHOWN]
     rest = total - sum(reason.contribution for reason in reasons)
-    if abs(rest) > 1e-9 * max(abs(total), 1):
+    if abs(rest) > ROUNDING * max(abs(total), 1):
         reasons.append(Reason("rest", None, rest))
+    elif reasons and abs(rest) > 1e-9:
+        reasons[0] = reasons[0]._replace(contribution=reasons[0].contribution + rest)
     return sorted(reasons, key=lambda reason: -reason.contribution)

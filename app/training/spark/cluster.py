@@ -1,5 +1,6 @@
 """Rows go out to the executors as Parquet files, and what they learn comes back in the same way."""
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,11 @@ def _explained() -> Iterator[None]:
         raise Problem(f"Spark failed: {' '.join(str(error).splitlines()[:2])[:500]}") from error
 
 
+def location(path: Path) -> str:
+    """Hadoop does not decode a URI's escapes."""
+    return f"file://{path.absolute()}"
+
+
 def _parts(world: World, signal: Signal) -> Iterator[Sparse]:
     return (part.matrix(signal, len(world.catalog)) for part in world.evidence_parts())
 
@@ -59,10 +65,12 @@ class SparkCluster:
         for number, table in enumerate(tables):
             table.write_parquet(folder / f"{number}.parquet", compression="snappy")
         # Unless it is spread, a few small files would be the work of one core.
-        return self._session.read.parquet(folder.as_uri()).repartition(self._session.sparkContext.defaultParallelism)
+        return self._session.read.parquet(re.sub(r"([][*?{}\\])", r"\\\1", location(folder))).repartition(
+            self._session.sparkContext.defaultParallelism
+        )
 
     def _received(self, table: DataFrame) -> pl.DataFrame:
-        table.write.parquet((folder := self._folder / secrets.token_hex(4)).as_uri())
+        table.write.parquet(location(folder := self._folder / secrets.token_hex(4)))
         if not (files := list(folder.glob("*.parquet"))):
             raise Problem(UNSHARED)
         return pl.read_parquet(files, glob=False)

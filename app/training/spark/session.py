@@ -12,7 +12,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from app.errors import Problem
-from app.training.spark.cluster import SparkCluster
+from app.training.spark.cluster import SparkCluster, location
 
 log = logging.getLogger("likewise")
 # The driver's web page would show the job to anyone.
@@ -30,7 +30,7 @@ def connected(master: str, staging: Path) -> Iterator[SparkCluster]:
         Path(folder).chmod(staging.stat().st_mode & 0o2770 | 0o700)
         try:
             session = SparkSession.builder.master(master).appName("likewise").config(map=SETTINGS).getOrCreate()
-            session.sparkContext.setCheckpointDir((Path(folder) / "checkpoints").absolute().as_uri())
+            session.sparkContext.setCheckpointDir(location(Path(folder) / "checkpoints"))
         except (Py4JError, PySparkException) as error:
             log.error("Spark could not start: %s", error)
             raise Problem(

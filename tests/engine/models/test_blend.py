@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.engine.blending.signals import FACTS
 from app.engine.data.catalog import Item
 from app.engine.data.subject import Subject
 from app.engine.data.world import World
 from app.engine.models.base import FitContext
 from app.engine.ranking.recommend import MODEL, Wishes, recommend
+from app.values import DAY, now
 from tests.support.worlds import fitted, interactions, two_tastes, world_of
 
 
@@ -79,3 +81,27 @@ def test_in_a_hurry_tuning_is_put_off_but_not_dropped(tastes):
         (True, False),
         (False, True),
     ]
+
+
+def test_one_row_years_after_the_rest_leaves_the_trend_at_the_size_that_it_was_tuned_for(tastes):
+    model, world = tastes
+    later = world.with_histories([200], interactions([(0, 3, "rating", 5, now())]))
+    refitted = fitted(later, "blend", context=FitContext(previous=model.fitted, routine=True))
+    before = model.signals.facts(world)[-1]
+    assert before.min() > 1
+    for each in (model, refitted):
+        assert each.signals.facts(later)[-1] == pytest.approx(before, abs=0.2)
+
+
+def test_what_ends_every_invoice_does_not_seem_new():
+    lines = [(user, order, item) for user in range(30) for order in range(6) for item in (1 + order, 7 + order, 0)]
+    world = world_of([(user, item, "purchase", 1, (user + order * 30) * DAY) for user, order, item in lines])
+    lateness = fitted(world, "blend").signals.facts(world)[FACTS.index("late-in-histories")]
+    assert lateness[1] < lateness[0] == pytest.approx(0, abs=1e-6) != lateness[6] > 0
+
+
+@pytest.mark.parametrize(("rating", "is_personal"), [(1, False), (2.7, False), (3, True)])
+def test_a_rating_under_the_middle_recommends_nothing(tastes, rating, is_personal):
+    model, world = tastes
+    guest = Subject.of(interactions([(0, 0, "rating", rating)]), world.policy)
+    assert (recommend(model, guest, world, Wishes(1, 0, guest.seen))[0].source == MODEL) == is_personal

@@ -24,7 +24,7 @@ class TestBesideLocalTraining:
     def spark(cls, master, tmp_path_factory):
         from app.training.spark.session import connected
 
-        with connected(master, tmp_path_factory.mktemp("staging")) as cluster:
+        with connected(master, tmp_path_factory.mktemp("my staging")) as cluster:
             yield FitContext(cluster=cluster)
 
     @staticmethod
