@@ -48,7 +48,7 @@ def settings_for(home: Path | None) -> Settings:
 
 def open_service(home: Path | None) -> Service:
     # The default home goes by the working directory, so a command may have been meant for another.
-    if not has_database(settings := settings_for(home)):
+    if not has_database(settings := settings_for(home)) and "home" not in settings.model_fields_set:
         errors.print(f"Starting a new installation in {settings.home}. To use another, name it with --home.")
     return Service(settings)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.engine import kernels
-from app.engine.arrays import Floats, Ints
+from app.engine.arrays import Floats, Ints, top
 from app.engine.blending.forms import HALF_LIVES, forms
 from app.engine.blending.signals import Signals
 from app.engine.blending.weights import Weights, squash
@@ -20,7 +20,7 @@ from app.engine.solvers.least_squares import in_cache_lines
 NO_LIKING = np.zeros(0, np.float32)
 # The evidence of a rating just under the middle of its scale.
 LUKEWARM = 0.16
-CLOSE_SHARE = 0.6
+CLOSEST_TO_A_DISLIKE = 20
 
 
 def _likes_anything(history: Evidence) -> bool:
@@ -67,8 +67,10 @@ class Mixture:
     def _against(self, history: Evidence) -> Floats:
         """Only the closest items. Every hit is a little like every other, and must stay for popularity to offer."""
         evidence = self.evidence(history)
-        worst = np.delete(evidence, history.item).min(initial=0)
-        return np.where(evidence < CLOSE_SHARE * worst, evidence, np.nan)
+        count = CLOSEST_TO_A_DISLIKE * np.count_nonzero(history.strength < 0)
+        closest, scores = top(-evidence, np.flatnonzero(evidence < 0), int(count)), np.full_like(evidence, np.nan)
+        scores[closest] = evidence[closest]
+        return scores
 
     @cached_property
     def _kernel(self) -> tuple[Callable[..., None], tuple[Any, ...]]:

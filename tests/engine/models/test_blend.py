@@ -85,7 +85,7 @@ def test_in_a_hurry_tuning_is_put_off_but_not_dropped(tastes):
 
 def test_one_row_years_after_the_rest_leaves_the_trend_at_the_size_that_it_was_tuned_for(tastes):
     model, world = tastes
-    later = world.with_histories([200], interactions([(0, 3, "rating", 5, now())]))
+    later = world.with_histories([0], interactions([(0, 3, "rating", 5, now())]))
     refitted = fitted(later, "blend", context=FitContext(previous=model.fitted, routine=True))
     before = model.signals.facts(world)[-1]
     assert before.min() > 1
