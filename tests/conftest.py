@@ -27,6 +27,13 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run on a private PostgreSQL server in place of SQLite")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ("faults", "replicas", "web"):
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     if item.config.getoption("--postgres") and item.get_closest_marker("sqlite"):
         pytest.skip("it is about SQLite's own files or locks")

@@ -100,9 +100,10 @@ def test_the_examples_work_on_the_demo_and_get_the_replies_that_are_described(tm
         ("/evaluations", "EvaluationRequest", {"models": []}, False),
     ],
 )
-def test_a_schema_and_the_server_agree_on_what_is_valid(demo, path, name, body, is_valid):
+def test_a_schema_and_the_server_agree_on_what_is_valid(data, path, name, body, is_valid):
     assert (faults(body, named(name)) == []) == is_valid
-    assert demo.send("POST", path, body).status_code == (200 if is_valid else 422)
+    data.call("PUT", "/items/x", {"attributes": {"year": 1990, "genres": ["Drama"], "director": "A"}})
+    assert data.send("POST", path, body).status_code == (200 if is_valid else 422)
 
 
 def test_every_whole_number_in_a_body_or_a_model_has_an_upper_limit():
@@ -174,6 +175,7 @@ def turn(name):
     return name == "delete_dataset", method == "delete", name == "put_dataset", method not in ("put", "patch")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(OPERATIONS, key=turn))
 def test_generated_calls_get_the_replies_that_are_described(shop, name):
     (client, schema, job), path, method = shop, OPERATIONS[name]["path"], OPERATIONS[name]["method"]

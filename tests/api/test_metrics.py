@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.service import records
@@ -18,6 +19,7 @@ def scraped(client):
     }
 
 
+@pytest.mark.slow
 def test_metrics_add_up_over_workers_and_logs_are_json_with_request_ids_and_no_key(likewise):
     client = likewise.serve("--workers", "2", "--access-log", api_key="hunter2", auto_train="false")
     client.headers["Authorization"] = "Bearer hunter2"

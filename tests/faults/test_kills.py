@@ -172,7 +172,6 @@ def test_a_kill_in_each_kind_of_work_loses_nothing(server, tmp_path):
     assert trial.counts.total() == 4
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "kills_each"), [(1, 13), (2, 12)])
 def test_a_hundred_kills_lose_nothing(server, tmp_path, seed, kills_each):
     """In two halves, which `--dist=load` runs side by side."""

@@ -1,10 +1,6 @@
-import pytest
-
 from tests.faults.helpers import answers, ratings_file
 from tests.support.client import Dataset
 from tests.support.servers import Server, running
-
-pytestmark = pytest.mark.slow
 
 
 def everything(client):

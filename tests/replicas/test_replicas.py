@@ -13,8 +13,6 @@ from tests.faults.helpers import answers, ended
 from tests.support.client import Dataset
 from tests.support.servers import COMMAND, eventually
 
-pytestmark = pytest.mark.slow
-
 
 def films_on(*servers):
     return [Dataset(server.client, "films") for server in servers]
