@@ -174,6 +174,5 @@ def test_a_kill_in_each_kind_of_work_loses_nothing(server, tmp_path):
 
 @pytest.mark.parametrize(("seed", "kills_each"), [(1, 13), (2, 12)])
 def test_a_hundred_kills_lose_nothing(server, tmp_path, seed, kills_each):
-    """In two halves, which `--dist=load` runs side by side."""
     (trial := Trial(server, tmp_path, seed)).run(kills_each)
     assert {"imports: failed", "training: failed", "migration: rolled back"} <= trial.counts.keys()
