@@ -138,6 +138,7 @@ class Trainer:
             jobs.finish(home, job, jobs.INTERRUPTED if self._stopping.is_set() else died)
         with suppress(NotFound):
             ended = jobs.read(home, job.dataset, job.id)
+            log.info("The %s job %s of %s ended as %s", job.kind, job.id, job.dataset, ended.status)
             if ended.status == "failed" and ended.outcome and ended.outcome["status"] >= 500:
                 self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_FAULT_SECONDS
         self._worked_at = time.monotonic()

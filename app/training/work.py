@@ -77,8 +77,6 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
         served = {row.files for row in models.every(connection, dataset).values()}
         home.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
     home.database.empty_log()
-    if result["trained"]:
-        log.info("Trained %s of %s in %.1f s", ", ".join(result["trained"]), dataset.name, (now() - started) / SECOND)
     if failures:
         raise Problem(
             f"{'; '.join(failures)}. The last good models go on serving, and the server's log has the details."
