@@ -1,6 +1,7 @@
 """Array types, and the few operations on them that every part of the engine needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +52,12 @@ def offsets(lengths: Any) -> Ints:
 def kept_offsets(indptr: Ints, kept: Mask) -> Ints:
     """The offsets of rows from which only these entries are kept."""
     return np.searchsorted(kept.nonzero()[0], indptr)
+
+
+def runs(indptr: Ints, size: int) -> Iterator[tuple[int, int]]:
+    """The first and the stop of runs of whole rows, of about `size` entries each. Together they hold every row."""
+    holders = np.searchsorted(indptr, np.arange(size, indptr[-1], size), "right") - 1
+    return pairwise([*sorted({0, *holders.tolist()}), len(indptr) - 1])
 
 
 def owners(indptr: Ints) -> Ints:

@@ -134,8 +134,10 @@ def fit_signals(
     span = float(np.ptp(np.quantile(times, [0.01, 0.99]))) if is_dated(evidence.time) else 0
     arrays |= {"facts": np.array(facts, np.float32), "typical": contexts.mean(axis=1)}
     half_life = float(np.clip(span / 10, DAY / 24, 180 * DAY))
-    trend = world.trending(half_life).clip(min=0) if recipe.dated else np.zeros(size)
-    arrays["tuned_trend"] = padded(tuned_at.arrays["tuned_trend"], size) if tuned_at else trend
+    if tuned_at:
+        arrays["tuned_trend"] = padded(tuned_at.arrays["tuned_trend"], size)
+    else:
+        arrays["tuned_trend"] = world.trending(half_life).clip(min=0) if recipe.dated else np.zeros(size)
     fitted = Fitted(arrays, {"trend_half_life": half_life})
     if recipe.rated:
         fitted = fitted.including("rater", BiasedMf.fit(BiasedMfParams(), world, FitContext()))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, owners
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, owners, runs
 from app.engine.data.policy import RATING_TYPE
 
 ROWS_AT_ONCE = 250_000
@@ -84,9 +84,7 @@ class Interactions:
 
     def parts(self) -> Iterator["Interactions"]:
         """Runs of users, so that a pass over every row takes little memory."""
-        holders = np.searchsorted(self.indptr, np.arange(ROWS_AT_ONCE, len(self), ROWS_AT_ONCE), "right") - 1
-        firsts = sorted({0, *holders.tolist()})
-        return map(self.between, firsts, [*firsts[1:], self.users])
+        return (self.between(first, stop) for first, stop in runs(self.indptr, ROWS_AT_ONCE))
 
     def of_users(self, users: Ints) -> "Interactions":
         positions, places = entries(self.indptr, users)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from app.engine.arrays import Sparse, offsets, owners, sparse
+from app.engine.arrays import Sparse, offsets, owners, runs, sparse
 
 ENTRIES_AT_ONCE = 1_000_000
 
@@ -35,8 +35,8 @@ def transposed(folder: Path, matrix: Sparse) -> Sparse:
     counts = (np.bincount(matrix.indices[start : start + ENTRIES_AT_ONCE], minlength=width) for start in starts)
     indptr = offsets(sum(counts, np.zeros(width, np.int64)))
     data, indices = _mapped(folder, matrix.nnz, matrix.dtype), _mapped(folder, matrix.nnz, np.int32)
-    firsts, free = sorted({0, *(np.searchsorted(matrix.indptr, starts, "right") - 1).tolist()}), indptr[:-1].copy()
-    for first, stop in zip(firsts, [*firsts[1:], height], strict=True):
+    free = indptr[:-1].copy()
+    for first, stop in runs(matrix.indptr, ENTRIES_AT_ONCE):
         part = matrix[first:stop].tocsc()
         places = (free - part.indptr[:-1])[owners(part.indptr)] + np.arange(part.nnz)
         data[places], indices[places] = part.data, part.indices + first
