@@ -16,7 +16,8 @@ from app.engine.models.base import FitContext, Fitted
 from app.engine.models.biased_mf import BiasedMf, BiasedMfParams
 from app.engine.models.ease import usual_regularization
 from app.engine.solvers.link_matrix import LinkMatrix
-from app.engine.solvers.links import Gram, basket_matrix, cosine_links, sequence_links
+from app.engine.solvers.links import basket_matrix, cosine_links, sequence_links
+from app.engine.solvers.regression import NormalisedEase
 from app.values import DAY, UNDATED
 
 EASE_ITEMS = 5000
@@ -66,10 +67,10 @@ def liked_matrix(world: World) -> Sparse:
 class EaseSignal:
     def __init__(self, world: World) -> None:
         matrix = liked_matrix(world)
-        self._gram, self._usual = Gram(matrix, EASE_ITEMS, damping=0.5), usual_regularization(matrix)
+        self._ease, self._usual = NormalisedEase(matrix, EASE_ITEMS), usual_regularization(matrix)
 
     def links(self, stiffness: float) -> Sparse:
-        return self._gram.ease(stiffness * self._usual, 0.5, LINKS_KEPT["ease"])
+        return self._ease.links(stiffness * self._usual, 0.5, LINKS_KEPT["ease"])
 
 
 def _at_unit_scale(links: Sparse, audience: Floats) -> Sparse:

@@ -52,7 +52,7 @@ class BlendParams(Params):
         names = Recipe(size.dated, content=True, rated=True, ordered=size.dated).links
         links = size.items * min(size.items * len(names), sum(LINKS_KEPT[name] for name in names))
         learning = min(size.users, tuning.MAX_LISTS) * tuning.CANDIDATES * (500 if size.dated else 150)
-        return 12 * min(size.items, EASE_ITEMS) ** 2 + 16 * links + learning + (60 if size.dated else 20) * size.rows
+        return 16 * min(size.items, EASE_ITEMS) ** 2 + 16 * links + learning + (60 if size.dated else 20) * size.rows
 
 
 class Blend(Model):

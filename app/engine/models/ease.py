@@ -9,7 +9,7 @@ from app.engine.arrays import Sparse, packed
 from app.engine.data.world import World
 from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.linked import Linked
-from app.engine.solvers.links import Gram
+from app.engine.solvers.regression import Gram
 
 Exponent = Annotated[float, Field(ge=0, le=1)]
 

@@ -3,19 +3,17 @@
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
-from app.engine import kernels
-from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, sparse, top, totals, with_values
+from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, sparse, totals, with_values
 from app.engine.data.evidence import Evidence
 from app.engine.data.world import World
-from app.engine.kernels.links import lower_gram
-from app.engine.runtime.threads import in_even_parts, in_parts
+from app.engine.runtime.threads import in_parts
 
 CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
 SHRINKAGE = 5
 
 
-def _largest_of_dense(block: Floats, k: int) -> Sparse:
+def largest_of_dense(block: Floats, k: int) -> Sparse:
     if k >= block.shape[1]:
         matrix = sparse(
             block.ravel(),
@@ -43,62 +41,21 @@ def _largest_of_sparse(block: Sparse, k: int, first_row: int = 0) -> Sparse:
     return sparse(values[kept], block.indices[kept], indptr, block.shape[1]).sorted_indices()
 
 
-def _spread(links: Sparse, items: Ints, size: int) -> Sparse:
+def among_all(links: Sparse, items: Ints, size: int) -> Sparse:
     """From links among `items`, which are in order, to links among all."""
     lengths = np.zeros(size, np.int64)
     lengths[items] = np.diff(links.indptr)
     return sparse(links.data, items[links.indices], offsets(lengths), size)
 
 
-def user_weights(matrix: Sparse, damping: float) -> Floats:
-    """One for each entry: n^−damping for a user with n items, with a mean of 1.
+def damped(matrix: Sparse, damping: float) -> Sparse:
+    """Scaled so that in XᵀX a user with n items weighs n^−damping, with a mean of 1 over the entries.
 
     A long history says less about each pair of its items.
     """
     weights = np.diff(matrix.indptr)[owners(matrix.indptr)].astype(np.float64) ** -damping
-    return np.asarray(weights / weights.mean() if len(weights) else weights, np.float32)
-
-
-class Gram:
-    """XᵀX among the items with the most users. Only this many items squared are ever held densely."""
-
-    def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
-        self.size = matrix.shape[1]
-        audience = totals(matrix.indices, None, self.size)
-        # In a large catalog, an item with one user adds nothing that is worth its row and column.
-        least = 1 if np.count_nonzero(audience) > 2000 else 0
-        self.items = np.sort(top(audience, np.flatnonzero(audience > least), max_items))
-        rows = with_values(matrix, (matrix.data * np.sqrt(user_weights(matrix, damping))).astype(np.float32))[
-            :, self.items
-        ]
-        columns, width = rows.T.tocsr(), len(self.items)
-        if rows.nnz < kernels.MANY_ROWS:
-            self.lower = np.tril((columns @ rows).toarray())
-            return
-        self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
-        parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
-        in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
-
-    def ease(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
-        """B = I − P / diag(P), with P = (XᵀX + Λ)⁻¹: the best linear guess at each item from all the others."""
-        from scipy.linalg import get_lapack_funcs
-
-        if not len(self.items):
-            return _spread(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
-        squares, system = np.diagonal(self.lower), self.lower.copy()
-        penalties = regularization * (squares.clip(min=1e-6) / squares.mean().clip(min=1e-6)) ** popularity_penalty
-        # The second term keeps the system positive in single precision, however small the first is.
-        system[np.diag_indices_from(system)] += penalties + 1e-4 * squares
-        factorise, invert = get_lapack_funcs(("potrf", "potri"), (system,))
-        lower = invert(factorise(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T
-        diagonal = np.diagonal(lower).copy()
-
-        def rows(start: int, stop: int) -> Sparse:
-            block = (lower[start:stop] + lower[:, start:stop].T) / -diagonal
-            np.fill_diagonal(block[:, start:], 0)
-            return _largest_of_dense(block, k or len(diagonal))
-
-        return _spread(vstack(in_parts(len(diagonal), 256, rows), format="csr"), self.items, self.size)
+    scales = np.sqrt(np.asarray(weights / weights.mean() if len(weights) else weights, np.float32))
+    return with_values(matrix, (matrix.data * scales).astype(np.float32))
 
 
 def basket_matrix(world: World) -> Sparse:
@@ -117,7 +74,7 @@ def basket_matrix(world: World) -> Sparse:
 
 def cosine_links(matrix: Sparse, k: int) -> Sparse:
     """The square of the shrunk cosine, which leaves little to any but the closest items."""
-    rows = with_values(matrix, (matrix.data * np.sqrt(user_weights(matrix, 0.5))).astype(np.float32))
+    rows = damped(matrix, 0.5)
     columns, size = rows.T.tocsr(), matrix.shape[1]
     norms = np.sqrt(totals(rows.indices, rows.data**2, size)).astype(np.float32)
 
@@ -168,8 +125,8 @@ def content_links(vectors: Sparse, items: Ints, k: int) -> Sparse:
         features = np.unique(chosen[start:stop].indices)
         block = np.ascontiguousarray((chosen[:, features] @ chosen[start:stop][:, features].toarray().T).T).clip(min=0)
         np.fill_diagonal(block[:, start:], 0)
-        largest = _largest_of_dense(block, k)
+        largest = largest_of_dense(block, k)
         return with_values(largest, largest.data**3)
 
     parts = in_parts(len(items), max(CELLS_AT_ONCE // len(items), 32), part)
-    return _spread(vstack(parts, format="csr"), items, vectors.shape[0])
+    return among_all(vstack(parts, format="csr"), items, vectors.shape[0])

@@ -1,0 +1,93 @@
+"""Ridge regressions of each item on all the others, in closed form."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import vstack
+
+from app.engine import kernels
+from app.engine.arrays import Floats, Sparse, sparse, top, totals
+from app.engine.kernels.links import lower_gram
+from app.engine.runtime.threads import in_even_parts, in_parts
+from app.engine.solvers.links import among_all, damped, largest_of_dense
+
+ROWS_AT_ONCE = 256
+
+
+class Gram:
+    """XᵀX among the items with the most users. Only this many items squared are ever held densely."""
+
+    def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
+        self.size = matrix.shape[1]
+        audience = totals(matrix.indices, None, self.size)
+        # In a large catalog, an item with one user adds nothing that is worth its row and column.
+        least = 1 if np.count_nonzero(audience) > 2000 else 0
+        self.items = np.sort(top(audience, np.flatnonzero(audience > least), max_items))
+        rows = damped(matrix, damping)[:, self.items]
+        columns, width = rows.T.tocsr(), len(self.items)
+        if rows.nnz < kernels.MANY_ROWS:
+            self.lower = np.tril((columns @ rows).toarray())
+            return
+        self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
+        parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
+        in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
+
+    def lower_inverse(self, regularization: float, popularity_penalty: float) -> Floats:
+        """The lower triangle of P = (XᵀX + Λ)⁻¹."""
+        from scipy.linalg import get_lapack_funcs
+
+        squares, system = np.diagonal(self.lower), self.lower.copy()
+        if not len(system):
+            return np.asarray(system)
+        penalties = regularization * (squares.clip(min=1e-6) / squares.mean().clip(min=1e-6)) ** popularity_penalty
+        # The second term keeps the system positive in single precision, however small the first is.
+        system[np.diag_indices_from(system)] += penalties + 1e-4 * squares
+        factorise, invert = get_lapack_funcs(("potrf", "potri"), (system,))
+        return np.asarray(invert(factorise(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T)
+
+    def as_links(self, rows: Callable[[int, int], Floats], k: int | None) -> Sparse:
+        """The `k` largest in each row, off the diagonal, of a matrix among these items that is made in runs of rows."""
+        if not len(self.items):
+            return among_all(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
+
+        def largest(start: int, stop: int) -> Sparse:
+            block = rows(start, stop)
+            np.fill_diagonal(block[:, start:], 0)
+            return largest_of_dense(block, k or len(self.items))
+
+        return among_all(vstack(in_parts(len(self.items), ROWS_AT_ONCE, largest), format="csr"), self.items, self.size)
+
+    def ease(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
+        """B = I − P / diag(P): the best linear guess at each item from all the others."""
+        lower = self.lower_inverse(regularization, popularity_penalty)
+        diagonal = np.diagonal(lower).copy()
+        return self.as_links(lambda start, stop: (lower[start:stop] + lower[:, start:stop].T) / -diagonal, k)
+
+
+def _mirrored(lower: Floats) -> Floats:
+    """Fills the upper triangle in place, as a second matrix of this size may not fit."""
+    for start in range(0, len(lower), ROWS_AT_ONCE):
+        stop = start + ROWS_AT_ONCE
+        lower[start:stop, start:] += np.tril(lower[start:, start:stop], -1).T
+    return lower
+
+
+class NormalisedEase:
+    """EASE that guesses each item from the history over √(its length), which is how a blend reads a history.
+
+    With Z for those scaled rows and P = (ZᵀZ + Λ)⁻¹, B = P (ZᵀX − D), where the diagonal D is what makes diag(B) zero.
+    The links are B times a positive constant, since `damped` brings each product's weights to a mean of 1.
+    """
+
+    def __init__(self, matrix: Sparse, max_items: int) -> None:
+        self._inputs = Gram(matrix, max_items, damping=1)
+        self._with_targets = _mirrored(Gram(matrix, max_items, damping=0.5).lower)
+        # D would take it out again, and single precision would lose digits by that.
+        np.fill_diagonal(self._with_targets, 0)
+
+    def links(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
+        inverse = _mirrored(self._inputs.lower_inverse(regularization, popularity_penalty))
+        own = np.einsum("ij,ij->i", inverse, self._with_targets) / np.diagonal(inverse)
+        return self._inputs.as_links(
+            lambda start, stop: inverse[start:stop] @ self._with_targets - inverse[start:stop] * own, k
+        )
