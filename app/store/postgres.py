@@ -35,13 +35,18 @@ CONNECTING = {
 RENEWAL_SECONDS = 0.5
 # After the database has been away, other processes get this long to take their leases again.
 GRACE_SECONDS = 3
+FROZEN_AFTER_MILLISECONDS = 600_000
 # Each statement must see what the writer before has committed, whatever the server's default. A writer waits in short
 # spells, so that it can be called off, and loses its turn if its process freezes.
 _TAKING_TURN = f"""
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '2s';
     SELECT pg_advisory_xact_lock({WRITER}, 0);
-    SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'
+    SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = {{}}
 """
+PASSING_FAULTS = {
+    "25P03": "This process stood still for so long that its write lost its turn.",
+    "25006": "The database takes no writes: it is a standby, or set to read only.",
+}
 SETUP_FAULTS = {
     "42501": "The URL's role must own the database: CREATE DATABASE likewise OWNER likewise.",
     "42P07": "Likewise needs a database of its own.",
@@ -66,8 +71,10 @@ def _explained() -> Iterator[None]:
         state = getattr(cause, "sqlstate", None) or ""
         if state == "53100":
             raise DiskFull("The database's disk is full") from error
+        if state in PASSING_FAULTS:
+            raise Problem(f"{PASSING_FAULTS[state]} Nothing was stored.", 503) from error
         # No answer, a broken connection, too many of them, or a server that is stopping or starting.
-        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "25", "28", "3D", "53", "57"):
+        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "28", "3D", "53", "57"):
             log.warning("The database cannot be reached: %s", str(cause).splitlines()[0])
             raise Problem(
                 "The database cannot be reached: it is down, or its URL is wrong. The log says which.", 503
@@ -197,7 +204,7 @@ class Postgres(Database):
         with _explained(), self.engine.begin() as connection:
             while True:
                 try:
-                    connection.exec_driver_sql(_TAKING_TURN)
+                    connection.exec_driver_sql(_TAKING_TURN.format(FROZEN_AFTER_MILLISECONDS))
                     break
                 except DBAPIError as error:
                     if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
