@@ -1,7 +1,10 @@
 import os
+import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from app.artifacts.home import Home
@@ -12,6 +15,7 @@ from app.engine.similarity.measures import MEASURES
 from app.settings import Settings
 from app.training.fitting import read_dataset
 from tests.support.client import Dataset
+from tests.support.servers import COMMAND, eventually
 from tests.support.worlds import fitted, random_ratings, world_of_matrix
 
 pytestmark = pytest.mark.slow
@@ -100,3 +104,18 @@ def test_a_running_server_serves_what_the_command_publishes(master, likewise, tm
         assert (best["id"] in likely, best["source"]) == (True, model)
         assert sum(reason["contribution"] for reason in best["reasons"]) == pytest.approx(best["score"], abs=1e-5)
     assert "als" in films.call("POST", "/train", wait=True)["result"]["trained"]
+
+
+@pytest.mark.parametrize(("number", "stage"), [(signal.SIGINT, "training"), (signal.SIGTERM, "starting")])
+def test_an_interrupted_run_ends_quietly_and_leaves_nothing_behind(master, likewise, tmp_path, number, stage):
+    (tmp_path / "views.csv").write_text("user,item\n" + "".join(f"u{k % 9},i{k % 7}\n" for k in range(30)))
+    likewise.run("import", "shop", "--events", tmp_path / "views.csv")
+    endless = 'als={"algorithm": "als", "params": {"iterations": 200}}'
+    command = [COMMAND, "train", "shop", "--spark", master, "--staging", tmp_path, "--define", endless]
+    with subprocess.Popen([*command, "--home", likewise.home], stderr=subprocess.PIPE, text=True) as run:
+        eventually(psutil.Process(run.pid).children)
+        eventually(lambda: stage == "starting" or any(tmp_path.glob("likewise-*/**/*.parquet")))
+        run.send_signal(number)
+        # The pipe closes only once the JVM has gone too.
+        assert "Traceback" not in run.communicate(timeout=120)[1]
+    assert (run.returncode, list(tmp_path.glob("likewise-*"))) == (130, [])
