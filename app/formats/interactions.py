@@ -19,7 +19,7 @@ from app.formats.escaping import unescaped
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
-from app.formats.roles import interaction_roles
+from app.formats.roles import interaction_roles, known_export
 from app.formats.rows import ABSENT, Coded, InteractionRows, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
@@ -46,8 +46,11 @@ def read_interactions(
         numbers = NumberReader(_column(table, roles.get("value", 0), options))
         times = TimeReader(_column(table, roles.get("time", 0), options))
         faults = _faults(kind, scale, roles)
+        guest = names.GUESTS.get(known_export(table))
         for batch in table.batches(roles, progress):
             rows = _tidied(batch, default_type)
+            if guest:
+                rows = rows.with_columns(pl.col("user").replace(guest, None))
             rows = rows.with_columns(number=numbers.read(rows["value"]), micros=times.read(rows["time"]))
             rows = rows.filter(~is_missing(pl.col("value"), options) | pl.col("fault").is_not_null())
             left_out += len(batch) - len(rows)

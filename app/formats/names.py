@@ -80,6 +80,8 @@ SHAPES: dict[str, dict[Role, str]] = {
     "WooCommerce": {"order": "ordernumber", "item": "sku", "title": "itemname"},
     "online retail": {"item": "stockcode", "title": "description"},
 }
+# What an export writes as the user of an order that was placed without an account.
+GUESTS = {"WooCommerce": "0"}
 # Amazon's ratings of 2018 have no header, and put the product before the reviewer.
 ITEM_THEN_USER = (r"B[0-9A-Z]{9}|\d{9}[\dX]", r"A[0-9A-Z]{8,}")
 

@@ -19,6 +19,12 @@ _SHAPES: dict[Role, str] = {
 }
 
 
+def known_export(table: Table) -> str:
+    """Its name in `SHAPES`, or else an empty one."""
+    keys = {names.key(name) for name in table.columns}
+    return next((name for name, shape in names.SHAPES.items() if keys.issuperset(shape.values())), "")
+
+
 def interaction_roles(table: Table, kind: Literal["ratings", "events"], options: ImportOptions) -> Roles:
     are_ratings = kind == "ratings" or options.event_type == RATING
     usual: dict[Role, Ranked] = {
@@ -30,8 +36,7 @@ def interaction_roles(table: Table, kind: Literal["ratings", "events"], options:
         "type": names.TYPE[:1] if kind == "ratings" else names.TYPE,
         "order": () if kind == "ratings" else names.ORDER,
     }
-    keys = {names.key(name) for name in table.columns}
-    shape = next((shape for shape in names.SHAPES.values() if keys.issuperset(shape.values())), {})
+    shape = names.SHAPES.get(known_export(table), {})
     for role in usual:
         if role in shape and usual[role] and not (role == "value" and are_ratings):
             # An item's own id outranks the shape, which may have matched by chance.

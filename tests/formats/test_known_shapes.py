@@ -53,6 +53,12 @@ def test_known_exports_need_no_options(write, shape):
     assert [found.get(role, "") for role in roles] == expected.split(",")
 
 
+@pytest.mark.parametrize(("order", "users"), [("Order Number", [None, "7", None]), ("order_id", ["0", "7", "0"])])
+def test_woocommerces_guests_are_not_one_customer(interactions, order, users):
+    content = f"{order},Customer ID,SKU,Item Name\n1,0,a,Lamp\n2,7,a,Lamp\n3,0,b,Desk\n"
+    assert interactions(content, "events", show="user", event_type="purchase")[0] == users
+
+
 def test_amazon_ratings_without_a_header_may_have_the_item_first(interactions):
     for ids in ("0001713353,A1C6M8LCIX4M6M", "A1C6M8LCIX4M6M,0001713353"):
         assert interactions(f"{ids},5.0,1123804800\n")[0] == [("A1C6M8LCIX4M6M", "0001713353", 5)]
