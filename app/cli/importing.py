@@ -35,6 +35,9 @@ def import_files(
     named: dict[Kind, str | None] = {"items": items, "users": users, "ratings": ratings, "events": events}
     if not (path or any(named.values())):
         raise Invalid("Name what to import: a MovieLens folder or zip, or --ratings, --events, --items or --users.")
+    for location in filter(None, (path, *named.values())):
+        if not (_is_url(location) or Path(location).expanduser().exists()):
+            raise Invalid(f"There is no file or folder {location}.")
     with open_service(home) as service, unpacking_in(service.home.locks.scratch()), ExitStack() as stack:
         files = stack.enter_context(open_bundle(_local(path, stack))) if path else []
         files = [*files, *((kind, _local(location, stack)) for kind, location in named.items() if location)]
@@ -47,11 +50,13 @@ def import_files(
         output.print("This was a dry run: nothing was stored.")
 
 
+def _is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
 def _local(location: str, stack: ExitStack) -> Path:
-    if not location.lower().startswith(("http://", "https://")):
-        if not (path := Path(location).expanduser()).exists():
-            raise Invalid(f"There is no file or folder {location}.")
-        return path
+    if not _is_url(location):
+        return Path(location).expanduser()
     import httpx
 
     name = Path(unquote(urlsplit(location).path)).name.strip(".") or "download"

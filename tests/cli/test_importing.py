@@ -83,3 +83,8 @@ def test_a_fee_that_only_the_orders_beside_a_snapshot_name_is_not_listed(likewis
     (orders := tmp_path / "orders.csv").write_text("user,item\na,tea\na,fee\n")
     assert "1 withdrawn" in likewise.run("import", "shop", "--items", feed, "--events", orders, "--mode", "snapshot")
     assert [line.split()[1] for line in likewise.run("recommend", "shop", "new").splitlines()] == ["tea"]
+
+
+def test_a_mistyped_path_leaves_no_home_behind(likewise, tmp_path):
+    assert "There is no file" in likewise.run("import", "shop", "--events", tmp_path / "odrers.csv", status=1)
+    assert not likewise.home.exists()
