@@ -77,8 +77,8 @@ class Files:
             return True
         return False
 
-    def is_kept(self, name: str) -> bool:
-        """Whether every process can have it sound."""
+    def ensure_kept(self, name: str) -> bool:
+        """Sees to it that every process can have it sound. False if no sound copy is left."""
         return self.is_sound(name)
 
     def take_altered(self, name: str) -> bool:

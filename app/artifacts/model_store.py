@@ -110,7 +110,7 @@ class SharedFiles(Files):
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
-    def is_kept(self, name: str) -> bool:
+    def ensure_kept(self, name: str) -> bool:
         """A sound copy here makes up for one that the store has lost."""
         if not self.is_sound(name):
             return False

@@ -25,5 +25,5 @@ def move(home: Home, url: str) -> None:
     with home.database.reading() as connection:
         names = published(connection)
     for name in names:
-        home.files.is_kept(name)
+        home.files.ensure_kept(name)
     copy_database(home, url)

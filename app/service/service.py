@@ -136,7 +136,7 @@ class Service:
             rows = models.every(connection, dataset).values()
         # Where the data allowed `auto`, a model that it did not allow is unlikely to be worth a wait.
         missing = (
-            not self.home.files.is_kept(row.files)
+            not self.home.files.ensure_kept(row.files)
             if row.files
             else row.is_stale(dataset) and (row.reason is None or row.name == AUTO)
             for row in rows

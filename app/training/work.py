@@ -28,7 +28,7 @@ LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
 def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
     if row.attempted_version < dataset.data_version or (row.is_provisional and not hurried):
         return False
-    return row.files is None or home.files.is_kept(row.files)
+    return row.files is None or home.files.ensure_kept(row.files)
 
 
 def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _refresh_snapshot(home: Home, name: str) -> None:
     with home.database.reading() as connection:
         dataset = datasets.get(connection, name)
         if dataset.snapshot:
-            home.files.is_kept(dataset.snapshot)
+            home.files.ensure_kept(dataset.snapshot)
         if snapshots.load(home.files, dataset).version >= dataset.data_version:
             return
         unused: str | None = snapshots.write(home.files, connection, dataset)
