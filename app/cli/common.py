@@ -64,6 +64,8 @@ def finish_job(service: Service, job: Job, label: str) -> dict[str, Any]:
     """A running server's trainer takes the job. With none, this process is the trainer."""
     if service.home.settings.trainer:
         service.trainer.start(unasked=False)
+    else:
+        errors.print("LIKEWISE_TRAINER is false here, so this waits for a trainer such as `likewise worker`.")
     with progress_bar(label) as progress:
         return jobs.result_of(service.wait_for(job, progress))
 

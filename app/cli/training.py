@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import DatasetName, HomeOption, checked_name, finish_job, open_service, output, settings_for
+from app.cli.common import (
+    DatasetName,
+    HomeOption,
+    checked_name,
+    finish_job,
+    open_service,
+    output,
+    progress_bar,
+    settings_for,
+)
 from app.engine.models.registry import Definition
 from app.errors import Invalid
 from app.logs import configure_logs
@@ -38,7 +47,8 @@ def train(
     defined = {checked_name(name): Definition.model_validate_json(body) for name, _, body in pairs}
     with open_service(home) as service:
         if spark:
-            result = jobs.result_of(train_on_spark(service.home, dataset, spark, staging, defined))
+            with progress_bar("Training on Spark") as progress:
+                result = jobs.result_of(train_on_spark(service.home, dataset, spark, staging, defined, progress))
         else:
             result = finish_job(service, service.train(dataset).result(), "Training")
     for key, label in LABELS.items():

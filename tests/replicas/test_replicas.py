@@ -81,6 +81,15 @@ def test_a_worker_trains_apart_from_the_servers(replica, shared, tmp_path):
     assert (worker.returncode, server.children(), films.top("s0")[0]) == (0, [], "jedi")
 
 
+def test_a_command_that_may_not_train_says_what_it_waits_for(replica, shared, tmp_path):
+    films_on(replica("server", LIKEWISE_TRAINER="false"))[0].with_films()
+    command, variables = [COMMAND, "train", "films", "--home", tmp_path / "other"], {"LIKEWISE_TRAINER": "false"}
+    with subprocess.Popen(command, env=os.environ | shared | variables, stderr=subprocess.PIPE, text=True) as waiting:
+        assert "likewise worker" in waiting.stderr.readline()
+        replica("trainer")
+    assert waiting.returncode == 0
+
+
 def test_the_service_rides_out_a_restart_of_the_database(replica, postgres):
     one, other = films_on(replica("one"), replica("other"))
     before = answers(one.with_films().train())

@@ -73,7 +73,7 @@ def _mirrored(lower: Floats) -> Floats:
 
 
 class NormalisedEase:
-    """EASE that guesses each item from the history over √(its length), which is how a blend reads a history.
+    """EASE that guesses each item from the history over √(its length), much as a blend reads a history.
 
     With Z for those scaled rows and P = (ZᵀZ + Λ)⁻¹, B = P (ZᵀX − D), where the diagonal D is what makes diag(B) zero.
     The links are B times a positive constant, since `damped` brings each product's weights to a mean of 1.

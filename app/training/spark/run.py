@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,12 +24,24 @@ from app.training.trainer import POLL_SECONDS
 ALS = "als"
 
 
-def train_on_spark(home: Home, name: str, master: str, staging: Path | None, defined: Mapping[str, Definition]) -> Job:
+def train_on_spark(
+    home: Home, name: str, master: str, staging: Path | None, defined: Mapping[str, Definition], watch: Progress
+) -> Job:
     """Trains every model that Spark can, also those that are current. It returns the job when that has ended."""
     if not find_spec("pyspark"):
         raise Invalid('--spark needs the `spark` extra, and Java. In a clone: pip install ".[spark]"')
+    # On a machine that only drives Spark, nothing else removes the rows that a killed run has staged.
+    home.locks.sweep()
     job = _in_turn(home, name)
-    jobs.run(home, job, partial(_train, home, job, master, staging or home.locks.scratch(), defined))
+
+    def work(record: Progress) -> dict[str, Any]:
+        def progress(share: float) -> None:
+            record(share)
+            watch(share)
+
+        return _train(home, job, master, staging or home.locks.scratch(), defined, progress)
+
+    jobs.run(home, job, work)
     return jobs.read(home, name, job.id)
 
 

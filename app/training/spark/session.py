@@ -23,6 +23,8 @@ SETTINGS: dict[str, Any] = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
 }
+# With no executor elsewhere, the driver's ports, which ask for no password, need not face the network.
+ON_LOOPBACK = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "127.0.0.1"}
 
 
 def _is_not_from_py4j(record: logging.LogRecord) -> bool:
@@ -48,11 +50,12 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def connected(master: str, staging: Path) -> Iterator[SparkCluster]:
+    settings = SETTINGS | (ON_LOOPBACK if master.startswith("local") else {})
     with _interruptible(), TemporaryDirectory(prefix="likewise-", dir=staging) as folder:
         # Executors may run as another user of the folder's group.
         Path(folder).chmod(staging.stat().st_mode & 0o2770 | 0o700)
         try:
-            session = SparkSession.builder.master(master).appName("likewise").config(map=SETTINGS).getOrCreate()
+            session = SparkSession.builder.master(master).appName("likewise").config(map=settings).getOrCreate()
             session.sparkContext.setCheckpointDir(location(Path(folder) / "checkpoints"))
         except KeyboardInterrupt:
             # A JVM that is still starting does not notice that this process has gone, and would stay for ever.

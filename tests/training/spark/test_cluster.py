@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -106,16 +107,43 @@ def test_a_running_server_serves_what_the_command_publishes(master, likewise, tm
     assert "als" in films.call("POST", "/train", wait=True)["result"]["trained"]
 
 
-@pytest.mark.parametrize(("number", "stage"), [(signal.SIGINT, "training"), (signal.SIGTERM, "starting")])
-def test_an_interrupted_run_ends_quietly_and_leaves_nothing_behind(master, likewise, tmp_path, number, stage):
+@pytest.fixture
+def long_run(likewise, tmp_path):
+    """Starts the command, and returns once it has launched Spark."""
     (tmp_path / "views.csv").write_text("user,item\n" + "".join(f"u{k % 9},i{k % 7}\n" for k in range(30)))
     likewise.run("import", "shop", "--events", tmp_path / "views.csv")
     endless = 'als={"algorithm": "als", "params": {"iterations": 200}}'
-    command = [COMMAND, "train", "shop", "--spark", master, "--staging", tmp_path, "--define", endless]
-    with subprocess.Popen([*command, "--home", likewise.home], stderr=subprocess.PIPE, text=True) as run:
-        eventually(psutil.Process(run.pid).children)
-        eventually(lambda: stage == "starting" or any(tmp_path.glob("likewise-*/**/*.parquet")))
-        run.send_signal(number)
-        # The pipe closes only once the JVM has gone too.
-        assert "Traceback" not in run.communicate(timeout=120)[1]
+    command = [COMMAND, "train", "shop", "--home", likewise.home, "--staging", tmp_path, "--define", endless]
+    with ExitStack() as stack:
+
+        def start(master):
+            run = stack.enter_context(
+                subprocess.Popen([*command, "--spark", master], stderr=subprocess.PIPE, text=True)
+            )
+            stack.callback(run.terminate)
+            eventually(psutil.Process(run.pid).children)
+            return run
+
+        yield start
+
+
+@pytest.mark.parametrize(("number", "stage"), [(signal.SIGINT, "training"), (signal.SIGTERM, "starting")])
+def test_an_interrupted_run_ends_quietly_and_leaves_nothing_behind(master, long_run, tmp_path, number, stage):
+    run = long_run(master)
+    eventually(lambda: stage == "starting" or any(tmp_path.glob("likewise-*/**/*.parquet")))
+    run.send_signal(number)
+    # The pipe closes only once the JVM has gone too.
+    assert "Traceback" not in run.communicate(timeout=120)[1]
     assert (run.returncode, list(tmp_path.glob("likewise-*"))) == (130, [])
+
+
+def test_a_local_run_listens_on_loopback_alone(master, long_run, tmp_path, monkeypatch):
+    monkeypatch.delenv("SPARK_LOCAL_IP")
+    run = long_run("local[1]")
+    eventually(lambda: any(tmp_path.glob("likewise-*/**/*.parquet")))
+    [jvm] = psutil.Process(run.pid).children()
+    hosts = {each.laddr.ip.removeprefix("::ffff:") for each in jvm.net_connections() if each.status == "LISTEN"}
+    assert hosts == {"127.0.0.1"}
+    run.terminate()
+    run.communicate(timeout=120)
+    assert not list(tmp_path.glob("likewise-*"))
