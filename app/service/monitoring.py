@@ -1,9 +1,14 @@
 """What the database knows of the models and jobs, for metrics. It is the same through any worker."""
 
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from app.artifacts.home import Home
-from app.store import datasets, jobs, models
+from app.errors import NotFound
+from app.store import datasets, models
+from app.store import jobs as job_rows
+from app.training import jobs
 from app.values import SECOND, as_time, now
 
 
@@ -18,5 +23,10 @@ def trained_models(home: Home) -> Iterator[tuple[str, str, float, bool]]:
 
 
 def job_counts(home: Home) -> dict[tuple[str, str, str], int]:
+    """By dataset, kind and the status that the API gives: a dead process leaves its job's row as running."""
     with home.database.reading() as connection:
-        return jobs.counts(connection)
+        counts, unfinished = Counter(job_rows.counts_of_finished(connection)), job_rows.unfinished(connection)
+    for job in unfinished:
+        with suppress(NotFound):
+            counts[job.dataset, job.kind, jobs.read(home, job.dataset, job.id).status] += 1
+    return counts

@@ -45,10 +45,11 @@ def unfinished(connection: Connection) -> list[Job]:
     return _where(connection, table.c.status == "running")
 
 
-def counts(connection: Connection) -> dict[tuple[str, str, str], int]:
+def counts_of_finished(connection: Connection) -> dict[tuple[str, str, str], int]:
     """By dataset, kind and status."""
     groups = (table.c.dataset, table.c.kind, table.c.status)
-    rows = connection.execute(select(*groups, func.count()).group_by(*groups).order_by(*groups))
+    query = select(*groups, func.count()).where(table.c.status != "running")
+    rows = connection.execute(query.group_by(*groups).order_by(*groups))
     return {(dataset, kind, status): count for dataset, kind, status, count in rows}
 
 

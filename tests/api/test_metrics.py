@@ -1,11 +1,16 @@
 import json
+from contextlib import closing
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.artifacts.home import Home
 from app.service import records
+from app.settings import Settings
+from app.store import jobs
+from tests.support import servers
 from tests.support.client import Dataset
-from tests.support.servers import eventually
+from tests.support.servers import eventually, running
 
 LISTS = "GET /v1/datasets/{dataset}/users/{user}/recommendations"
 
@@ -72,3 +77,16 @@ def test_callers_cannot_add_series_or_write_their_own_headers(server):
     reply = server.request("PATCH", "/v1/datasets", headers={"X-Request-Id": "a b;c"})
     assert reply.headers["x-request-id"].isalnum()
     assert not any("such" in str(key) or "PATCH /v1/datasets" in key for key in scraped(server))
+
+
+def test_a_job_whose_process_has_gone_counts_as_failed_with_no_trainer_to_record_it(tmp_path):
+    with running(home=tmp_path, trainer=False) as client:
+        films = Dataset(client, "films")
+        films.rate("ann", "alien", 5)
+        films.call("POST", "/train")
+        settings = Settings(home=tmp_path, database_url=servers.database_for(tmp_path))
+        with closing(Home(settings)) as home, home.database.writing() as connection:
+            orphan = jobs.add(connection, jobs.Job("films", "import", owner="gone"))
+        eventually(lambda: films.get(f"/jobs/{orphan.id}")["status"] == "failed")
+        counts = {key[2:]: count for key, count in scraped(client).items() if key[0] == "likewise_jobs"}
+        assert counts == {("import", "failed"): 1, ("train", "running"): 1}
