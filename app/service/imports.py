@@ -96,6 +96,7 @@ def load(
                 superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(home.files)
                 dataset.snapshot_version = dataset.version
                 written.append(dataset.snapshot)
+            dataset.is_demo = False
             edit.calls_for_retraining()
         if options.dry_run:
             connection.rollback()

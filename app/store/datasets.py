@@ -68,6 +68,11 @@ class Dataset:
     snapshot: str | None = None
     snapshot_version: int = 0
     last_training: dict[str, Any] | None = None
+    write_id: int = 0
+    erasures: int = 0
+    bulk_since: int = 0
+    is_demo: bool = False
+    declared_attributes: dict[Side, list[str]] = field(default_factory=lambda: {"items": [], "users": []})
 
     def columns(self) -> dict[str, Any]:
         columns = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "id"}
@@ -118,8 +123,8 @@ def save(connection: Connection, dataset: Dataset) -> None:
 
 def remove(connection: Connection, name: str) -> Dataset:
     dataset = get(connection, name)
-    for table in (tables.interactions, tables.users, tables.items, tables.models, tables.factors, tables.evaluations):
-        connection.execute(delete(table).where(table.c.dataset == dataset.id))
-    connection.execute(delete(tables.jobs).where(tables.jobs.c.dataset == name))
+    for table in tables.metadata.sorted_tables:
+        if "dataset" in table.c:
+            connection.execute(delete(table).where(table.c.dataset == (name if table is tables.jobs else dataset.id)))
     connection.execute(delete(tables.datasets).where(tables.datasets.c.id == dataset.id))
     return dataset

@@ -41,7 +41,7 @@ datasets = Table(
     _required("uid", Text),
     _required("settings", JSON),
     _required("attribute_types", JSON),
-    # Names by type index. The first is "rating".
+    # Names by type index. The first is "rating", and a blank one is free for the next new type.
     _required("event_types", JSON),
     _required("scenarios", JSON),
     _required("created_at", BigInteger),
@@ -61,8 +61,42 @@ datasets = Table(
     Column("snapshot", Text),
     _required("snapshot_version", BigInteger),
     Column("last_training", JSON(none_as_null=True)),
+    # A random number for the write that made this version. See `writes`.
+    _required("write_id", BigInteger),
+    # How many users have been erased.
+    _required("erasures", BigInteger),
+    # The time of the first import or change of settings that no training has covered.
+    _required("bulk_since", BigInteger),
+    # Whether it holds the bundled films, as `serve --demo` loaded them, and no file has been imported into it since.
+    _required("is_demo", Boolean),
+    # By side, the attributes whose types were given in the settings.
+    _required("declared_attributes", JSON),
     Index("datasets_by_name", "name", unique=True),
     sqlite_autoincrement=True,
+)
+
+# A dataset's recent versions before the current one. After a failover or a restore a version's number can be given
+# out again, and only its `write_id` tells a process that what it has read is no longer part of the database.
+writes = Table(
+    "writes",
+    metadata,
+    _key("dataset", Integer),
+    _key("version", BigInteger),
+    _required("write_id", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# What keeps an erased user's old data from coming back. It holds hashes and a time, and no id.
+erasures = Table(
+    "erasures",
+    metadata,
+    _key("dataset", Integer),
+    # Of the user's id.
+    _key("digest", Text),
+    _required("erased_at", BigInteger),
+    # Of the user's id with each of their orders, and with each of their times that lay ahead.
+    _required("row_digests", JSON),
+    Index("erasures_by_time", "dataset", "erased_at"),
 )
 
 users = Table(
@@ -166,8 +200,16 @@ keys = Table(
     Index("keys_by_digest", "digest", unique=True),
 )
 
-# One row. Its version is raised whenever a key is made or revoked.
-installation = Table("installation", metadata, _key("token_secret", Text), _required("keys_version", BigInteger))
+# One row.
+installation = Table(
+    "installation",
+    metadata,
+    _key("token_secret", Text),
+    # It changes whenever a key is made or revoked.
+    _required("keys_version", BigInteger),
+    # The erasures and deletions whose rows may still lie in the write-ahead log.
+    _required("purges_due", BigInteger),
+)
 
 jobs = Table(
     "jobs",

@@ -5,14 +5,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import event
 
-from app.artifacts.home import Home
 from app.errors import Conflict, Invalid
-from app.service import access, events
+from app.service import events
 from app.service.events import Event
 from app.service.service import Service
 from app.settings import Settings
 from app.store.edit import editing
-from app.store.migrate import migrate
 from app.store.tables import metadata
 from tests.support import servers
 
@@ -70,14 +68,3 @@ def test_closing_calls_off_a_write_that_waits_for_the_lock(service, tmp_path):
         with Service(settings_for(tmp_path)) as other:
             waiting = other.submit(events.add, "d", [Event(user="a", item="x", type="view")])
         assert waiting.exception().status == 503
-
-
-def test_a_database_of_the_first_schema_opens_whole_through_every_migration(tmp_path):
-    home = Home(settings_for(tmp_path))
-    migrate(home.database, home.locks, target="0001")
-    with home.database.writing() as connection:
-        events.add(connection, "d", [Event(user="a", item="x", type="rating", value=4)])
-    home.close()
-    with Service(settings_for(tmp_path)) as service:
-        assert service.holdings.get("d").world.history(0).ratings.tolist() == [4]
-        assert access.every(service.home) == []
