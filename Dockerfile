@@ -12,7 +12,7 @@ COPY data data
 RUN uv sync --frozen --no-dev --extra postgres --no-editable
 
 FROM python:3.13-slim
-RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data /compiled /models
+RUN useradd --system --uid 10001 likewise && install -d -o likewise -m 700 /data /compiled /models /keys
 COPY --from=build /opt/likewise /opt/likewise
 ENV PATH=/opt/likewise/bin:$PATH LIKEWISE_HOME=/data LIKEWISE_HOST=0.0.0.0 NUMBA_CACHE_DIR=/compiled
 USER likewise

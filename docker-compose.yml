@@ -8,11 +8,13 @@ x-member: &member
     # The image makes this folder, so that its user may write to the volume.
     LIKEWISE_MODEL_STORE: /models
     LIKEWISE_TRAINER: "false"
-    LIKEWISE_TRUSTED_NETWORKS: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
+    # The replica that starts first makes the key here, and the other finds it. The image makes this folder too.
+    LIKEWISE_API_KEY_FILE: /keys/api-key
     LIKEWISE_API_KEY: "${LIKEWISE_API_KEY:-}"
     LIKEWISE_CORS_ORIGINS: "${LIKEWISE_CORS_ORIGINS:-}"
   volumes:
     - models:/models
+    - keys:/keys
   depends_on:
     postgres: { condition: service_healthy }
   stop_grace_period: 30s
@@ -25,8 +27,8 @@ services:
     ports:
       - "127.0.0.1:8000:8000"
     environment:
-      # Calls from this machine reach the container from a bridge address, so those need no key.
-      # Before you publish the port more widely, set LIKEWISE_API_KEY: then every call needs it.
+      # Calls from this machine reach the container from a bridge address, and may ask the demo with no key.
+      # All else needs the key, which `docker compose exec likewise likewise keys show` prints.
       LIKEWISE_TRUSTED_NETWORKS: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
       LIKEWISE_API_KEY: "${LIKEWISE_API_KEY:-}"
       LIKEWISE_CORS_ORIGINS: "${LIKEWISE_CORS_ORIGINS:-}"
@@ -66,3 +68,4 @@ volumes:
   data:
   database:
   models:
+  keys:

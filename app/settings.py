@@ -23,6 +23,10 @@ class Settings(BaseSettings):
     # Whether anything but `likewise worker` may be the trainer.
     trainer: bool = True
     api_key: SecretStr | None = None
+    api_key_file: Path | None = None
+    # What this machine may call with no key: everything, or the demo's questions, ratings and events.
+    open: bool = False
+    demo: bool = False
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     trusted_networks: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)] = []
     auto_train: bool = True
@@ -49,6 +53,10 @@ class Settings(BaseSettings):
             if origin != "*" and "://" not in origin:
                 raise ValueError(f"an origin has a scheme, such as http://{origin}")
         return [origin.rstrip("/").lower() for origin in origins]
+
+    @property
+    def key_file(self) -> Path:
+        return self.api_key_file.expanduser() if self.api_key_file else self.home / "api-key"
 
     @property
     def url(self) -> str:

@@ -68,4 +68,4 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_readmes_calls_give_the_replies_that_it_shows(likewise):
-    assert run_page(ROOT / "README.md", likewise.serve("--demo", auto_train="false")) >= 4
+    assert run_page(ROOT / "README.md", likewise.serve("--demo", open="false", auto_train="false")) >= 4

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.client import Dataset
 from tests.support.pages import run_page
+from tests.support.servers import bearer, kept_key, running
 
 PAGE = Path(__file__).parents[1] / "docs/walkthrough.md"
 
@@ -20,8 +21,16 @@ def table(heading):
     return [(name, pytest.approx(float(value), abs=0.0006)) for name, value in rows]
 
 
-def test_the_calls_and_the_tables(server):
-    assert run_page(PAGE, server) > 15
+@pytest.fixture
+def server(tmp_path):
+    """It needs a key, as the one that a reader starts does."""
+    with running(home=tmp_path, auto_train=False, open=False) as client:
+        client.headers.update(bearer(kept_key(tmp_path)))
+        yield client
+
+
+def test_the_calls_and_the_tables(server, tmp_path):
+    assert run_page(PAGE, server, home=tmp_path) > 15
     tiny = Dataset(server, "tiny")
     for measure, value in table("Measures"):
         assert tiny.get("/users/u1/similarity/u2", measure=measure)["value"] == value, measure
@@ -36,5 +45,5 @@ def test_the_calls_and_the_tables(server):
             assert tiny.results("/users/u1/predictions", model="m", item="shrek")[0]["score"] == value, change
 
 
-def test_the_shop_guide(server):
-    assert run_page(PAGE.with_name("shop.md"), server) == 6
+def test_the_shop_guide(server, tmp_path):
+    assert run_page(PAGE.with_name("shop.md"), server, home=tmp_path) == 6

@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -36,8 +37,11 @@ from app.api.routes import (
     tokens,
 )
 from app.api.routing import Route
+from app.service import access
 from app.service.service import Service
 from app.settings import Settings
+
+log = logging.getLogger("likewise")
 
 
 class Application(FastAPI):
@@ -53,6 +57,10 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
         with Service(settings) as service:
+            if access.make_first_key(service.home):
+                log.info("Made an admin key, and saved it in %s. `likewise keys show` prints it.", settings.key_file)
+            # This worker or another may have made the key since the keys were read.
+            service.keyring = access.Keyring(service.home)
             service.start()
             sharing = asyncio.create_task(counts.share(service.home.run))
             yield {"service": service, "load": Load(settings), "counts": counts}

@@ -6,20 +6,20 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import unquote, urlsplit
 
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
 from app.errors import Problem
-from app.service import access, tokens
+from app.service import access, demo, tokens
 from app.service.service import Service
 from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
-# With a key set, these pages are open too. They hold no data.
+# These pages need no key either. They hold no data.
 PUBLIC = re.compile(r"/(|import/?|keys/?|docs|openapi\.json|(datasets|assets)/.*)")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
 _DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
-SET_A_KEY = "Set LIKEWISE_API_KEY or run `likewise keys create`, and send it as `Authorization: Bearer KEY`."
 
 
 @lru_cache(maxsize=256)
@@ -30,7 +30,7 @@ def _address(text: str) -> IPv4Address | IPv6Address | None:
     return None
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     address = _address(host)
     return address.is_loopback if address else host.lower().rstrip(".").rpartition(".")[2] == "localhost"
 
@@ -38,8 +38,18 @@ def is_loopback(host: str) -> bool:
 @lru_cache(maxsize=256)
 def _names_loopback(host_header: str) -> bool:
     with suppress(ValueError):
-        return is_loopback(urlsplit(f"//{host_header}").hostname or "")
+        return _is_loopback(urlsplit(f"//{host_header}").hostname or "")
     return False
+
+
+def key_needed(cause: str = "This server needs a key.") -> Problem:
+    return Problem(
+        f"{cause} Send it as `Authorization: Bearer KEY`. On the server, `likewise keys show` prints it.", 401
+    )
+
+
+def refusal_response(problem: Problem) -> Response:
+    return problem_response(problem, {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None)
 
 
 class Guard:
@@ -51,54 +61,57 @@ class Guard:
             try:
                 await self._admit(scope)
             except Problem as problem:
-                headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None
-                await problem_response(problem, headers)(scope, receive, send)
+                await refusal_response(problem)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
     async def _admit(self, scope: Scope) -> None:
         """Names the `caller` in the scope, for the route to check against what it needs, and the dataset's `stamp`."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if path in HEALTH:
+        if path in HEALTH or PUBLIC.fullmatch(path):
             return
         service: Service = scope["state"]["service"]
         named = _DATASET.match(unquote(path) if "%" in path else path)
-        scope["stamp"] = await service.stamps.of(named[1] if named else "")
+        dataset = named[1] if named else ""
+        scope["stamp"] = await service.stamps.of(dataset)
         keyring, headers = await service.keys_as_of(scope["stamp"]), dict(scope["headers"])
         scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
-        credential = credential.strip() if scheme.lower() == b"bearer" else b""
-        if keyring.needs_key:
-            scope["caller"] = keyring.holder_of(credential)
-        elif refusal := self._keyless_refusal(scope, headers):
-            raise refusal
+        if scheme.lower() not in (b"", b"bearer"):
+            raise key_needed("The key is not valid.")
+        # A call that brings a key or a token is judged by that alone, even where it would need none.
+        if not (credential := credential.strip()):
+            scope["caller"] = await self._keyless_caller(scope, headers, dataset)
+        elif holder := keyring.holder_of(credential):
+            scope["caller"] = holder
+        elif tokens.is_token(credential):
+            scope["caller"] = await tokens.holder_of(keyring, service.stamps, credential)
         else:
-            # A token is confined here too, so that a page behaves in development as it will on the internet.
-            scope["caller"] = None if tokens.is_token(credential) else access.LOCAL
-        if scope["caller"] or PUBLIC.fullmatch(path):
-            return
-        if not tokens.is_token(credential):
-            cause = "The key is not valid." if credential else "This server needs a key."
-            raise Problem(f"{cause} Send it as `Authorization: Bearer KEY`.", 401)
-        scope["caller"] = await tokens.holder_of(keyring, service.stamps, credential)
+            raise key_needed("The key is not valid.")
 
-    def _keyless_refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> Problem | None:
-        # Unless told otherwise nginx adds none of these headers, but it speaks HTTP/1.0.
+    async def _keyless_caller(self, scope: Scope, headers: dict[bytes, bytes], dataset: str) -> access.Caller:
+        if self._settings.open:
+            caller = access.LOCAL
+        elif dataset == demo.DEMO and await demo.takes_visitors(scope["state"]["service"], scope["stamp"]):
+            caller = demo.VISITOR
+        else:
+            raise key_needed()
+        if stranger := self._sign_of_a_stranger(scope, headers):
+            raise key_needed(f"{stranger} needs a key.")
+        return caller
+
+    def _sign_of_a_stranger(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+        """A proxy on this machine may leave no sign at all, so the lack of one never opens anything by itself."""
+        # Older versions of nginx add none of these headers, but speak HTTP/1.0.
         if scope["http_version"] == "1.0" or not headers.keys().isdisjoint(FORWARDING):
-            return Problem(f"With no key set, requests through a proxy or in HTTP/1.0 are refused. {SET_A_KEY}", 403)
+            return "A call through a proxy or in HTTP/1.0"
         peer = _address(scope["client"][0]) if scope.get("client") else None
         if peer is None or not (peer.is_loopback or any(peer in net for net in self._settings.trusted_networks)):
-            return Problem(f"With no key set, only this machine may call. {SET_A_KEY}", 403)
+            return "A call from another machine"
         host = headers.get(b"host", b"").decode("latin-1")
         if not _names_loopback(host):
-            return Problem(f"With no key set, the Host must be localhost or a loopback address. {SET_A_KEY}", 403)
+            return "A call whose Host is not localhost or a loopback address"
         origin = headers.get(b"origin", b"").decode("latin-1")
-        if origin and origin.partition("://")[2] != host:
-            return origin_refusal(origin, self._settings)
+        # `*` does not count here. It would let any page that the operator visits read and change the data.
+        if origin and origin.partition("://")[2] != host and origin not in self._settings.cors_origins:
+            return f"A call from the origin {origin}, which LIKEWISE_CORS_ORIGINS does not name,"
         return None
-
-
-def origin_refusal(origin: str, settings: Settings) -> Problem | None:
-    # With no key, `*` would let any page that the operator visits read and delete the data.
-    if origin in settings.cors_origins or (settings.api_key and "*" in settings.cors_origins):
-        return None
-    return Problem(f"The origin {origin} may not call this server. Add it to LIKEWISE_CORS_ORIGINS.", 403)

@@ -16,11 +16,11 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
+from app.api.guard import key_needed, refusal_response
 from app.api.inputs import BodyReader, QueryReader, limited_body, path_value
 from app.api.overload import Load
-from app.api.problems import problem_response
 from app.errors import Problem
-from app.service import confinement
+from app.service import confinement, demo
 from app.service.access import Caller, Scope, UserToken
 from app.values import Name, Strict
 
@@ -42,7 +42,8 @@ def json_response(content: Any, status: int = 200, headers: dict[str, str] | Non
 
 
 class Handler:
-    def __init__(self, route: APIRoute, needed: Scope | None) -> None:
+    def __init__(self, route: APIRoute, needed: Scope | None, for_demo: bool) -> None:
+        self._for_demo = for_demo
         self._endpoint, self._status, self._needed = route.endpoint, route.status_code or 200, needed
         hints, extra = get_type_hints(route.endpoint, include_extras=True), route.openapi_extra or {}
         self._path = {name: TypeAdapter(hints.get(name, Name)) for name in route.param_convertors}
@@ -74,10 +75,12 @@ class Handler:
                 given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
                 return await self._answer(scope, given, token)
         except Problem as problem:
-            return problem_response(problem)
+            return refusal_response(problem)
 
     def _authorised(self, caller: Caller, needed: Scope, raw_dataset: str | None) -> UserToken | None:
         dataset = raw_dataset and unquote(raw_dataset)
+        if caller is demo.VISITOR and not (self._for_demo and dataset == demo.DEMO):
+            raise key_needed("The demo takes questions, ratings and events with no key. This call needs one.")
         if caller.token is None:
             caller.require(needed, dataset)
         elif not self._takes_tokens or dataset != caller.token.dataset:
@@ -86,6 +89,11 @@ class Handler:
 
     async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:
         load, confined = scope["state"]["load"], None
+        if self._body and scope.get("caller") is demo.VISITOR:
+            # While the body came, the demo may have been deleted, or another dataset may have taken its name.
+            scope["stamp"] = await given["service"].stamps.of(demo.DEMO)
+            if not await demo.takes_visitors(given["service"], scope["stamp"]):
+                raise key_needed()
         if token or "live" in self._wanted:
             given["live"] = await given["service"].live(given["dataset"], scope["stamp"])
         if token:

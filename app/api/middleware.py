@@ -5,10 +5,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.guard import Guard, origin_refusal
+from app.api.guard import Guard
 from app.api.metrics import Counts
 from app.api.observer import Observer
 from app.api.problems import problem_response
+from app.errors import Problem
 from app.settings import Settings
 
 
@@ -28,15 +29,13 @@ class Cors(CORSMiddleware):
     """A refused preflight says which setting to change."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        origins = [origin for origin in settings.cors_origins if origin != "*" or settings.api_key]
         super().__init__(
             app,
-            origins,
+            settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
             expose_headers=["Location", "Retry-After", "X-Request-Id"],
         )
-        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # With no origin listed, only a preflight needs anything done.
@@ -46,8 +45,11 @@ class Cors(CORSMiddleware):
             await self.app(scope, receive, send)
 
     def preflight_response(self, request_headers: Headers) -> Response:
-        refusal = origin_refusal(request_headers["origin"], self._settings)
-        return problem_response(refusal) if refusal else super().preflight_response(request_headers)
+        if self.is_allowed_origin(origin := request_headers["origin"]):
+            return super().preflight_response(request_headers)
+        return problem_response(
+            Problem(f"The origin {origin} may not call this server. Add it to LIKEWISE_CORS_ORIGINS.", 403)
+        )
 
 
 def with_middleware(app: ASGIApp, settings: Settings, counts: Counts) -> ASGIApp:

@@ -17,6 +17,8 @@ from app.values import Name
 DATASET = "/v1/datasets/{dataset}"
 # Arguments for the decorator of a route that user tokens may call, within their `Confinement`.
 FOR_TOKENS: dict[str, Any] = {"openapi_extra": {"x-user-token": True}}
+# The same for a route that needs a key even on the demo, though the others of its router do not.
+NOT_FOR_DEMO: dict[str, Any] = {"openapi_extra": {"x-demo": False}}
 
 
 def _given() -> None:
@@ -35,15 +37,23 @@ class Route(APIRoute):
     # The scopes that a GET and any other method need. None is open to all.
     reading: Scope | None = "read"
     changing: Scope = "admin"
+    # Whether the routes of this router answer on the demo with no key.
+    demo = False
+
+    @property
+    def is_for_demo(self) -> bool:
+        return bool((self.openapi_extra or {}).get("x-demo", self.demo))
 
     @cached_property
     def handler(self) -> Handler:
-        return Handler(self, self.reading if self.methods == {"GET"} else self.changing)
+        return Handler(self, self.reading if self.methods == {"GET"} else self.changing, self.is_for_demo)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         return lambda request: self.handler.respond(request)
 
 
-def router(tag: str, prefix: str = DATASET, reading: Scope | None = "read", changing: Scope = "admin") -> APIRouter:
-    route_class = type("Route", (Route,), {"reading": reading, "changing": changing})
+def router(
+    tag: str, prefix: str = DATASET, reading: Scope | None = "read", changing: Scope = "admin", demo: bool = False
+) -> APIRouter:
+    route_class = type("Route", (Route,), {"reading": reading, "changing": changing, "demo": demo})
     return APIRouter(prefix=prefix, tags=[tag], route_class=route_class, responses=DOCUMENTED)

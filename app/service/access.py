@@ -10,8 +10,10 @@ from pydantic import BeforeValidator, Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.artifacts import key_file
 from app.artifacts.home import Home
 from app.errors import Conflict, Problem
+from app.settings import Settings
 from app.store import keys
 from app.values import Id, Name, OrText, Strict, iso, now, split_at_commas
 
@@ -20,7 +22,7 @@ Scope = Literal["read", "write", "admin"]
 SCOPES = get_args(Scope)
 
 
-# In place of a stored key's id: LIKEWISE_API_KEY, and a server with no key at all.
+# In place of a stored key's id: the operator's key, and a call that an open server takes with no key.
 OPERATOR_KEY, NO_KEY = "operator", "none"
 
 
@@ -78,6 +80,24 @@ def _digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
+def operator_key(settings: Settings) -> str | None:
+    """The admin key that is not in the database. LIKEWISE_API_KEY takes the place of the one in the key file."""
+    return settings.api_key.get_secret_value() if settings.api_key else key_file.read(settings.key_file)
+
+
+def make_first_key(home: Home) -> bool:
+    """Whether one was made. An installation that has keys gets no further one that nobody asked for."""
+    return not home.settings.api_key and not every(home) and key_file.make_if_missing(home.settings.key_file)
+
+
+def rotate(connection: Connection, settings: Settings) -> str:
+    """Puts a new key in the key file. Running servers read the file again, since the keys' version changes."""
+    if settings.api_key:
+        raise Conflict("The admin key is LIKEWISE_API_KEY. To replace it, change that and restart the server.")
+    keys.raise_version(connection)
+    return key_file.replace(settings.key_file)
+
+
 class Keyring:
     """The keys as of one version. Every request checks that, so a revocation holds at once on every worker."""
 
@@ -85,10 +105,11 @@ class Keyring:
         with home.database.reading() as connection:
             self.version, self._secret, rows = keys.with_digests(connection)
         self._holders = {digest: Caller(*rest) for digest, *rest in rows}
-        if admin := home.settings.api_key:
-            self._holders[_digest(admin.get_secret_value().encode())] = OPERATOR
-        self.needs_key = bool(self._holders)
-        self._digests = {caller.key_id: digest for digest, caller in self._holders.items()} or {NO_KEY: ""}
+        if admin := operator_key(home.settings):
+            self._holders[_digest(admin.encode())] = OPERATOR
+        self._digests = {caller.key_id: digest for digest, caller in self._holders.items()}
+        if home.settings.open:
+            self._digests[NO_KEY] = ""
 
     def holder_of(self, key: bytes) -> Caller | None:
         return self._holders.get(_digest(key))
@@ -117,7 +138,5 @@ def every(home: Home) -> list[KeyReply]:
         return list(map(_reply, keys.every(connection)))
 
 
-def revoke(connection: Connection, id_: str, keep_one: bool = False) -> None:
+def revoke(connection: Connection, id_: str) -> None:
     keys.remove(connection, id_)
-    if keep_one and not keys.every(connection):
-        raise Conflict("Without its last key the server would stop asking for one. Create another first.")

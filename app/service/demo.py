@@ -1,23 +1,29 @@
-"""The bundled dataset."""
+"""The bundled dataset, and when it answers without a key."""
 
 from importlib import resources
 
 from sqlalchemy import Connection
 
 from app.artifacts.home import Home
-from app.errors import Conflict
+from app.errors import Conflict, NotFound
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.progress import Progress
+from app.service.access import Caller
 from app.service.imports import ImportFile, Result, load
 from app.service.service import Service
+from app.settings import Settings
 from app.store import datasets
 from app.store import jobs as job_rows
+from app.store.database import Stamp
+from app.store.edit import editing
 from app.store.jobs import Job
 from app.training import jobs
 
 DEMO = "demo"
 KINDS: tuple[Kind, ...] = ("items", "users", "ratings", "events")
+# Whoever calls the demo with no key. Only the routes that are marked for the demo let them in.
+VISITOR = Caller("write", [DEMO], key_id=DEMO)
 
 
 def _load(home: Home, name: str, progress: Progress, job: Job | None = None) -> Result:
@@ -28,8 +34,35 @@ def _load(home: Home, name: str, progress: Progress, job: Job | None = None) -> 
 
 def load_demo(service: Service) -> None:
     """A dataset of that name is left as it is, with whatever was written to it."""
-    if DEMO not in service.names():
-        _load(service.home, DEMO, lambda _: None)
+    with service.home.locks.named(DEMO):
+        if DEMO not in service.names():
+            _load(service.home, DEMO, lambda _: None)
+            service.submit(_mark).result()
+
+
+def _mark(connection: Connection) -> None:
+    with editing(connection, DEMO, data=False) as edit:
+        # Any write but the one that loaded the films may have brought someone's own data.
+        edit.dataset.is_demo = edit.dataset.data_version == 1
+
+
+def is_offered(settings: Settings) -> bool:
+    """An operator who sets LIKEWISE_API_KEY wants every call to need a key."""
+    return settings.demo and not settings.api_key
+
+
+def is_marked(home: Home) -> bool:
+    """Whether the dataset of that name is the one that `--demo` loaded, with no file imported into it since."""
+    with home.database.reading() as connection:
+        dataset = datasets.find(connection, DEMO)
+    return dataset is not None and dataset.is_demo
+
+
+async def takes_visitors(service: Service, stamp: Stamp) -> bool:
+    try:
+        return is_offered(service.home.settings) and (await service.live(DEMO, stamp)).dataset.is_demo
+    except NotFound:
+        return False
 
 
 def _queue(connection: Connection, job: Job) -> Job:

@@ -12,7 +12,7 @@ from app.store.tables import keys as table
 
 def add(connection: Connection, values: dict[str, Any]) -> None:
     connection.execute(insert(table).values(values))
-    _raise_version(connection)
+    raise_version(connection)
 
 
 def every(connection: Connection) -> list[dict[str, Any]]:
@@ -23,10 +23,10 @@ def every(connection: Connection) -> list[dict[str, Any]]:
 def remove(connection: Connection, id_: str) -> None:
     if not connection.execute(delete(table).where(table.c.id == id_)).rowcount:
         raise NotFound(f"There is no key {id_!r}. A key's id is in the list of keys.")
-    _raise_version(connection)
+    raise_version(connection)
 
 
-def _raise_version(connection: Connection) -> None:
+def raise_version(connection: Connection) -> None:
     connection.execute(update(installation).values(keys_version=installation.c.keys_version + 1))
 
 

@@ -1,6 +1,3 @@
-import re
-import stat
-
 import pytest
 
 from tests.support.client import SPACE, Dataset
@@ -37,14 +34,3 @@ def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(l
         file.write_bytes(file.read_bytes()[:-8])
     films.client = likewise.serve(auto_train="false")
     assert films.get("/users/s0/recommendations", model="svd") == answer
-
-
-def test_listening_beyond_loopback_makes_a_key_and_keeps_it(likewise):
-    for _ in range(2):
-        client = likewise.serve("--host", "0.0.0.0")
-        [key] = re.findall(r"Authorization: (Bearer \S+)", likewise.log.read_text())
-        assert client.get("/v1/datasets").status_code == 401
-        assert client.get("/v1/datasets", headers={"Authorization": key}).status_code == 200
-        assert client.post("/v1/keys", json={}, headers={"Authorization": key}).status_code == 201
-        likewise.stop()
-    assert stat.S_IMODE((likewise.home / "api-key").stat().st_mode) == 0o600

@@ -3,14 +3,10 @@ import re
 import pytest
 
 from tests.support.client import Dataset
-from tests.support.servers import running
+from tests.support.servers import bearer, running
 
 QUESTIONS = ("/tokens", "/recommendations", "/recommendations/bulk", "/predictions", "/similarities", "/proximity")
 DATA = re.compile(r"/events|/demo|/imports(/preview)?|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
-
-
-def bearer(key):
-    return {"Authorization": f"Bearer {key}"}
 
 
 @pytest.fixture(scope="module")
@@ -57,19 +53,25 @@ def test_a_key_is_shown_once_stored_as_a_hash_and_revoked_at_once(keyed):
     assert client.get("/v1/datasets/theirs", headers=bearer(key)).status_code == 401
 
 
-def test_the_first_key_from_the_command_line_closes_a_running_server(likewise):
-    client = likewise.serve()
-    assert client.get("/v1/datasets").status_code == 200
+def test_a_key_from_the_command_line_holds_at_once_on_a_running_server(likewise):
+    client = likewise.serve(open="false")
     key = re.search(r"lw_\S+", likewise.run("keys", "create", "--scope", "write", "--datasets", "a,b")).group()
     assert [client.put("/v1/datasets/b/items/x", headers=h).status_code for h in ({}, bearer(key))] == [401, 200]
     id_, *described = likewise.run("keys", "list").split()
     assert described == ["write", "a,b"]
     likewise.run("keys", "revoke", id_)
-    assert client.get("/v1/datasets", headers={"Host": "example.com", **bearer(key)}).status_code == 403
+    assert client.get("/v1/datasets", headers=bearer(key)).status_code == 401
 
 
-def test_the_api_does_not_revoke_the_last_key(tmp_path):
-    with running(home=tmp_path, auto_train=False) as client:
-        made = client.post("/v1/keys", json={"scope": "admin"}).json()
-        assert client.delete(f"/v1/keys/{made['id']}", headers=bearer(made["key"])).status_code == 409
-        assert client.get("/v1/datasets").status_code == 401
+def test_on_an_open_server_a_key_keeps_its_scope_and_tokens_last_only_while_it_is_open(tmp_path):
+    def asked_with(credential):
+        return client.post("/v1/datasets/d/recommendations", json={}, headers=bearer(credential)).status_code
+
+    with running(home=tmp_path, auto_train=False, open=True) as client:
+        key = client.post("/v1/keys", json={"scope": "read"}).json()["key"]
+        assert [client.put("/v1/datasets/d", headers=h).status_code for h in (bearer(key), {})] == [403, 200]
+        assert client.get("/v1/datasets", auth=("user", "password")).status_code == 401
+        token = client.post("/v1/datasets/d/tokens", json={}).json()["token"]
+        assert [asked_with(key), asked_with(token)] == [200, 200]
+    with running(home=tmp_path, auto_train=False, open=False) as client:
+        assert [asked_with(key), asked_with(token)] == [200, 401]

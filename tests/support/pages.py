@@ -1,10 +1,14 @@
 """Runs the `console` blocks of a page of the docs, and compares what they print with what the page shows."""
 
 import json
+import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from tests.support.servers import COMMAND
 
 SEPARATOR = "=== next command ==="
 
@@ -20,8 +24,11 @@ def _same(shown, real):
     return shown == real
 
 
-def run_page(page, client, folder=None):
-    """Returns how many replies were compared. A command with no reply shown need only succeed."""
+def run_page(page, client, folder=None, home=None):
+    """Returns how many replies were compared. A command with no reply shown need only succeed.
+
+    The page's `likewise` commands work on `home`.
+    """
     steps = []
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
         for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
@@ -29,7 +36,13 @@ def run_page(page, client, folder=None):
             steps.append((command, step[len(command) :].strip()))
     script = "".join(f"{command}echo '{SEPARATOR}'\n" for command, _ in steps)
     script = script.replace("localhost:8000", f"127.0.0.1:{client.base_url.port}")
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, check=True, cwd=folder)
+    environment = os.environ | {
+        "PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}",
+        "LIKEWISE_HOME": str(home or ""),
+    }
+    done = subprocess.run(
+        ["bash", "-ec", script], capture_output=True, text=True, check=True, cwd=folder, env=environment
+    )
     for (command, shown), printed in zip(steps, done.stdout.split(SEPARATOR), strict=False):
         if shown.startswith(("{", "[")):
             assert _same(json.loads(shown), json.loads(printed)), f"{command}printed {printed}"

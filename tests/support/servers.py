@@ -1,4 +1,7 @@
-"""Real servers on loopback: in a thread of the test's process, or as the `likewise` command."""
+"""Real servers on loopback: in a thread of the test's process, or as the `likewise` command.
+
+They are open, so that a test needs no key, unless it gives them one or sets `open` itself.
+"""
 
 import multiprocessing
 import os
@@ -53,6 +56,15 @@ def client_for(port, **options):
     return httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False, **options)
 
 
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def kept_key(home):
+    """The admin key that a server made."""
+    return (home / "api-key").read_text().strip()
+
+
 def is_ready(client, probe="ready"):
     with suppress(httpx.TransportError):
         return client.get(f"/health/{probe}").status_code == 200
@@ -63,6 +75,7 @@ def is_ready(client, probe="ready"):
 def running(peer=None, **settings):
     """With `peer`, every request seems to come from that address."""
     settings.setdefault("database_url", database_for(settings["home"]))
+    settings.setdefault("open", "api_key" not in settings)
     app, port = create_app(Settings(**settings)), free_port()
 
     async def seen_from_peer(scope, receive, send):
@@ -140,6 +153,7 @@ class Commands:
     def serve(self, *arguments, forked=True, **variables):
         """The client opens a new connection for each request, so that requests spread over the workers."""
         arguments = ["serve", "--port", port := free_port(), *arguments]
+        variables.setdefault("open", str("api_key" not in variables))
         if forked and "--workers" not in arguments:
             server = Fork(arguments, self._environment(variables), self.log)
         else:
@@ -175,6 +189,7 @@ class Server:
         self.client.close()
 
     def launch(self, **variables):
+        variables.setdefault("LIKEWISE_OPEN", str("LIKEWISE_API_KEY" not in variables))
         environment = os.environ | {"LIKEWISE_HOME": str(self.home), "LIKEWISE_AUTO_TRAIN": "false"} | variables
         self.process = Fork(["serve", "--port", self.port], environment, self.log)
 

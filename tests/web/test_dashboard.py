@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.client import ROMANCE, SPACE, Dataset, segment
-from tests.support.servers import running
+from tests.support.servers import kept_key, running
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>'\"$(x)"
 
@@ -174,6 +174,32 @@ def test_it_asks_for_the_key_and_the_docs_need_no_other_host(visit, tmp_path):
         assert client.get("/v1/datasets", headers={"Authorization": f"Bearer {key}"}).status_code == 200
         page.get_by_role("link", name="API").click()
         expect(page.get_by_text("Recommend for user")).to_be_visible()
+
+
+def test_the_link_of_the_start_signs_in_and_leaves_no_key_in_the_address_or_a_request(visit, likewise):
+    client = likewise.serve("--access-log", open="false", auto_train="false")
+    key, [link] = kept_key(likewise.home), re.findall(r'Dashboard: http://[^/]+([^"]+)', likewise.log.read_text())
+    likewise.log.write_text("")
+    page = visit(client, link)
+    expect(page.locator("h1")).to_have_text("Welcome to Likewise")
+    assert page.url == f"{client.base_url}/"
+    page.get_by_role("link", name="Keys").click()
+    page.reload()
+    expect(page.get_by_text("No key is stored.")).to_be_visible()
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Welcome to Likewise")
+    assert not any(key in address for address in page.evaluate("navigation.entries().map((entry) => entry.url)"))
+    assert "/v1/keys" in likewise.log.read_text() and key not in likewise.log.read_text()
+
+
+def test_without_the_link_it_says_how_to_sign_in_and_takes_the_link_in_the_same_tab(visit, tmp_path):
+    with running(home=tmp_path, auto_train=False, open=False) as client:
+        page = visit(client, "/", expected_statuses=[401])
+        expect(page.get_by_text("likewise keys show", exact=True)).to_be_visible()
+        for key, shown in (("wrong", "That key is not valid."), (kept_key(tmp_path), "Welcome to Likewise")):
+            page.goto(f"{client.base_url}/#key={key}")
+            expect(page.get_by_text(shown)).to_be_visible()
+            assert page.url == f"{client.base_url}/"
 
 
 def test_an_ambiguous_file_shows_the_option_that_settles_it(visit, films, tmp_path):

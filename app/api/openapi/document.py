@@ -14,7 +14,9 @@ from app.api.openapi.schemas import Json, completed, with_readable_names
 from app.api.routing import Route
 
 INTRODUCTION = """\
-The examples use the dataset `demo`, which `likewise serve --demo` loads.
+The examples use the dataset `demo`, which `likewise serve --demo` loads. From the server's own machine, its
+questions, ratings and events need no key. For every other call, press **Authorize** and paste the key that
+`likewise keys show` prints.
 
 - An id is text or a whole number: `9` and `"9"` are one id. Percent-encode it in a path.
 - Writes create datasets, users, items and attributes as needed, and show in the next answer.
@@ -39,7 +41,8 @@ BEARER = {
     "type": "http",
     "scheme": "bearer",
     "description": "A key, or a user token on operations marked `x-user-token`. "
-    "A server with no key needs none, and answers only its own machine.",
+    "`likewise keys show` prints the admin key. From the server's own machine, operations marked `x-demo` need none "
+    "on the dataset that `--demo` loaded.",
 }
 
 
@@ -47,6 +50,8 @@ def _complete(operation: Json, route: Route) -> None:
     operation["operationId"] = route.name
     operation["summary"] = route.summary or route.name.replace("_", " ").capitalize()
     operation["security"] = [] if route.path in HEALTH else [{"bearer": []}]
+    if route.is_for_demo:
+        operation["x-demo"] = True
     operation["parameters"] = [as_sent(parameter, route.path) for parameter in operation.get("parameters", ())]
     complete_responses(operation, route)
     add_examples(operation)

@@ -87,7 +87,6 @@ CALLS: dict[str, Json] = {
     "delete_scenario": _SCENARIO,
     # The demo gives no tokens until it is told which attributes are public.
     "create_token": _SANDBOX | {"body": {"user": "u1", "event_types": ["view"], "expires_in": "15m"}},
-    # The first key closes the server to callers with none, so this one must be able to do everything.
     "create_key": {"body": {"scope": "admin", "name": "trying the docs"}},
 }
 

@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import NamedTuple, get_args, get_type_hints
 
-from app.api.guard import HEALTH
+from app.api.guard import HEALTH, key_needed
 from app.api.openapi.schemas import SCHEMAS, Json
 from app.api.problems import MEDIA_TYPE
 from app.api.routing import Route
@@ -26,12 +26,12 @@ REFUSALS = {
     401: Refusal(
         "Unauthorized",
         "The key or token is missing or not valid.",
-        "This server needs a key. Send it as `Authorization: Bearer KEY`.",
+        key_needed().detail,
         "WWW-Authenticate",
     ),
     403: Refusal(
         "Forbidden",
-        "The key or token does not allow this, or the server has no key and the call is not local.",
+        "The key or token does not allow this.",
         "This needs a key with the scope 'write', and this key has 'read'.",
     ),
     404: Refusal("NotFound", "Something that the request names does not exist.", "There is no model 'svg'."),

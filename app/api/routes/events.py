@@ -2,14 +2,14 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.routing import FOR_TOKENS, LiveDataset, TheService, router
+from app.api.routing import FOR_TOKENS, NOT_FOR_DEMO, LiveDataset, TheService, router
 from app.service import events, records
 from app.service.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
 from app.service.records import HistoryOptions, HistoryRow
 from app.service.replies import Listing
 from app.values import Id, Name
 
-routes = router("Ratings and events", changing="write")
+routes = router("Ratings and events", changing="write", demo=True)
 
 
 @routes.put("/users/{user}/ratings/{item}", **FOR_TOKENS)
@@ -33,7 +33,7 @@ async def delete_rating(service: TheService, dataset: Name, user: Id, item: Id) 
     await service.write(events.unrate, dataset, user, item)
 
 
-@routes.delete("/events")
+@routes.delete("/events", **NOT_FOR_DEMO)
 async def delete_events(service: TheService, dataset: Name, query: Annotated[EventChoice, Query()]) -> Deleted:
     """Deletes the events that match all of the parameters."""
     return await service.write(events.remove, dataset, query)

@@ -15,11 +15,11 @@ def list_keys(service: TheService) -> Listing[KeyReply]:
 
 @routes.post("", status_code=201)
 async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
-    """Makes a key, and shows it this once. While any key exists, every call needs one."""
+    """Makes a key, and shows it this once."""
     return await service.write(access.create, body)
 
 
-@routes.delete("/{key_id}", status_code=204, responses={409: {}})
+@routes.delete("/{key_id}", status_code=204)
 async def revoke_key(service: TheService, key_id: Id) -> None:
     """Revokes a key at once."""
-    await service.write(access.revoke, key_id, keep_one=service.home.settings.api_key is None)
+    await service.write(access.revoke, key_id)

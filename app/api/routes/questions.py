@@ -21,7 +21,7 @@ from app.service.replies import Listing
 from app.service.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.values import Id
 
-routes = router("Questions", changing="read")
+routes = router("Questions", changing="read", demo=True)
 
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)

@@ -11,6 +11,8 @@ export class Problem extends Error {
 export const key = {
   get: () => sessionStorage.getItem("key"),
   set: (value) => (value ? sessionStorage.setItem("key", value) : sessionStorage.removeItem("key")),
+  // Anything else could not be sent in a header.
+  isWellFormed: (value) => /^[ -~]+$/.test(value),
 };
 
 // As a tag on a template, it percent-encodes each value.
@@ -64,7 +66,7 @@ export class Call {
   curl() {
     const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
     const words = ["curl", this.method !== "GET" && `-X ${this.method}`, quoted(location.origin + this.address)];
-    words.push(key.get() && '-H "Authorization: Bearer $LIKEWISE_API_KEY"', this.body && `-d ${quoted(this.body)}`);
+    words.push(key.get() && '-H "Authorization: Bearer $KEY"', this.body && `-d ${quoted(this.body)}`);
     return words.filter(Boolean).join(" ");
   }
 }

@@ -1,4 +1,4 @@
-import { go } from "./address.js";
+import { go, signInFromLink } from "./address.js";
 import { Call, Dataset, key, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { browse } from "./pages/browse.js";
@@ -78,11 +78,14 @@ async function show(isFirst) {
   const mine = (latest = {});
   // A quick page replaces the last without a flash.
   const slow = setTimeout(() => mine === latest && fill(page, loading()), 200);
-  const { place = [], content } = await built().catch((error) => ({
+  const { place = [], content, isRefused } = await built().catch((error) => ({
+    isRefused: error.status === 401,
     content: error.status === 401 ? askForKey(key.get() && "That key is not valid.") : failure(error),
   }));
   clearTimeout(slow);
   if (mine !== latest) return;
+  // A key that was refused is not sent again, since a server started with --open would refuse it too.
+  if (isRefused) key.set(null);
   header(...place);
   fill(page, content);
   document.title = [page.querySelector("h1")?.textContent, "Likewise"].filter(Boolean).join(" · ");
@@ -99,5 +102,8 @@ addEventListener("click", (event) => {
   scrollTo(0, 0);
   go(href);
 });
+// Pasting the link into a tab that shows the dashboard already loads no new page.
+addEventListener("hashchange", () => signInFromLink() && show(false));
+signInFromLink();
 header();
 show(true);

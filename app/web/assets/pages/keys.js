@@ -9,17 +9,18 @@ const SCOPES = ["read", "write", "admin"];
 export function askForKey(complaint) {
   const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
   const enter = () => {
-    // Anything else could not be sent in a header.
-    if (!/^[ -~]+$/.test(input.value)) throw new Problem(422, "Paste the key, which has only ASCII characters.");
+    if (!key.isWellFormed(input.value)) throw new Problem(422, "Paste the key, which has only ASCII characters.");
     key.set(input.value.trim());
     refresh();
   };
   return h(
     "section.panel.narrow",
     form(
-      h("h1", "This server needs a key"),
+      h("h1", "Sign in"),
+      h("p", "Open the dashboard link that the server printed when it started, or paste a key here."),
+      h("p.muted", "On the server, ", h("code", "likewise keys show"), " prints the admin key. With Compose, run ", h("code", "docker compose exec likewise likewise keys show"), "."),
       complaint && h("p.failure", { role: "alert" }, complaint),
-      field("Key", input, "LIKEWISE_API_KEY, or one from “likewise keys create”. It is kept until this tab is closed."),
+      field("Key", input, "It is kept until this tab is closed."),
       action("Continue", enter),
     ),
   );
@@ -32,21 +33,14 @@ export function keys() {
   const row = (each) => [each.name ?? each.id, each.scope, each.datasets?.join(", ") ?? "all", day(each.created_at), revoke(each)];
   const load = () =>
     panel.load(new Call("GET", "/v1/keys"), ({ results }) =>
-      results.length ? table(["key", "scope", "datasets", "made", "#"], results.map(row)) : empty(key.get() ? "No key is stored." : "There is no key, so only this machine may call."),
+      results.length ? table(["key", "scope", "datasets", "made", "#"], results.map(row)) : empty("No key is stored."),
     );
 
   const [name, datasets, made] = [h("input"), h("input", { placeholder: "all" }), h(".stack")];
-  // The first key closes the server to this page too, so it must be one that the page can go on with.
-  const scope = select(key.get() ? SCOPES : ["admin"]);
-  datasets.disabled = !key.get();
+  const scope = select(SCOPES);
   async function create() {
     const body = { name: name.value.trim() || null, scope: scope.value, datasets: datasets.value.trim() || null };
     const reply = await new Call("POST", "/v1/keys", {}, body).send();
-    if (!key.get()) {
-      key.set(reply.key);
-      fill(scope, [...select(SCOPES).options]);
-      datasets.disabled = forgetting.hidden = false;
-    }
     fill(made, h("p.warning", "Copy this key now. It is not shown again."), h(".row", h("code", reply.key), copyButton("Copy", () => reply.key, "Copy the key")));
     load();
   }
@@ -58,7 +52,7 @@ export function keys() {
   return [
     heading("Keys", null, forgetting),
     load(),
-    new Panel("A new key", "Once any key exists, every call needs one.").show(
+    new Panel("A new key", "Give each program its own, with no more scope than it needs.").show(
       form(h(".fields", field("What it is for", name), field("Scope", scope), field("Datasets", datasets)), action("Create", create), made),
     ),
   ];
