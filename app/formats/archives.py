@@ -22,7 +22,7 @@ _WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml"}
 @contextmanager
 def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
     """The plain file and its name. The content says whether it is packed, since names are often wrong."""
-    _check_size(path.stat().st_size)
+    check_size(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(4)
     name = PurePosixPath(filename.replace("\\", "/")).name
@@ -77,7 +77,7 @@ def members(archive: ZipFile) -> list[ZipInfo]:
 
 
 def extract(archive: ZipFile, member: ZipInfo, target: Path) -> None:
-    _check_size(member.file_size)
+    check_size(member.file_size)
     with opened(archive, member) as stream:
         _copy(stream, target)
 
@@ -102,10 +102,10 @@ def _only_member(archive: ZipFile) -> ZipInfo:
 def _copy(stream: IO[bytes] | BufferedIOBase, target: Path) -> None:
     with target.open("wb") as file:
         while block := stream.read(2**20):
-            _check_size(file.tell() + len(block))
+            check_size(file.tell() + len(block))
             file.write(block)
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         raise TooLarge(f"Unpacked, the file is over {MAX_UNPACKED_BYTES / 2**30:g} GiB. Split it into smaller files.")

@@ -1,7 +1,7 @@
 """Reads a file of ratings or events."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from app.engine.data.trends import CLOCK_SKEW
 from app.formats import names
-from app.formats.attributes import MAX_TEXT_LENGTH
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
 from app.formats.numbers import NumberReader
@@ -23,6 +22,7 @@ from app.formats.roles import interaction_roles, known_export
 from app.formats.rows import ABSENT, Coded, InteractionRows, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
+from app.formats.titles import Titles
 from app.progress import Progress
 from app.values import MAX_VALUE, RATING, UNDATED, USUAL_TYPES, iso, now
 
@@ -147,7 +147,7 @@ class _Gathered:
     def __init__(self) -> None:
         self.codes: dict[str, dict[str, int]] = defaultdict(dict)
         self.arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self.titles: Counter[tuple[str, str]] = Counter()
+        self.titles = Titles()
 
     def add(self, rows: pl.DataFrame) -> None:
         for role in _ID_ROLES:
@@ -156,21 +156,13 @@ class _Gathered:
             coded = rows[role].replace_strict(distinct, codes, default=ABSENT, return_dtype=pl.Int32)
             self.arrays[role].append(coded.to_numpy())
         if "title" in rows:
-            for item, title, count in (
-                rows.drop_nulls("title").group_by("item", "title", maintain_order=True).len().iter_rows()
-            ):
-                self.titles[item, title] += count
+            self.titles.add(rows)
         self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
         self.arrays["time"].append(rows["micros"].fill_null(UNDATED).to_numpy())
 
     def rows(self) -> InteractionRows:
         user, item, type, order = (Coded(self._joined(role), list(self.codes[role])) for role in _ID_ROLES)
-        # The commonest, since a few lines of most shops say "damaged" or "check" there.
-        titles = {
-            key: title
-            for (key, title), _ in self.titles.most_common()[::-1]
-            if len(title) <= MAX_TEXT_LENGTH and "\0" not in title
-        }
+        titles = self.titles.commonest()
         return InteractionRows(user, item, type, order, self._joined("value"), self._joined("time"), titles)
 
     def _joined(self, role: str) -> NDArray[Any]:

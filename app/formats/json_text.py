@@ -1,21 +1,34 @@
 """JSON and JSON Lines as a source of rows."""
 
+import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from app.errors import Invalid, TooLarge
 from app.formats import json_records
+from app.formats.batching import CELL_BYTES, bounded
 from app.formats.json_records import Numbered
 from app.formats.options import ImportOptions
-from app.formats.sources import as_cells, as_text, check_width, kept_exactly
+from app.formats.sources import as_text, check_width, kept_exactly
+from app.formats.spill import Place, Spill
 from app.progress import Progress
 
 # A document is held in memory, where it takes about ten times its size.
 MAX_DOCUMENT_BYTES = 128 * 2**20
-BATCH_VALUES = 200_000
+MAX_KEYS_LENGTH = 10_000_000
+
+
+class _Row(NamedTuple):
+    line: int
+    fault: str | None
+    # The column and the text of each value, and whether that was a string.
+    columns: list[int]
+    texts: list[str]
+    are_strings: list[bool]
 
 
 def is_json(start: bytes) -> bool:
@@ -23,12 +36,12 @@ def is_json(start: bytes) -> bool:
 
 
 class JsonText:
-    """Any record may bring a new key, so the file is parsed first, and its rows wait in `folder`."""
+    """Any record may bring a new key, so the file is parsed first, and its rows wait in `spill`."""
 
-    def __init__(self, path: Path, options: ImportOptions, folder: Path) -> None:
-        self.folder = folder
-        self.parts: list[Path] = []
-        self.keys: dict[str, None] = {}
+    def __init__(self, path: Path, options: ImportOptions, spill: Spill) -> None:
+        self.spill = spill
+        self.parts: list[Place] = []
+        self.keys: dict[str, int] = {}
         with path.open("rb") as raw:
             self.encoding = options.encoding or json.detect_encoding(raw.read(4))
         try:
@@ -55,34 +68,44 @@ class JsonText:
 
     def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
         for done, part in enumerate(self.parts, 1):
-            yield pl.read_parquet(part, glob=False)
+            rows, width, packed = self.spill.get(part)
+            filled = pl.read_ipc(io.BytesIO(packed))
+            cells = pl.repeat("", len(rows) * width, eager=True).scatter(filled["at"], filled["text"])
+            yield rows.with_columns(cells=cells.reshape((len(rows), width)).arr.to_list())
             progress(done / len(self.parts))
 
     def _keep(self, records: Iterator[Numbered]) -> None:
-        batch: list[Numbered] = []
-        for line, record in records:
-            if not record:
-                continue
-            if isinstance(record, dict) and not record.keys() <= self.keys.keys():
-                self.keys |= dict.fromkeys(record)
-                check_width(len(self.keys))
-            batch.append((line, record))
-            if len(batch) * max(len(self.keys), 1) >= BATCH_VALUES:
-                self._write(batch)
-                batch = []
-        if batch:
-            self._write(batch)
+        rows = (self._row(line, record) for line, record in records if record)
+        for batch in bounded(rows, lambda row: sum(map(len, row.texts)) + CELL_BYTES * (len(self.keys) + 4)):
+            # The last row may have brought thousands of keys, which would widen all those before it.
+            for part in bounded(batch, lambda _: CELL_BYTES * len(self.keys)):
+                self._write(part)
 
-    def _write(self, batch: list[Numbered]) -> None:
-        records = [record if isinstance(record, dict) else {} for _, record in batch]
-        faults = [record if isinstance(record, str) else None for _, record in batch]
-        columns = [_texts([record.get(key) for record in records]) for key in self.keys]
-        rows = pl.DataFrame({"line": [line for line, _ in batch], "fault": pl.Series(faults, dtype=pl.String)})
-        self.parts.append(self.folder / f"{len(self.parts)}.parquet")
-        rows.with_columns(as_cells(columns or [pl.lit("")])).write_parquet(self.parts[-1], compression="lz4")
+    def _row(self, line: int, record: dict[str, object] | str) -> _Row:
+        if isinstance(record, str):
+            return _Row(line, record, [], [], [])
+        if not record.keys() <= self.keys.keys():
+            for key in record:
+                self.keys.setdefault(key, len(self.keys))
+            check_width(len(self.keys))
+            if sum(len(str(key)) for key in self.keys) > MAX_KEYS_LENGTH:
+                raise TooLarge(f"The JSON's keys come to over {MAX_KEYS_LENGTH:,} characters. Shorten them.")
+        texts = [value if type(value) is str else as_text(value) for value in record.values()]
+        are_strings = [type(value) is str for value in record.values()]
+        return _Row(line, None, [self.keys[key] for key in record], texts, are_strings)
 
-
-def _texts(values: list[object]) -> pl.Expr:
-    strings = pl.Series([value if isinstance(value, str) else None for value in values], dtype=pl.String)
-    others = pl.Series([None if isinstance(value, str) else as_text(value) for value in values], dtype=pl.String)
-    return kept_exactly(pl.lit(strings)).fill_null(pl.lit(others))
+    def _write(self, batch: list[_Row]) -> None:
+        width, text, packed = max(len(self.keys), 1), pl.col("text"), io.BytesIO()
+        filled = pl.DataFrame(
+            {
+                "at": [k * width + column for k, row in enumerate(batch) for column in row.columns],
+                "text": [each for row in batch for each in row.texts],
+                "is_string": [each for row in batch for each in row.are_strings],
+            },
+            {"at": pl.UInt32, "text": pl.String, "is_string": pl.Boolean},
+        )
+        filled = filled.select("at", text=pl.when("is_string").then(kept_exactly(text)).otherwise(text))
+        filled.write_ipc(packed, compression="lz4")
+        faults = pl.Series([row.fault for row in batch], dtype=pl.String)
+        rows = pl.DataFrame({"line": [row.line for row in batch], "fault": faults})
+        self.parts.append(self.spill.put((rows, width, packed.getvalue())))

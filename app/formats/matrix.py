@@ -11,8 +11,9 @@ from app.formats import names
 from app.formats.cells import UNKNOWN
 from app.formats.layout import Grid
 from app.formats.ranges import Range
-from app.formats.sources import CELLS, Source, unheard
+from app.formats.sources import CELLS, Source, bounded_rows, text_sizes, unheard
 from app.progress import Progress
+from app.values import MAX_ID_LENGTH
 
 _TITLED = r"(?s)^(\d+): +(.+)$"
 
@@ -21,9 +22,11 @@ class Matrix:
     def __init__(self, source: Source, grid: Grid, has_user_rows: bool, value: str) -> None:
         self.source, self.grid = source, grid
         self.down, self.across = ("user", "item") if has_user_rows else ("item", "user")
+        # The start of a label tells whether it is a summary or has a title.
+        start = pl.col("label").unique(maintain_order=True).str.head(2 * MAX_ID_LENGTH)
         labels = {
             self.across: grid.labels,
-            self.down: [label for rows in self._rows(unheard) for label in rows["label"].unique(maintain_order=True)],
+            self.down: [label for rows in self._rows(unheard) for label in rows.select(start).to_series()],
         }
         self.left_out = {side: names.summaries(labels[side]) for side in labels}
         kept = {
@@ -71,7 +74,9 @@ class Matrix:
                 .with_columns(labels.gather(pl.col("position").clip(0, len(self.grid.labels))).alias(self.across))
                 .filter(~pl.col(side).is_in(summaries) for side, summaries in self.left_out.items())
             )
-            yield cells.select("line", cells=pl.concat_list(*ids.values(), value, *title), **_faults(cells))
+            # Each cell now has both of its labels, and a label may be a long title.
+            for part in bounded_rows(cells, text_sizes(cells["user"]) + text_sizes(cells["item"])):
+                yield part.select("line", cells=pl.concat_list(*ids.values(), value, *title), **_faults(part))
 
     def _rows(self, progress: Progress) -> Iterator[pl.DataFrame]:
         for batch in self.source.batches(progress):

@@ -26,6 +26,7 @@ class Layout:
     columns: tuple[str, ...]
 
 
+_CELL = pl.col("cell")
 _RATINGS = ("user_id", "item_id", "rating", "timestamp")
 LAYOUTS = {
     "u.item": Layout("items", "|", ("item_id", "title", "release_date", "video_release_date", "imdb_url", *GENRES)),
@@ -49,20 +50,27 @@ def delimiter(filename: str, text: str) -> str | None:
     return found.delimiter if found and layout(filename, len(first_line.split(found.delimiter))) else None
 
 
-def with_derived(cells: dict[str, pl.Series], header: list[str], published: Layout | None) -> dict[str, pl.Series]:
-    """Gives a file of films its genres as tags and its years, and one of users the names of their occupations."""
+def with_derived(
+    cells: dict[str, pl.DataFrame], header: list[str], published: Layout | None
+) -> dict[str, pl.DataFrame]:
+    """Gives a file of films its genres as tags and its years, and one of users the names of their occupations.
+
+    Each column has a `row` and a `cell` for those of its cells that are not blank.
+    """
     if published is LAYOUTS["users.dat"]:
-        return cells | {"occupation": cells["occupation"].replace({str(k): job for k, job in enumerate(OCCUPATIONS)})}
+        jobs = {str(k): job for k, job in enumerate(OCCUPATIONS)}
+        return cells | {"occupation": cells["occupation"].with_columns(_CELL.replace(jobs))}
     if published is LAYOUTS["u.item"]:
-        flagged = (pl.when(pl.lit(cells[genre]) == "1").then(pl.lit(genre)) for genre in GENRES[1:])
-        genres = pl.select(pl.concat_str(flagged, separator="|", ignore_nulls=True)).to_series()
+        flagged = (cells[genre].filter(_CELL == "1").select("row", cell=pl.lit(genre)) for genre in GENRES[1:])
+        genres = pl.concat(flagged).group_by("row").agg(_CELL.str.join("|")).sort("row")
         others = {name: column for name, column in cells.items() if name not in GENRES}
-        return others | {"genres": genres.replace("", None), "year": _year(cells["title"])}
+        return others | {"genres": genres, "year": _years(cells["title"])}
     if published is LAYOUTS["movies.dat"] or [names.key(name) for name in header] == ["movieid", "title", "genres"]:
         _, title, tags = header
-        return cells | {tags: cells[tags].replace(["(no genres listed)", "unknown"], None), "year": _year(cells[title])}
+        genres = cells[tags].filter(~_CELL.is_in(["(no genres listed)", "unknown"]))
+        return cells | {tags: genres, "year": _years(cells[title])}
     return cells
 
 
-def _year(titles: pl.Series) -> pl.Series:
-    return titles.str.extract(r".*\(((?:18|19|20)\d\d)(?:[-–]\d*)?\)")
+def _years(titles: pl.DataFrame) -> pl.DataFrame:
+    return titles.with_columns(_CELL.str.extract(r".*\(((?:18|19|20)\d\d)(?:[-–]\d*)?\)")).drop_nulls()

@@ -1,12 +1,13 @@
 """Typed rows, as readers hand them to the store."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.formats.spill import Spilled
 from app.values import RATING, Attributes, AttributeType
 
 Kind = Literal["ratings", "events", "items", "users"]
@@ -53,7 +54,7 @@ class InteractionRows:
     value: NDArray[np.float64]
     time: NDArray[np.int64]
     # What order lines call their items.
-    titles: dict[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.value)
@@ -93,17 +94,20 @@ class InteractionRows:
 
 @dataclass(frozen=True)
 class RecordRows:
-    """Items or users, each once. A value of None clears that attribute."""
+    """Items or users, each once, whose values wait on disk. A value of None clears that attribute."""
 
-    attributes: dict[str, Attributes]
+    attributes: Spilled[Attributes]
     types: dict[str, AttributeType]
     # By id, the values of the columns in `STATE_TYPES`.
-    states: dict[str, dict[str, Any]] = field(default_factory=dict)
+    states: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     # The ids of rejected rows, which a snapshot must not withdraw.
     rejected: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.attributes)
+
+    def without(self, ids: Collection[str]) -> Self:
+        return replace(self, attributes=self.attributes.without(ids))
 
 
 @dataclass

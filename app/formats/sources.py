@@ -8,6 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from app.errors import Invalid, TooLarge
+from app.formats import batching
 from app.formats.escaping import escaped
 from app.progress import Progress
 
@@ -43,6 +44,34 @@ def head(source: Source) -> tuple[list[int], list[Row]]:
     if first is None:
         raise Invalid("The file is empty.")
     return first["line"].to_list(), [[cell.strip() for cell in row] for row in first["cells"].to_list()]
+
+
+def text_sizes(values: pl.Series) -> pl.Series:
+    """About how many bytes each value takes as text. Whatever is in a list counts as a cell of its own."""
+    type = values.dtype
+    if isinstance(type, pl.Struct):
+        return sum(map(text_sizes, values.struct.unnest()), pl.zeros(len(values), pl.Int64, eager=True))
+    if isinstance(type, pl.List | pl.Array):
+        lists = values.arr.to_list() if isinstance(type, pl.Array) else values
+        lengths = lists.list.len().fill_null(0).cast(pl.Int64)
+        elements = text_sizes(lists.explode(empty_as_null=False, keep_nulls=False)) + batching.CELL_BYTES
+        totals, ends = pl.concat([pl.Series([0]), elements.cum_sum()]), lengths.cum_sum()
+        return totals.gather(ends) - totals.gather(ends - lengths)
+    if type == pl.String:
+        return values.str.len_bytes().fill_null(0).cast(pl.Int64)
+    if type in (pl.Categorical, pl.Enum):
+        return values.cat.len_bytes().fill_null(0).cast(pl.Int64)
+    if type == pl.Binary:
+        return values.bin.size().fill_null(0).cast(pl.Int64)
+    return pl.zeros(len(values), pl.Int64, eager=True)
+
+
+def bounded_rows(rows: pl.DataFrame, sizes: pl.Series, limit: int | None = None) -> Iterator[pl.DataFrame]:
+    """In order, in parts whose sizes come to about the limit at most, which is `BATCH_BYTES` unless given."""
+    start = 0
+    for length in ((sizes.cum_sum() - sizes) // (limit or batching.BATCH_BYTES)).rle().struct.field("len"):
+        yield rows.slice(start, length)
+        start += length
 
 
 def check_width(count: int) -> None:

@@ -20,8 +20,8 @@ from app.formats.options import ImportOptions
 from app.formats.parquet import Parquet
 from app.formats.ranges import Range
 from app.formats.rows import Kind
-from app.formats.scratch import temporary_folder
 from app.formats.sources import CELLS, Row, Source, check_width, head, unheard
+from app.formats.spill import Spill
 from app.formats.workbooks import Workbook
 from app.progress import Progress
 
@@ -86,17 +86,21 @@ class Table:
 
     def batches(self, wanted: Mapping[str, int], progress: Progress) -> Iterator[pl.DataFrame]:
         """The wanted columns, trimmed and with null for blank, each row's `line`, and any `fault` in its shape."""
+        cells = {name: cell_at(k) for name, k in wanted.items()}
+        return (rows.select("line", "fault", **cells) for rows in self.rows(progress))
+
+    def rows(self, progress: Progress) -> Iterator[pl.DataFrame]:
+        """Batches of the rows of data, each with its `line`, any `fault` in its shape, and its `cells` as written."""
         for batch in self.source.batches(progress):
-            cells = {name: _cell(k) for name, k in wanted.items()}
             if self.source.columns is not None:
-                yield batch.select("line", fault="fault" if "fault" in batch else pl.lit(None, pl.String), **cells)
+                yield batch.select("line", "cells", fault="fault" if "fault" in batch else pl.lit(None, pl.String))
                 continue
             rows = batch.filter(pl.col("line") >= self.first_line + self.has_header)
             if self.has_header:
                 # Files that were joined end to end repeat their header.
-                same = [_cell(k).eq_missing(name) for k, name in enumerate(self.columns) if name][:4]
+                same = [cell_at(k).eq_missing(name) for k, name in enumerate(self.columns) if name][:4]
                 rows = rows.filter(~pl.all_horizontal(pl.col("line") > self.first_line, *same))
-            yield rows.select("line", fault=self._fault(), **cells)
+            yield rows.select("line", "cells", fault=self._fault())
 
     def _fault(self) -> pl.Expr:
         width, count = len(self.columns), CELLS.list.len()
@@ -115,12 +119,12 @@ class Table:
 
 @contextmanager
 def open_table(path: Path, filename: str, kind: Kind, options: ImportOptions) -> Iterator[Table]:
-    with unpacked(path, filename) as (plain, name), temporary_folder() as folder:
-        source = _source(plain, name, options, Path(folder))
+    with unpacked(path, filename) as (plain, name), Spill() as spill:
+        source = _source(plain, name, options, spill)
         yield Table(Range(source, options.range) if options.range else source, name, kind, options)
 
 
-def _source(path: Path, name: str, options: ImportOptions, folder: Path) -> Source:
+def _source(path: Path, name: str, options: ImportOptions, spill: Spill) -> Source:
     with path.open("rb") as file:
         start = file.read(4096)
     if start.startswith((_XLS_START, *ZIP_STARTS)):
@@ -131,7 +135,7 @@ def _source(path: Path, name: str, options: ImportOptions, folder: Path) -> Sour
     if start.startswith(b"PAR1") and not start[4:5].isalnum():
         return Parquet(path)
     if options.delimiter is None and is_json(start):
-        return JsonText(path, options, folder)
+        return JsonText(path, options, spill)
     return DelimitedText(path, name, options)
 
 
@@ -149,7 +153,7 @@ def _as_matrix(source: Source, lines: list[int], rows: list[Row], kind: Kind, op
     return Matrix(source, grid, layout == "user-rows", "rating" if kind == "ratings" else "value")
 
 
-def _cell(position: int) -> pl.Expr:
+def cell_at(position: int) -> pl.Expr:
     return CELLS.list.get(position, null_on_oob=True).str.strip_chars().replace("", None)
 
 

@@ -22,6 +22,7 @@ _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?([0-2]\d)([0-5]\d)([0-
 # Spreadsheets count days from 1899-12-30. This range is 1927 to 2100.
 _SERIALS = (10_000, 73_050)
 _SERIAL_OF_1970 = 25_569
+_MOST_COMPARED = 1_000_000
 
 
 def is_date(cells: pl.Series) -> pl.Series:
@@ -42,9 +43,21 @@ class TimeReader:
             micros = micros.fill_null(self._from_text(cells.set(numbers.is_not_null(), None)))
         return micros.set(~micros.is_between(EARLIEST, LATEST), None)
 
+    def survey(self) -> None:
+        """Lets all the distinct numbers of the column say what they are, where otherwise the first batch would."""
+        seen = None
+        for cells in self.column.all_cells():
+            numbers = cells.filter(cells.cast(pl.Float64, strict=False).is_not_null())
+            forms = _forms(numbers).with_columns(hash=numbers.hash())
+            # Where there are too many to keep, those with the lowest hashes are a fair sample.
+            seen = pl.concat([forms] if seen is None else [seen, forms]).unique("hash")
+            seen = seen.bottom_k(_MOST_COMPARED, by="hash")
+        if seen is not None and len(seen):
+            self.number_form = _number_form(seen.drop("hash"))
+
     def _from_numbers(self, cells: pl.Series, numbers: pl.Series) -> pl.Series:
         if self.number_form is None and numbers.count():
-            self.number_form = _number_form(cells.filter(numbers.is_not_null()), numbers.drop_nulls())
+            self.number_form = _number_form(_forms(cells.filter(numbers.is_not_null())))
         if self.number_form == "yyyymmdd":
             return self._from_text(cells)
         if self.number_form == "year":
@@ -89,14 +102,21 @@ class TimeReader:
         raise Invalid(f"In {self.column.name!r}, {doubt}. Set date_order to dmy or mdy.")
 
 
-def _number_form(cells: pl.Series, numbers: pl.Series) -> str:
+def _forms(cells: pl.Series) -> pl.DataFrame:
+    """Which forms of date each of these numbers could have."""
+    numbers = cells.cast(pl.Float64)
+    return pl.DataFrame(
+        {
+            "yyyymmdd": cells.str.contains(_COMPACT),
+            "year": numbers.is_between(1900, 2100),
+            "spreadsheet serial": numbers.is_between(*_SERIALS),
+        }
+    )
+
+
+def _number_form(forms: pl.DataFrame) -> str:
     """Dates written as numbers would be absurd as Unix times, most of them in the first hours of 1970."""
-    forms = {
-        "yyyymmdd": cells.str.contains(_COMPACT),
-        "year": numbers.is_between(1900, 2100),
-        "spreadsheet serial": numbers.is_between(*_SERIALS),
-    }
-    return next((form for form, fits in forms.items() if fits.sum() > 0.8 * len(fits)), "unix")
+    return next((fits.name for fits in forms if fits.sum() > 0.8 * len(fits)), "unix")
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:

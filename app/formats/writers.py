@@ -77,7 +77,9 @@ def record_frames(
             name != "title" and any(names.key(name) in group for group in (*names.TITLE, {"tag", "id"}))
         )
         columns.append(
-            column.alias(f"{name}:{type_}" if is_special or column_type(name, cells, None) != type_ else name)
+            column.alias(
+                f"{name}:{type_}" if is_special or column_type(name, [cells.drop_nulls()], None) != type_ else name
+            )
         )
     for name, state in states.items():
         if any(value is not None and value is not False for value in state):

@@ -62,6 +62,14 @@ def load(
     progress: Progress,
     job: Job | None = None,
 ) -> list[Result]:
+    # Rows wait in the scratch folder from when they are read until they are stored.
+    with reporting_full_disk(), unpacking_in(home.locks.scratch()):
+        return _load(home, name, sources, options, progress, job)
+
+
+def _load(
+    home: Home, name: str, sources: Sequence[ImportFile], options: ImportOptions, progress: Progress, job: Job | None
+) -> list[Result]:
     if options.mode == "snapshot" and [source.kind for source in sources].count("items") != 1:
         raise Invalid("mode=snapshot takes one file of items, which is the whole catalog.")
     with home.database.reading() as connection:
@@ -71,8 +79,7 @@ def load(
     def part(k: int, start: float, end: float) -> Progress:
         return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
 
-    with reporting_full_disk(), unpacking_in(home.locks.scratch()):
-        files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
+    files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
     for rows, report in files:
         report.warnings += _under_another_type(rows, known)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
@@ -171,7 +178,7 @@ class _Storing:
         side: Side = "items" if kind == "items" else "users"
         known = getattr(dataset, side)
         records.declare(edit, side, rows.types)
-        counts = {"replaced": sum(position < known for position in records.set_attributes(edit, side, rows.attributes))}
+        counts = {"replaced": feeds.set_attributes(edit, side, rows, progress)}
         if side == "items":
             self._feed_size = dataset.items
             counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)

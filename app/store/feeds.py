@@ -1,19 +1,38 @@
-"""What a file does to the catalog besides setting attributes: availability, withdrawals and titles."""
+"""What a file does to items and users: it sets attributes, availability and titles, a batch at a time."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from app.errors import Conflict
+from app.formats.batching import CELL_BYTES, bounded
 from app.formats.rows import STATE_TYPES, RecordRows
-from app.store import records
+from app.progress import Progress
+from app.store import records, scans
 from app.store.edit import Edit
-from app.values import as_time
+from app.values import Side, as_time
+
+# A record takes as much memory besides its values as this many cells.
+_RECORD_CELLS = 16
+
+
+def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress) -> int:
+    """Returns how many of the items or users were there before."""
+    known, keys, done = getattr(edit.dataset, side), list(rows.attributes), 0
+    positions = edit.positions(side, keys)
+    # A row is merged with what is stored for it, and either may be large.
+    sizes = scans.sizes(edit.connection, edit.dataset, side, positions[positions < known].tolist())
+    blanks = CELL_BYTES * (len(rows.types) + _RECORD_CELLS)
+    pairs = zip(keys, positions.tolist(), strict=True)
+    for batch in bounded(pairs, lambda pair: rows.attributes.size(pair[0]) + sizes.get(pair[1], 0) + blanks):
+        records.set_attributes(edit, side, {key: rows.attributes[key] for key, _ in batch})
+        progress((done := done + len(batch)) / len(keys))
+    return len(sizes)
 
 
 def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, force: bool) -> dict[str, int]:
     """Items in the file come back if they were deleted. `known` is the number of items before this file."""
-    items = records.changed_items(edit.connection, edit.dataset, 0)
+    items = scans.states(edit.connection, edit.dataset)
     listed = [item for item in items[:known] if not (item.withdrawn or item.deleted)]
     absent = [i.position for i in listed if snapshot and i.key not in rows.attributes and i.key not in rows.rejected]
     if 2 * len(absent) > len(listed) and not force:
@@ -40,8 +59,9 @@ def give_titles(edit: Edit, titles: Mapping[str, str]) -> int:
     """To the items that have none."""
     if edit.dataset.attribute_types["items"].setdefault("title", "text") != "text":
         return 0
-    items = records.changed_items(edit.connection, edit.dataset, 0)
-    untitled = (item.key for item in items if "title" not in item.attributes and not item.deleted)
-    return len(
-        records.set_attributes(edit, "items", {key: {"title": titles[key]} for key in untitled if key in titles})
-    )
+    titled = 0
+    for items in scans.chosen(edit.connection, edit.dataset, "items", list(edit.find("items", list(titles)).values())):
+        untitled = (item.key for item in items if "title" not in item.attributes and not item.deleted)
+        for batch in bounded(((key, titles[key]) for key in untitled), lambda pair: len(pair[1])):
+            titled += len(records.set_attributes(edit, "items", {key: {"title": title} for key, title in batch}))
+    return titled

@@ -4,7 +4,14 @@ from app.formats.interactions import read_interactions
 from app.formats.options import ImportOptions
 from app.formats.records import read_records
 from app.formats.rows import ABSENT
+from app.formats.scratch import unpacking_in
 from app.values import iso
+
+
+@pytest.fixture(autouse=True)
+def _scratch(tmp_path):
+    with unpacking_in(tmp_path):
+        yield
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from app.errors import Invalid, TooLarge
-from app.formats import json_text, parquet, workbooks
+from app.formats import batching, json_text, parquet, workbooks
 from app.formats.escaping import unescaped
 from app.formats.factor_tables import read_areas
 from app.formats.options import ImportOptions
@@ -107,7 +107,7 @@ def test_parquet_is_read_in_batches(interactions, monkeypatch):
 
 
 def test_a_key_may_come_late(records, monkeypatch):
-    monkeypatch.setattr(json_text, "BATCH_VALUES", 2)
+    monkeypatch.setattr(batching, "BATCH_BYTES", 2)
     rows, _ = records(as_lines([*({"id": k} for k in range(5)), {"id": 2**70, "colour": "red"}]))
     assert (rows.attributes["0"], rows.attributes[str(2**70)]) == ({"colour": None}, {"colour": "red"})
 
