@@ -6,7 +6,7 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from app.engine.runtime.cache import DERIVED
+from app.engine.runtime.cache import Cache
 from app.errors import Invalid
 
 MAX_LENGTH, MAX_DEPTH = 4000, 20
@@ -43,6 +43,8 @@ NUMBER: /[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?/
 %ignore /\s+/
 """
 EXAMPLE = 'genres = "Comedy" AND NOT (year < 1990 OR price IN [5, 10])'
+# Small, since a filter often has a value of one request's own in it, and is never seen again.
+_TREES = Cache(8 * 1024**2)
 
 
 @cache
@@ -51,7 +53,7 @@ def _parser() -> Lark:
 
 
 def parse(text: str) -> Tree[Any]:
-    return DERIVED.get(_parser(), text, lambda: _parsed(text), lambda _: 1000 + 300 * len(text))
+    return _TREES.get(_parser(), text, lambda: _parsed(text), lambda _: 1000 + 300 * len(text))
 
 
 def _parsed(text: str) -> Tree[Any]:

@@ -45,6 +45,11 @@ class Cache:
         found: T = entry[0]
         return found
 
+    def drop_orphans(self) -> None:
+        """Frees what was derived from objects that have gone, without waiting for the next `get`."""
+        with self._lock:
+            self._forget_the_gone()
+
     def _forget_the_gone(self) -> None:
         while self._gone:
             self._owners.discard(owner := self._gone.popleft())

@@ -1,3 +1,8 @@
+import gc
+
+from lark import Tree
+
+from app.engine.ranking.filter_syntax import parse
 from app.engine.runtime.cache import Cache
 
 
@@ -20,3 +25,20 @@ def test_a_value_goes_with_its_owner_and_is_never_served_to_the_next_at_that_add
     for number in range(100):
         assert cache.get(Owner(), "key", lambda number=number: number, lambda _: 1) == number
     assert cache.bytes == 1
+
+
+def test_what_was_derived_from_a_deleted_object_goes_without_another_request():
+    cache = Cache(10_000)
+    cache.get(Owner(), "key", bytes, lambda _: 500)
+    cache.drop_orphans()
+    assert cache.bytes == 0
+
+
+def test_distinct_filters_do_not_pile_up():
+    def held_after(years):
+        for year in years:
+            parse(f"year > {year}")
+        gc.collect()
+        return sum(isinstance(each, Tree) for each in gc.get_objects())
+
+    assert held_after(range(3000)) + 100 > held_after(range(3000, 6000))
