@@ -9,13 +9,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, WithJsonSchema
 
 RATING = "rating"
-# Types of event that are not strong evidence for an item, as shops and analytics tools name them.
-IMPRESSIONS = ("impression", "view_item_list")
-GLANCES = ("view", "click", "viewed", "clicked", "page_view", "pageview", "view_item", "select_item", "product_viewed")
-SECOND_THOUGHTS = ("remove_from_cart", "product_removed_from_cart", "unlike")
-REFUSALS = ("dislike", "return", "disliked", "returned", "refund", "thumbs_down", "downvote", "not_interested")
-# These are the same in any letter case.
-USUAL_TYPES = (RATING, "purchase", *IMPRESSIONS, *GLANCES, *SECOND_THOUGHTS, *REFUSALS)
 MAX_ID_LENGTH = 256
 # Squares and sums of values up to this size stay finite in single precision.
 MAX_VALUE = 1e12
@@ -123,7 +116,6 @@ class OrText:
 
 _ID_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH}
 Id = Annotated[str, BeforeValidator(as_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
-EventType = Annotated[Id, AfterValidator(lambda name: name.lower() if name.lower() in USUAL_TYPES else name)]
 Time = Annotated[
     int,
     BeforeValidator(as_time),

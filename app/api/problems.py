@@ -27,6 +27,8 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 def problem_response(problem: Problem, headers: Any = None) -> Response:
     if isinstance(problem, TryLater):
         headers = {"Retry-After": str(problem.seconds)}
+    if problem.status == 401:
+        headers = {"WWW-Authenticate": "Bearer"}
     return Response(orjson.dumps(problem.document()), problem.status, headers, MEDIA_TYPE)
 
 

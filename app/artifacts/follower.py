@@ -96,10 +96,7 @@ class Follower:
         )
         # The one before has worked out what each type means.
         policy = before.policy if policy == before.policy else policy
-        if not (afresh or few_rows) and (policy.scale, policy.overrides) == (
-            before.policy.scale,
-            before.policy.overrides,
-        ):
+        if not (afresh or few_rows) and policy.reads_rows_as(before.policy):
             tallies = before.tallies.updated(replaced, rows, policy, len(catalog))
         else:
             tallies = Tallies.of(histories.parts(), policy, len(catalog))

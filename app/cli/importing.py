@@ -85,6 +85,8 @@ def _print(result: dict[str, Any]) -> None:
     for name, value in result["understood"].items():
         if value and (text := _in_line(value)):
             output.print(f"  {name}: {text}")
+    for name, counted in result.get("new_event_types", {}).items():
+        output.print(f"  new type {name!r}, of weight {counted['weight']:g}: {counted['note']}")
     for warning in result["warnings"]:
         output.print(f"  warning: {warning}")
     for rejection in result["rejections"][:REJECTIONS_SHOWN]:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.engine.data.trends import CLOCK_SKEW
+from app.event_types import LOWER_CASE_TYPES
 from app.formats import names
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
@@ -24,7 +25,7 @@ from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
 from app.formats.titles import Titles
 from app.progress import Progress
-from app.values import MAX_VALUE, RATING, UNDATED, USUAL_TYPES, iso, now
+from app.values import MAX_VALUE, RATING, UNDATED, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")
 
@@ -97,8 +98,9 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     time, type = pl.col("time"), pl.col("type")
     tidy = {role: as_ids(pl.col(role)) for role in ("user", "item")}
     tidy["order"] = pl.when(~pl.col("order").str.contains(r"^(NULL|\\N)$")).then(as_ids(pl.col("order")))
+    name = unescaped(type).str.strip_chars().replace("", None)
     tidy["type"] = (
-        pl.when(type.str.to_lowercase().is_in(USUAL_TYPES)).then(type.str.to_lowercase()).otherwise(unescaped(type))
+        pl.when(name.str.to_lowercase().is_in(LOWER_CASE_TYPES)).then(name.str.to_lowercase()).otherwise(name)
     )
     tidy["time"] = pl.when(~time.str.contains(UNKNOWN)).then(
         pl.concat_str(time, "clock", separator=" ", ignore_nulls=True) if "clock" in batch else time

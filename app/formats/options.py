@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from app.values import DEFAULT_EVENT, EventType, Strict
+from app.event_types import EventType
+from app.values import DEFAULT_EVENT, Strict
 
 Column = Annotated[str, Field(min_length=1)]
 DateOrder = Literal["dmy", "mdy"]

@@ -42,6 +42,15 @@ class Coded:
     def take(self, rows: NDArray[np.bool_]) -> Self:
         return replace(self, codes=self.codes[rows])
 
+    def renamed(self, names: Iterable[str | None]) -> "Coded":
+        """With these in place of its names, in order. Two may become one, and None drops a name that no row uses."""
+        new = Coded.of(names)
+        return Coded(np.append(new.codes, np.int32(ABSENT))[self.codes], new.names)
+
+    def without_unused_names(self) -> "Coded":
+        used = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+        return self.renamed(name if count else None for name, count in zip(self.names, used, strict=True))
+
 
 @dataclass(frozen=True)
 class InteractionRows:
@@ -61,6 +70,11 @@ class InteractionRows:
 
     def is_rating(self) -> NDArray[np.bool_]:
         return np.array([name == RATING for name in self.type.names], bool)[self.type.codes]
+
+    def where(self, kept: NDArray[np.bool_]) -> "InteractionRows":
+        columns = (self.user, self.item, self.type, self.order)
+        user, item, type_, order = (column.take(kept).without_unused_names() for column in columns)
+        return InteractionRows(user, item, type_, order, self.value[kept], self.time[kept], self.titles)
 
     def merged(self) -> "InteractionRows":
         """One row for each key. Of ratings the latest wins, then the last; events add their values."""

@@ -31,6 +31,7 @@ class UserToken:
     dataset: str
     user: str
     event_types: tuple[str, ...]
+    issued_at: int
 
 
 @dataclass(frozen=True)

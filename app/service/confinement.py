@@ -9,6 +9,7 @@ from app.engine.models.registry import AUTO
 from app.engine.ranking.filter_syntax import attributes_in
 from app.engine.ranking.filters import matching
 from app.errors import Invalid, NotFound, Problem
+from app.event_types import type_key
 from app.service.access import UserToken
 from app.service.events import Event, RatingBody
 from app.service.live import Live
@@ -16,6 +17,7 @@ from app.service.neighbors import Comparison
 from app.service.recommendations import ListRequest
 from app.service.replies import require_attributes
 from app.service.shaping import Shape
+from app.store import erasures
 from app.store.records import unknown
 from app.values import DAY, RATING, SECOND, now
 
@@ -32,6 +34,8 @@ def _forbidden(detail: str) -> Problem:
 
 class Confinement:
     def __init__(self, token: UserToken, live: Live) -> None:
+        if live.erasures and live.erasures.get(erasures.digest(live.dataset, token.user), -1) >= token.issued_at:
+            raise Problem(erasures.TOKEN_ENDED, 401)
         self._token, self._live = token, live
         self._posted: list[str] = []
         self._public = {"title", *(live.dataset.settings.public_attributes or ())} & live.world.catalog.types.keys()
@@ -111,7 +115,7 @@ class Confinement:
 
     def _admit_event(self, event: Event) -> None:
         self._require_own(event.user)
-        if event.type not in self._token.event_types:
+        if not any(_is_same_type(event.type, allowed) for allowed in self._token.event_types):
             raise _forbidden(f"This token may not send {event.type!r}. Name it in `event_types` when making the token.")
         # Or any visitor could put text of their own into everyone's lists.
         catalog = self._live.world.catalog
@@ -156,6 +160,10 @@ class Confinement:
                 for part in id_.split(" & ")
             )
         return kind in ("factor", "popularity", "baseline")
+
+
+def _is_same_type(name: str, other: str) -> bool:
+    return name == other or (RATING not in (name, other) and type_key(name) == type_key(other))
 
 
 def _is_feature_of(feature: str, attribute: str) -> bool:

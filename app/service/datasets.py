@@ -14,22 +14,25 @@ from app.engine.data.policy import EventRule
 from app.engine.data.statistics import Statistics, statistics_of
 from app.engine.ranking.filters import matching
 from app.engine.runtime.cache import DERIVED
-from app.errors import Invalid, NotFound
+from app.errors import Invalid, NotFound, Problem
+from app.event_types import FREE_SLOT, type_key
 from app.service.access import Caller
 from app.service.live import Live
 from app.service.service import Service
-from app.store import datasets, interactions, records
-from app.store.datasets import MAX_EVENT_RULES, DatasetSettings
+from app.store import attributes, datasets, interactions, purges
+from app.store.datasets import MAX_EVENT_RULES, Dataset, DatasetSettings
 from app.store.edit import editing
 from app.values import DAY, RATING, AttributeType, Id, iso
+
+PURGE_SECONDS = 10
 
 
 class SettingsBody(DatasetSettings):
     """A setting that is left out stays as it is."""
 
-    item_attributes: dict[Id, AttributeType] = {}
-    """Types for attributes of items. Stored values are converted."""
-    user_attributes: dict[Id, AttributeType] = {}
+    item_attributes: dict[Id, AttributeType | None] = {}
+    """Types for attributes of items. Stored values are converted. Null takes a declaration back."""
+    user_attributes: dict[Id, AttributeType | None] = {}
     """Types for attributes of users."""
 
 
@@ -65,18 +68,18 @@ def configure(connection: Connection, name: str, body: SettingsBody) -> None:
         dataset = edit.dataset
         given = body.model_fields_set & DatasetSettings.model_fields.keys()
         changes = {field: getattr(body, field) for field in given}
+        named = set(map(type_key, body.event_types))
+        rules = {type_: rule for type_, rule in dataset.settings.event_types.items() if type_key(type_) not in named}
         changes["event_types"] = {
-            type_: rule
-            for type_, rule in (dataset.settings.event_types | body.event_types).items()
-            if rule != EventRule()
+            type_: rule for type_, rule in (rules | body.event_types).items() if rule != EventRule()
         }
         if len(changes["event_types"]) > MAX_EVENT_RULES:
             raise Invalid(f"A dataset has rules for at most {MAX_EVENT_RULES:,} types of event. Send {{}} to drop one.")
         dataset.settings = dataset.settings.model_copy(update=changes)
         if "rating_scale" in given and body.rating_scale:
             interactions.check_scale(dataset, interactions.rating_extremes(connection, dataset))
-        records.declare(edit, "items", body.item_attributes)
-        records.declare(edit, "users", body.user_attributes)
+        attributes.declare(edit, "items", body.item_attributes)
+        attributes.declare(edit, "users", body.user_attributes)
         matching(dataset.settings.filter or "", Catalog(dataset.attribute_types["items"]), 0)
         edit.calls_for_retraining()
 
@@ -90,7 +93,9 @@ def describe(live: Live) -> DatasetReply:
         "counts": world.counts,
         **dataset.settings.model_dump(),
         "inferred_rating_scale": {"min": scale.low, "max": scale.high} if inferred else None,
-        "event_types": {name: world.policy.rule(name).model_dump() for name in types if name != RATING},
+        "event_types": {
+            name: world.policy.rule(name).model_dump() for name in types if name not in (RATING, FREE_SLOT)
+        },
         "popularity_half_life_days": world.policy.half_life / DAY if math.isfinite(world.policy.half_life) else None,
         "item_attributes": dataset.attribute_types["items"],
         "user_attributes": dataset.attribute_types["users"],
@@ -104,9 +109,18 @@ def statistics(live: Live) -> Statistics:
 
 
 async def delete(service: Service, name: str) -> None:
-    dataset = await service.write(datasets.remove, name)
+    dataset = await service.write(_remove, name)
     service.holdings.forget(name)
     await asyncio.to_thread(service.home.files.remove, dataset.uid)
+    # The deletion stands either way, and the server's watch goes on with a purge that has to wait.
+    with suppress(Problem):
+        await asyncio.to_thread(purges.purge, service.home.database, PURGE_SECONDS)
+
+
+def _remove(connection: Connection, name: str) -> Dataset:
+    dataset = datasets.remove(connection, name)
+    (purges.rewrite_users if dataset.users else purges.request)(connection)
+    return dataset
 
 
 def every(service: Service, caller: Caller) -> list[DatasetReply]:

@@ -15,7 +15,7 @@ from app.engine.ranking.recommend import MODEL, Source, Wishes, rank
 from app.errors import Invalid, NotFound
 from app.service.live import Live
 from app.service.replies import Count, Details, Listing, Namer, Ranked, WithFields
-from app.store import factors, jobs, models
+from app.store import erasures, factors, jobs, models
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import NEVER, ModelRow
@@ -133,5 +133,6 @@ def store(connection: Connection, dataset: str, name: str, body: FactorsBody, or
         models.save(connection, edit.dataset, replace(row, definition=definition, attempted_version=NEVER))
         factors.remove(connection, edit.dataset, name)
         factors.store(edit, name, "items", body.items)
-        factors.store(edit, name, "users", body.users)
+        gone = erasures.still_gone(edit, list(body.users))
+        factors.store(edit, name, "users", {user: row for user, row in body.users.items() if user not in gone})
     return jobs.add(connection, Job(dataset, "model", {"name": name}))

@@ -14,15 +14,16 @@ from app.artifacts import model_files
 from app.artifacts.files import Damaged
 from app.artifacts.follower import Follower
 from app.artifacts.home import Home
-from app.engine.models.base import Model
+from app.engine.models.base import Fitted, Model
 from app.engine.runtime.pace import may_take_long
 from app.errors import NotFound
 from app.service.live import Live
 from app.service.recommendations import warm_up
-from app.store import datasets, models
-from app.store.database import Stamp
+from app.store import datasets, erasures, models, writes
+from app.store.database import Stamp, next_read
 from app.store.datasets import Dataset
 from app.store.models import ModelRow
+from app.values import DAY, now
 
 log = logging.getLogger("likewise")
 QUICK_EDITS = 300
@@ -52,25 +53,25 @@ class Holdings:
         """All that most requests need."""
         held = self._held.get(stamp.uid) if stamp.uid else None
         live = held.live if held else None
-        return live if live and live.dataset.version >= stamp.version else None
+        return live if live and live.covers(stamp) else None
 
     def get(self, name: str, stamp: Stamp | None = None) -> Live:
         """Holds every write that was acknowledged before the stamp, or before this call, by any process."""
-        _, uid, version = stamp or self._home.database.stamp(name)
-        while uid:
+        stamp = stamp or self._home.database.stamp(name)
+        while uid := stamp.uid:
             held = self._held.get(uid) or self._held.setdefault(uid, _Held(Follower(self._home.files)))
             may_take_long(held.live is None or held.lock.locked() or self._home.database.is_remote)
             with held.lock:
                 if held.live is None:
                     self.forget(name, but=uid)
-                if held.live is None or held.live.dataset.version < version:
+                if held.live is None or not held.live.covers(stamp):
                     self._catch_up(name, uid, held, may_defer=True)
                 if held.is_behind and not (held.twin and held.twin.is_alive()):
                     held.twin = threading.Thread(target=self._take_over, args=(name, uid, held), daemon=True)
                     held.twin.start()
-                if held.live and held.live.dataset.version >= version:
+                if held.live and held.live.covers(stamp):
                     return held.live
-            _, uid, version = self._home.database.stamp(name)
+            stamp = self._home.database.stamp(name)
         self.forget(name)
         raise datasets.missing(name)
 
@@ -106,13 +107,17 @@ class Holdings:
 
     def _catch_up(self, name: str, uid: str, held: _Held, may_defer: bool) -> bool:
         """False if the dataset was replaced, or a model was, while it was being read."""
-        before = held.live
+        before, read_number = held.live, next_read()
         with self._home.database.reading() as connection:
             dataset = datasets.find(connection, name)
             if dataset is None or dataset.uid != uid:
                 return False
             rows = published = models.every(connection, dataset)
             deferring = False
+            if before and not writes.descends_from(connection, dataset, before.dataset):
+                may_take_long()
+                log.warning("%s is read afresh: the database has lost writes, or this process is far behind", name)
+                held.follower, before = Follower(self._home.files), None
             if before:
                 deferring = may_defer and (dataset.last_training, dataset.bulk_version) == (
                     before.dataset.last_training,
@@ -126,19 +131,24 @@ class Holdings:
                     or any(row.files and not _is_loaded(row, before) for row in rows.values())
                 )
             world = held.follower.catch_up(connection, dataset, keep_snapshot=deferring)
+            same_erasures = before and before.dataset.erasures == dataset.erasures
+            erased = before.erasures if before and same_erasures else erasures.since(connection, dataset, now() - DAY)
         if (loaded := self._models(name, rows, before)) is None:
             return False
-        held.live = Live(dataset, world, rows, loaded)
+        held.live = Live(dataset, world, rows, loaded, erased, read_number)
         held.is_behind = deferring and (rows != published or held.follower.snapshot != dataset.snapshot)
         return True
 
     def _models(self, name: str, rows: dict[str, ModelRow], before: Live | None) -> dict[str, Model] | None:
         loaded = {}
         for row in rows.values():
-            if row.files is None:
-                continue
             if before and _is_loaded(row, before):
                 loaded[row.name] = before.models[row.name]
+                continue
+            if not row.needs_training:
+                algorithm, params = row.definition.resolve()
+                loaded[row.name] = algorithm(params, Fitted())
+            if row.files is None or row.name in loaded:
                 continue
             try:
                 loaded[row.name] = model_files.load(self._home.files, row.files)
@@ -160,7 +170,8 @@ class Holdings:
 
 
 def _is_loaded(row: ModelRow, live: Live) -> bool:
-    return row.name in live.models and live.rows[row.name].files == row.files
+    held = live.rows[row.name] if row.name in live.models else None
+    return held is not None and held.files == row.files and (bool(row.files) or held.definition == row.definition)
 
 
 def _may_wait(row: ModelRow, live: Live) -> bool:

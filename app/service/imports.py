@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired
 
+from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts import snapshots
@@ -13,11 +14,13 @@ from app.artifacts.files import Files
 from app.artifacts.home import Home
 from app.engine.data.interactions import Interactions
 from app.errors import DiskFull, Invalid, reporting_full_disk
+from app.event_types import FREE_SLOT
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.formats.scratch import unpacking_in
 from app.progress import Progress, within
-from app.store import bulk, datasets, feeds, interactions, records
+from app.service.events import Counting, how_counted
+from app.store import attributes, bulk, datasets, erasures, event_types, feeds, interactions
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -27,6 +30,11 @@ from app.values import DEFAULT_EVENT, RATING, Side
 # An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
 SNAPSHOT_FROM_ROWS = 5000
 Result = dict[str, Any]
+WARNINGS = {
+    "outdated": "{:,} of the ratings are older than the stored ones, which stay.",
+    "erased": "{:,} of the rows are of erased users, and are not dated after the erasure. They were left out.",
+}
+LEFT_OUT_IF_NONE = (*WARNINGS, "new_event_types")
 
 
 class ImportResult(TypedDict):
@@ -39,6 +47,11 @@ class ImportResult(TypedDict):
     merged: int
     rejected: int
     replaced: int | None
+    outdated: NotRequired[int]
+    """Of the merged rows, the ratings that are older than the stored ones."""
+    erased: NotRequired[int]
+    """Of the rejected rows, those that would have brought an erased user back."""
+    new_event_types: NotRequired[dict[str, Counting]]
     titled: NotRequired[int]
     withdrawn: NotRequired[int]
     restored: NotRequired[int]
@@ -61,14 +74,22 @@ def load(
     options: ImportOptions,
     progress: Progress,
     job: Job | None = None,
+    may_retype: bool = True,
 ) -> list[Result]:
+    """`may_retype` is whether a file's headings may change the types of attributes, which are settings."""
     # Rows wait in the scratch folder from when they are read until they are stored.
     with reporting_full_disk(), unpacking_in(home.locks.scratch()):
-        return _load(home, name, sources, options, progress, job)
+        return _load(home, name, sources, options, progress, job, may_retype)
 
 
 def _load(
-    home: Home, name: str, sources: Sequence[ImportFile], options: ImportOptions, progress: Progress, job: Job | None
+    home: Home,
+    name: str,
+    sources: Sequence[ImportFile],
+    options: ImportOptions,
+    progress: Progress,
+    job: Job | None,
+    may_retype: bool,
 ) -> list[Result]:
     if options.mode == "snapshot" and [source.kind for source in sources].count("items") != 1:
         raise Invalid("mode=snapshot takes one file of items, which is the whole catalog.")
@@ -84,14 +105,19 @@ def _load(
         report.warnings += _under_another_type(rows, known)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
-        return [_result(source, *file, {"replaced": None}) for source, file in zip(sources, files, strict=True)]
+        with home.database.reading() as connection:
+            return [
+                _result(source, rows, report, _foreseen(connection, known, rows))
+                for source, (rows, report) in zip(sources, files, strict=True)
+                if isinstance(rows, InteractionRows)
+            ]
 
     superseded = None
     with _giving_space_back(home) as written, home.database.writing() as connection:
         if job:
             job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
-            storing, dataset = _Storing(edit, options, skip_interactions=options.dry_run and large), edit.dataset
+            storing, dataset = _Storing(edit, options, options.dry_run and large, may_retype), edit.dataset
             results = [
                 _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
                 for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
@@ -148,7 +174,8 @@ def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> l
     """One export may have been loaded with `event_type`, and the next without."""
     if not isinstance(rows, InteractionRows) or not rows.order.names:
         return []
-    new, old = set(rows.type.names), set(known.event_types) - {RATING}
+    new = set(event_types.spelled_as_known(known.event_types, rows.type.names))
+    old = set(known.event_types) - {RATING, FREE_SLOT}
     if not old or new & old or DEFAULT_EVENT not in new | old:
         return []
     return [
@@ -158,7 +185,8 @@ def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> l
 
 
 class _Storing:
-    def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool) -> None:
+    def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool, may_retype: bool) -> None:
+        self._may_retype = may_retype
         self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
         self._feed_size = 0
         # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
@@ -169,16 +197,23 @@ class _Storing:
         edit, dataset = self._edit, self._edit.dataset
         if isinstance(rows, InteractionRows):
             if self._skip_interactions:
-                return {"replaced": None}
+                return _foreseen(edit.connection, dataset, rows)
             before = interactions.count(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress)
-            self._every_row = None if before else stored
-            replaced = len(rows) - (interactions.count(edit.connection, dataset) - before)
-            return {"replaced": replaced} | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
+            self._every_row = None if before else stored.as_histories
+            return {
+                "stored": stored.written,
+                "replaced": stored.written - (interactions.count(edit.connection, dataset) - before),
+                "outdated": stored.outdated,
+                "erased": int(stored.erased.sum()),
+                "new_event_types": how_counted(dataset, stored.new_types),
+            } | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
         side: Side = "items" if kind == "items" else "users"
         known = getattr(dataset, side)
-        records.declare(edit, side, rows.types)
-        counts = {"replaced": feeds.set_attributes(edit, side, rows, progress)}
+        attributes.adopt(edit, side, rows.types, self._may_retype)
+        gone = erasures.still_gone(edit, list(rows.attributes)) if side == "users" else set()
+        counts = {"replaced": feeds.set_attributes(edit, side, rows, progress, leaving_out=gone)}
+        counts |= {"stored": len(rows) - len(gone), "erased": len(gone)}
         if side == "items":
             self._feed_size = dataset.items
             counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
@@ -198,16 +233,26 @@ class _Storing:
         return snapshots.write(files, self._edit.connection, self._edit.dataset)
 
 
+def _foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows) -> Result:
+    """What can be told of the rows without storing them."""
+    erased = int(erasures.old_rows(connection, dataset, rows).sum())
+    names = dict.fromkeys(event_types.spelled_as_known(dataset.event_types, rows.type.names))
+    new_types = how_counted(dataset, (name for name in names if name not in dataset.event_types))
+    return {"stored": len(rows) - erased, "replaced": None, "erased": erased, "new_event_types": new_types}
+
+
 def _result(source: ImportFile, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
+    stored, rejected = counts.get("stored", len(rows)), report.rejected + counts.get("erased", 0)
     return {
         "kind": source.kind,
         "filename": source.filename,
         "read": report.read,
-        "stored": len(rows),
-        "merged": report.read - len(rows) - report.rejected,
-        "rejected": report.rejected,
-        **counts,
-        "warnings": report.warnings,
+        "stored": stored,
+        "merged": report.read - stored - rejected,
+        "rejected": rejected,
+        **{name: value for name, value in counts.items() if value or name not in LEFT_OUT_IF_NONE},
+        "warnings": report.warnings
+        + [text.format(counts[name]) for name, text in WARNINGS.items() if counts.get(name)],
         "rejections": report.rejections,
         "understood": report.understood,
     }

@@ -9,6 +9,7 @@ from app.engine.models.base import Model
 from app.engine.models.registry import ALGORITHMS, AUTO
 from app.errors import Conflict, NotFound, choices
 from app.store import records
+from app.store.database import Stamp
 from app.store.datasets import Dataset
 from app.store.models import ModelRow
 
@@ -21,6 +22,13 @@ class Live:
     world: World
     rows: Mapping[str, ModelRow]
     models: Mapping[str, Model]
+    # When each of the last day's erased users was erased, by the hash of their id. No token lasts longer.
+    erasures: Mapping[str, int]
+    read_number: int
+
+    def covers(self, stamp: Stamp) -> bool:
+        """Whether it holds every write that the stamp has seen."""
+        return self.dataset.write_id == stamp.write_id or self.read_number > stamp.read_number
 
     def row(self, name: str) -> ModelRow:
         if name not in self.rows:
@@ -38,8 +46,8 @@ class Live:
         if reason := self.row(name).reason:
             raise Conflict(f"The model {name!r} could not be trained. {reason}")
         raise Conflict(
-            f"The model {name!r} is not trained yet. Wait for its turn, run `likewise train {self.dataset.name}`, "
-            f"or POST /v1/datasets/{self.dataset.name}/train?wait=true."
+            f"The model {name!r} is not trained yet. GET /v1/datasets/{self.dataset.name}/models/{name} says what it "
+            f"waits for. To train it now, POST /v1/datasets/{self.dataset.name}/train?wait=true."
         )
 
     def scorer(self, name: str) -> Model | None:

@@ -1,12 +1,14 @@
 """Defining, describing and deleting models."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Any, Literal, NotRequired
 
 import numpy as np
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app.artifacts.home import Home
 from app.engine.content.space import SpaceParams
 from app.engine.content.text import require_libraries
 from app.engine.models.profiles import ProfileModel
@@ -20,7 +22,8 @@ from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training.budget import require_memory
-from app.values import Strict
+from app.training.schedule import next_training
+from app.values import SECOND, Strict, iso, now
 
 
 class ModelReply(TypedDict):
@@ -30,12 +33,37 @@ class ModelReply(TypedDict):
     state: Literal["ready", "stale", "untrained", "unavailable"]
     trained: dict[str, Any] | None
     reason: str | None
+    waiting_for: str | None
+    """What must happen before it is trained again, or null if it is up to date."""
     weights: NotRequired[dict[str, Any]]
     held_out: NotRequired[dict[str, Any] | None]
     tuning: NotRequired[dict[str, Any]]
 
 
-def describe(live: Live, name: str) -> ModelReply:
+def describe(home: Home, live: Live, names: Iterable[str]) -> list[ModelReply]:
+    with home.database.reading() as connection:
+        queue = [job for job in jobs.unfinished(connection) if job.kind != "import"]
+    return [_described(live, name, _waiting_for(home, live, live.row(name), queue)) for name in names]
+
+
+def _waiting_for(home: Home, live: Live, row: ModelRow, queue: list[Job]) -> str | None:
+    dataset = live.dataset
+    is_behind = row.is_stale(dataset) or (row.files is not None and row.name not in live.models)
+    for job in queue:
+        trains_it = job.request.get("name") == row.name or (is_behind and job.kind in ("train", "spark"))
+        if job.dataset == dataset.name and trains_it:
+            turn = "other jobs, which come before" if any(other.owner for other in queue) else "a trainer to take"
+            return f"the end of the running job {job.id}" if job.owner else f"{turn} the job {job.id}"
+    if not is_behind:
+        return None
+    if not home.settings.auto_train or (planned := next_training(dataset)) is None:
+        return f"a call of POST /v1/datasets/{dataset.name}/train"
+    if planned.at <= now():
+        return "other jobs, which come first" if queue else "a trainer to start it"
+    return f"{planned.waits_for}, expected at {iso(planned.at // SECOND * SECOND + SECOND)}"
+
+
+def _described(live: Live, name: str, waiting_for: str | None) -> ModelReply:
     row, model = live.row(name), live.models.get(name)
     params = model.params if model else row.definition.resolve()[1]
     return {
@@ -49,6 +77,7 @@ def describe(live: Live, name: str) -> ModelReply:
         else "untrained",
         "trained": row.trained and {key: value for key, value in row.trained.items() if key != "routine"},
         "reason": row.reason,
+        "waiting_for": waiting_for,
         **(model.findings if model else {}),  # type: ignore[typeddict-item]
     }
 

@@ -12,7 +12,7 @@ from app.engine.data.catalog import Item, User
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
-from app.store import datasets, interactions, records
+from app.store import attributes, datasets, erasures, interactions, records
 from app.store.edit import editing
 from app.values import Attributes, Id, Side, Strict, Time, iso
 
@@ -80,10 +80,9 @@ class HistoryRow(TypedDict):
 def write(connection: Connection, name: str, side: Side, key: str, body: UserBody, replace: bool) -> None:
     """Writing an item brings it back if it was deleted."""
     with editing(connection, name, create=True) as edit:
-        attributes = records.typed(edit, side, body.attributes or {})
-        positions = records.set_attributes(
-            edit, side, {key: attributes}, replace=replace and body.attributes is not None
-        )
+        given, replaces_all = body.attributes or {}, replace and body.attributes is not None
+        typed = attributes.typed(edit, side, given, replacing=key if replaces_all else None)
+        positions = records.set_attributes(edit, side, {key: typed}, replace=replaces_all)
         if isinstance(body, ItemBody):
             state = body.model_dump(include=body.model_fields_set - {"attributes"})
             edit.stamp(side, positions, deleted=False, **state, **({"withdrawn": False} if replace else {}))
@@ -96,6 +95,7 @@ def delete_item(connection: Connection, name: str, key: str, purge: bool) -> Non
 
 def erase_user(connection: Connection, name: str, key: str) -> None:
     with editing(connection, name) as edit:
+        erasures.record(edit, key, records.existing(edit, "users", key))
         records.erase_user(edit, key)
         # Snapshots and model files still hold the history.
         edit.calls_for_retraining()

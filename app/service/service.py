@@ -29,7 +29,7 @@ from app.service.stamps import Stamps
 from app.service.watch import Watch
 from app.settings import Settings
 from app.store import datasets, models
-from app.store.database import Stamp
+from app.store.database import Stamp, next_read
 from app.store.jobs import Job
 from app.store.migrate import migrate
 from app.store.writer import Writer
@@ -50,6 +50,7 @@ class Service:
         except BaseException:
             self.home.close()
             raise
+        self._keys_read_number = next_read()
         self.keyring, self.stamps = Keyring(self.home), Stamps(self.home.database)
         self.trainer = Trainer(self.home)
         self.holdings = Holdings(self.home, on_damage=self.train)
@@ -57,7 +58,9 @@ class Service:
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
         self._writer = Writer(self.home.database)
-        self.single_events = Gatherer[events.Event, int](lambda *call: self.write(events.store_singles, *call))
+        self.single_events = Gatherer[events.Single, events.SingleOutcome](
+            lambda *call: self.write(events.store_singles, *call)
+        )
         self._catching_up: dict[str, asyncio.Future[Live]] = {}
         self._closing = self.home.database.closing
         self._threads: list[threading.Thread] = []
@@ -115,9 +118,11 @@ class Service:
         return live
 
     async def keys_as_of(self, stamp: Stamp) -> Keyring:
-        while self.keyring.version < stamp.keys_version:
+        if self.keyring.version != stamp.keys_version and self._keys_read_number < stamp.read_number:
+            read_number = next_read()
             fresh = await asyncio.to_thread(Keyring, self.home)
-            self.keyring = max(self.keyring, fresh, key=lambda keyring: keyring.version)
+            if read_number > self._keys_read_number:
+                self.keyring, self._keys_read_number = fresh, read_number
         return self.keyring
 
     def names(self) -> list[str]:

@@ -10,9 +10,10 @@ from pydantic import model_validator
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import RATING_TYPE, Scale
 from app.engine.data.subject import Subject
+from app.event_types import EventType
 from app.service.live import Live
 from app.store.interactions import check_scale
-from app.values import DEFAULT_EVENT, RATING, EventType, Id, Number, Strict, now
+from app.values import DEFAULT_EVENT, RATING, Id, Number, Strict, now
 
 
 class HistoryEntry(Strict):
@@ -41,8 +42,8 @@ def subject_of(live: Live, user: str | None, posted: Sequence[HistoryEntry] = ()
     known = [entry for entry in known if entry.rating is None or last_rating[entry.item] is entry]
 
     names = [RATING if entry.rating is not None else entry.type or DEFAULT_EVENT for entry in known]
-    types = {name: index for index, name in enumerate(dict.fromkeys([*world.policy.types, *names]))}
-    policy = replace(world.policy, types=tuple(types))
+    policy = replace(world.policy, types=(*world.policy.types, *sorted(set(names).difference(world.policy.types))))
+    types = {name: index for index, name in enumerate(policy.types)}
     if not world.has_ratings and live.dataset.settings.scale is None:
         policy = replace(policy, scale=Scale.inferred(given))
     added = {

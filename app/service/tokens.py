@@ -10,10 +10,11 @@ from pydantic import Field, field_validator
 from typing_extensions import TypedDict
 
 from app.errors import Conflict, Problem
+from app.event_types import EventType
 from app.service.access import Caller, Keyring, UserToken
 from app.service.live import Live
 from app.service.stamps import Stamps
-from app.values import DAY, SECOND, Duration, EventType, Id, Strict, as_duration, iso
+from app.values import DAY, SECOND, Duration, Id, Strict, as_duration, iso, now
 
 ALGORITHM = "HS256"
 
@@ -55,6 +56,8 @@ def issue(keyring: Keyring, live: Live, caller: Caller, request: TokenRequest) -
     user = request.user or f"guest-{secrets.token_urlsafe(12)}"
     expires = round(time.time() + as_duration(request.expires_in) / SECOND)
     claims = {"iss": caller.key_id, "aud": name, "sub": user, "exp": expires, "events": request.event_types}
+    # In microseconds, which the standard claim `iat` is not: an erasure may follow within the second.
+    claims["issued"] = now()
     token = jwt.encode(claims, key, ALGORITHM)
     return {"token": token, "user": user, "event_types": request.event_types, "expires_at": iso(expires * SECOND)}
 
@@ -69,5 +72,6 @@ async def holder_of(keyring: Keyring, stamps: Stamps, token: bytes) -> Caller:
         issuer, dataset = str(stated.get("iss")), str(stated.get("aud"))
         if dataset.isprintable() and (key := keyring.signing_key(issuer, (await stamps.of(dataset)).uid)):
             claims = jwt.decode(token, key, [ALGORITHM], audience=dataset)
-            return Caller("read", [dataset], issuer, UserToken(dataset, claims["sub"], tuple(claims["events"])))
+            holder = UserToken(dataset, claims["sub"], tuple(claims["events"]), claims.get("issued", 0))
+            return Caller("read", [dataset], issuer, holder)
     raise Problem("The token has expired or is not valid. Ask your backend for a new one.", 401)

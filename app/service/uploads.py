@@ -11,6 +11,7 @@ from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.formats.scratch import unpacking_in
 from app.progress import Progress
+from app.service.access import Caller
 from app.service.imports import ImportFile, Result, load
 from app.service.service import Service
 from app.store import jobs as job_rows
@@ -33,7 +34,7 @@ async def received(home: Home, kind: Kind, filename: str, body: AsyncIterator[by
     return source
 
 
-async def start(service: Service, name: str, source: ImportFile, options: ImportOptions) -> Job:
+async def start(service: Service, name: str, source: ImportFile, options: ImportOptions, caller: Caller) -> Job:
     """The job removes the file."""
     home = service.home
     try:
@@ -44,7 +45,7 @@ async def start(service: Service, name: str, source: ImportFile, options: Import
 
     def work(progress: Progress) -> Result:
         try:
-            return load(home, name, [source], options, progress, job)[0]
+            return load(home, name, [source], options, progress, job, may_retype=caller.scope == "admin")[0]
         finally:
             source.path.unlink(missing_ok=True)
 
@@ -59,7 +60,7 @@ class Preview(TypedDict):
     problem: str | None
 
 
-def preview(home: Home, name: str, source: ImportFile, options: ImportOptions) -> Preview:
+def preview(home: Home, name: str, source: ImportFile, options: ImportOptions, caller: Caller) -> Preview:
     """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
     from app.formats.table import open_table
 
@@ -72,7 +73,8 @@ def preview(home: Home, name: str, source: ImportFile, options: ImportOptions) -
             shown["columns"] = [column or "" for column in table.columns]
             rows = ([*row, *[None] * len(table.columns)][: len(table.columns)] for row in table.sample[:PREVIEWED_ROWS])
             shown["rows"] = [[cell and cell[:200] for cell in row] for row in rows]
-        [shown["result"]] = load(home, name, [source], options.model_copy(update={"dry_run": True}), lambda _: None)
+        dry_run = options.model_copy(update={"dry_run": True})
+        [shown["result"]] = load(home, name, [source], dry_run, lambda _: None, may_retype=caller.scope == "admin")
     except Problem as problem:
         if problem.status >= 500:
             raise

@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable
 
 from app.artifacts.home import Home, published
+from app.engine.runtime.cache import DERIVED
 from app.engine.runtime.memory import give_back_free_memory
 from app.errors import Problem
 from app.service.holdings import Holdings
+from app.store import purges
 
 log = logging.getLogger("likewise")
 # With many datasets the rounds grow further apart, so that they take little of a core.
@@ -31,6 +33,7 @@ class Watch:
         while not self._home.database.closing.wait(rest):
             if time.monotonic() > trimmed_at + TRIM_SECONDS:
                 trimmed_at = time.monotonic()
+                DERIVED.drop_orphans()
                 give_back_free_memory()
                 self._home.locks.sweep()
             if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
@@ -48,10 +51,11 @@ class Watch:
             started = time.thread_time()
             try:
                 self._check_files()
+                purges.purge(self._home.database)
             except Problem:
                 continue
             except Exception:
-                log.exception("The model files could not be checked")
+                log.exception("The files could not be looked after")
             rest = min(max(ROUND_SECONDS, REST_FACTOR * (time.thread_time() - started)), 60)
 
     def _published(self) -> dict[str, str]:

@@ -35,22 +35,31 @@ def rows(connection: Connection, query: str, *parameters: object) -> Iterator[An
         yield from cursor.execute(query, parameters)
 
 
-def upsert_interactions(connection: Connection, batches: Iterable[Sequence[Any]], count: int) -> None:
-    """About `count` rows with the `COLUMNS`, of which no two share a key."""
+def upsert_interactions(
+    connection: Connection, batches: Iterable[Sequence[Any]], count: int, only_if: str = "TRUE"
+) -> int:
+    """About `count` rows with the `COLUMNS`, of which no two share a key. Returns how many were written.
+
+    A row replaces the stored one of its key `only_if` this SQL condition holds.
+    """
     cursor: Any = connection.connection.cursor()
+    written, replacing = 0, f"{REPLACING} WHERE {only_if}"
     if not _is_postgres(connection) or count < COPIED_FROM_ROWS:
-        statement = f"INSERT INTO interactions ({COLUMNS}) VALUES ({', '.join('?' * len(_TYPES))}) {REPLACING}"
+        statement = f"INSERT INTO interactions ({COLUMNS}) VALUES ({', '.join('?' * len(_TYPES))}) {replacing}"
         for batch in batches:
             cursor.executemany(_marked(connection, statement), batch)
-        return
+            written += cursor.rowcount
+        return written
     cursor.execute(f"CREATE TEMPORARY TABLE arriving AS SELECT {COLUMNS} FROM interactions WITH NO DATA")
     for batch in batches:
         with cursor.copy("COPY arriving FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types(_TYPES)
             for row in batch:
                 copy.write_row(row)
-        cursor.execute(f"INSERT INTO interactions ({COLUMNS}) SELECT * FROM arriving {REPLACING}; TRUNCATE arriving")
+        written += cursor.execute(f"INSERT INTO interactions ({COLUMNS}) SELECT * FROM arriving {replacing}").rowcount
+        cursor.execute("TRUNCATE arriving")
     cursor.execute("DROP TABLE arriving")
+    return written
 
 
 def refresh_statistics(connection: Connection, tables: str = "interactions, users, items") -> None:

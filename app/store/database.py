@@ -1,5 +1,6 @@
 """Connections and transactions, as the rest of Likewise sees them. Writes take turns, whatever the database."""
 
+import itertools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,15 +12,22 @@ from sqlalchemy import URL, Connection, create_engine
 
 from app.errors import Problem
 
-STAMP = "SELECT keys_version, uid, coalesce(version, 0) FROM installation LEFT JOIN datasets ON name = ?"
+STAMP = "SELECT keys_version, uid, write_id FROM installation LEFT JOIN datasets ON name = ?"
 CALLED_OFF = Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
 
 
+# Numbers this process's reads of the database as they begin, which tells which of two is the later.
+next_read = itertools.count().__next__
+
+
 class Stamp(NamedTuple):
+    """How far the keys and one dataset had got at one read. Its ids are only compared for equality."""
+
+    read_number: int
     keys_version: int
-    # None if there is no such dataset.
+    # These two are None if there is no such dataset.
     uid: str | None
-    version: int
+    write_id: int | None
 
 
 class Leases(Protocol):
@@ -70,8 +78,8 @@ class Database(ABC):
         """Every request asks, so it skips SQLAlchemy and keeps its connection."""
 
     @abstractmethod
-    def empty_log(self) -> None:
-        """Drops old copies of rows, where that is in Likewise's hands."""
+    def empty_log(self) -> bool:
+        """Drops old copies of rows, where that is in Likewise's hands. False if a reader or a writer is in the way."""
 
     def close(self) -> None:
         self.engine.dispose()

@@ -9,8 +9,9 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.engine.data.policy import EventRule, Scale
 from app.errors import NotFound
+from app.event_types import EventType
 from app.store import tables
-from app.values import RATING, AttributeType, Duration, EventType, Id, Number, Side, Strict, now
+from app.values import RATING, AttributeType, Duration, Id, Number, Side, Strict, now
 
 MAX_EVENT_RULES = 1000
 

@@ -9,15 +9,14 @@ import numpy as np
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from app.engine.arrays import Ints
-from app.errors import Invalid
-from app.store import bulk, datasets, tables
+from app.errors import Conflict
+from app.store import bulk, datasets, tables, writes
 from app.store.datasets import Dataset
 from app.values import Side, now
 
 T = TypeVar("T")
 # Stock SQLite allows 32,766 bound variables in a statement.
 KEYS_AT_ONCE = 10_000
-MAX_EVENT_TYPES = 1000
 ANALYZED_FROM_ROWS = 500
 TABLES: dict[Side, Table] = {"users": tables.users, "items": tables.items}
 
@@ -43,7 +42,7 @@ def _stamping(side: Side) -> Any:
 
 class Edit:
     def __init__(self, connection: Connection, dataset: Dataset) -> None:
-        self.connection, self.dataset = connection, dataset
+        self.connection, self.dataset, self.began_at = connection, dataset, now()
 
     def find(self, side: Side, keys: Sequence[str], by: str = "key") -> dict[str, int]:
         found: dict[str, int] = {}
@@ -74,13 +73,6 @@ class Edit:
                 bulk.refresh_statistics(self.connection, side)
         return np.array([found[key] for key in keys], np.int32)
 
-    def type_indices(self, names: Sequence[str]) -> Ints:
-        known = self.dataset.event_types
-        if len({*known, *names}) > MAX_EVENT_TYPES:
-            raise Invalid(f"A dataset has at most {MAX_EVENT_TYPES} types of event. Are these ids rather than types?")
-        known += [name for name in names if name not in known]
-        return np.array([known.index(name) for name in names], np.int16)
-
     def stamp(self, side: Side, positions: Sequence[int], **values: Any) -> None:
         """Logs a change to these users or items, and sets any of their columns."""
         values |= {"own": self.dataset.id, "version": self.dataset.version}
@@ -89,12 +81,20 @@ class Edit:
 
     def arrival_times(self, count: int) -> Ints:
         """Strictly increasing, even if the clock steps back."""
-        start = max(now(), self.dataset.last_arrival_time + 1)
+        start = max(self.began_at, self.dataset.last_arrival_time + 1)
         self.dataset.last_arrival_time = start + count - 1
         return np.arange(start, start + count)
 
     def calls_for_retraining(self) -> None:
-        self.dataset.bulk_version, self.dataset.bulk_at = self.dataset.version, now()
+        dataset = self.dataset
+        if dataset.bulk_version <= (dataset.last_training or {}).get("version", 0):
+            dataset.bulk_since = now()
+        dataset.bulk_version, dataset.bulk_at = dataset.version, now()
+
+    def require_past(self, earlier: Dataset) -> None:
+        """For publishing what was made from an earlier read of the dataset."""
+        if not writes.descends_from(self.connection, self.dataset, earlier):
+            raise Conflict("The database has lost writes that this job had read, as in a failover. Start it again.")
 
 
 @contextmanager
@@ -104,7 +104,7 @@ def editing(connection: Connection, name: str, *, create: bool = False, data: bo
         dataset = datasets.find(connection, name) or datasets.create(connection, name)
     else:
         dataset = datasets.get(connection, name)
-    dataset.version += 1
+    writes.advance(connection, dataset)
     if data:
         dataset.data_version = dataset.version
     yield Edit(connection, dataset)

@@ -1,14 +1,14 @@
 """What a file does to items and users: it sets attributes, availability and titles, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from app.errors import Conflict
 from app.formats.batching import CELL_BYTES, bounded
 from app.formats.rows import STATE_TYPES, RecordRows
 from app.progress import Progress
-from app.store import records, scans
+from app.store import attributes, records, scans
 from app.store.edit import Edit
 from app.values import Side, as_time
 
@@ -16,9 +16,9 @@ from app.values import Side, as_time
 _RECORD_CELLS = 16
 
 
-def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress) -> int:
+def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress, leaving_out: Container[str]) -> int:
     """Returns how many of the items or users were there before."""
-    known, keys, done = getattr(edit.dataset, side), list(rows.attributes), 0
+    known, keys, done = getattr(edit.dataset, side), [key for key in rows.attributes if key not in leaving_out], 0
     positions = edit.positions(side, keys)
     # A row is merged with what is stored for it, and either may be large.
     sizes = scans.sizes(edit.connection, edit.dataset, side, positions[positions < known].tolist())
@@ -57,8 +57,9 @@ def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, f
 
 def give_titles(edit: Edit, titles: Mapping[str, str]) -> int:
     """To the items that have none."""
-    if edit.dataset.attribute_types["items"].setdefault("title", "text") != "text":
+    if edit.dataset.attribute_types["items"].get("title", "text") != "text":
         return 0
+    attributes.adopt(edit, "items", {"title": "text"}, may_retype=False)
     titled = 0
     for items in scans.chosen(edit.connection, edit.dataset, "items", list(edit.find("items", list(titles)).values())):
         untitled = (item.key for item in items if "title" not in item.attributes and not item.deleted)

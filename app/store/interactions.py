@@ -1,20 +1,22 @@
 """Writing and reading ratings and events. The bulk paths sort first, and go straight to the driver."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from itertools import islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
-from app.engine.arrays import Ints
+from app.engine.arrays import Ints, Mask
 from app.engine.data.interactions import COLUMNS, Interactions, order_code
 from app.engine.data.policy import RATING_TYPE
+from app.engine.data.trends import CLOCK_SKEW
 from app.errors import Invalid
+from app.event_types import type_key
 from app.formats.rows import ABSENT, InteractionRows
 from app.progress import Progress
-from app.store import bulk
+from app.store import bulk, erasures, event_types
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.tables import interactions as table
@@ -40,16 +42,35 @@ _EVERY = """
 _ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
 
-def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None) -> Callable[[], Interactions]:
-    """Each row replaces any stored row with its key. No two of `rows` share a key.
+class Stored(NamedTuple):
+    """What became of some rows."""
 
-    Returns a function that gives these same rows by position.
+    written: int
+    # Ratings that were passed over, since the stored one is of a later time.
+    outdated: int
+    # Which of the rows tell what a user did before they were erased. Those are left out.
+    erased: Mask
+    new_types: list[str]
+    # Gives the rows by position.
+    as_histories: Callable[[], Interactions]
+
+
+def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None, keep_later: bool = True) -> Stored:
+    """Each row replaces any stored row with its key, but with `keep_later` no rating replaces one of a later time.
+
+    No two of `rows` share a key.
     """
-    dataset, is_rating = edit.dataset, rows.is_rating()
+    dataset = edit.dataset
+    if (erased := erasures.old_rows(edit.connection, dataset, rows)).any():
+        rows = rows.where(~erased)
+    if (names := event_types.spelled_as_known(dataset.event_types, rows.type.names)) != rows.type.names:
+        rows = replace(rows, type=rows.type.renamed(names)).merged()
+    is_rating = rows.is_rating()
     check_scale(dataset, rows.value[is_rating])
     user = _owners(edit, rows)
     item = edit.positions("items", rows.item.names)[rows.item.codes]
-    type_ = edit.type_indices(rows.type.names)[rows.type.codes]
+    new_types = event_types.register(edit, rows.type.names)
+    type_ = np.array([dataset.event_types.index(name) for name in rows.type.names], np.int16)[rows.type.codes]
     order = np.where(is_rating, ABSENT, rows.order.codes)
     stamp = np.where(is_rating | (order != ABSENT), 0, rows.time)
     order_ids = np.array([*rows.order.names, ""], object)
@@ -64,16 +85,29 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
             yield list(zip(repeat(dataset.id), *(column.tolist() for column in columns)))
             progress((start + len(part)) / len(rows))
 
-    bulk.upsert_interactions(edit.connection, batches(), len(rows))
+    only_if = _unless_outdated(edit.began_at) if keep_later else "TRUE"
+    written = bulk.upsert_interactions(edit.connection, batches(), len(rows), only_if)
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
     edit.stamp("users", np.unique(user).tolist())
-    codes = np.array([order_code(name) for name in order_ids], np.uint32)
-    return partial(
-        Interactions.of,
-        user,
-        dataset.users,
-        {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": codes[order]},
+
+    def as_histories() -> Interactions:
+        codes = np.array([order_code(name) for name in order_ids], np.int64)
+        columns = {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": codes[order]}
+        return Interactions.of(user, dataset.users, columns)
+
+    return Stored(written, len(rows) - written, erased, new_types, as_histories)
+
+
+def _unless_outdated(present: int) -> str:
+    """SQL for whether a row replaces the stored one of its key.
+
+    Of two dated ratings the later stays. One with no time is as new as its arrival, and so is one that is dated in the
+    future, or it could never be changed.
+    """
+    return (
+        f"NOT (interactions.type = {RATING_TYPE} AND excluded.time >= {EARLIEST} AND excluded.time < {present} "
+        f"AND excluded.time < interactions.time AND interactions.time < {present + CLOCK_SKEW})"
     )
 
 
@@ -127,8 +161,8 @@ def remove_matching(
     if item is not None:
         conditions.append(table.c.item == edit.find("items", [item]).get(item, ABSENT))
     if type is not None:
-        known = edit.dataset.event_types
-        conditions.append(table.c.type == (known.index(type) if type in known else ABSENT))
+        known = enumerate(edit.dataset.event_types)
+        conditions.append(table.c.type.in_([index for index, name in known if type_key(name) == type_key(type)]))
     elif not with_ratings:
         conditions.append(table.c.type != RATING_TYPE)
     if order is not None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from app.errors import NotFound
 from app.store.tables import installation
 from app.store.tables import keys as table
+from app.store.writes import random_id
 
 
 def add(connection: Connection, values: dict[str, Any]) -> None:
@@ -27,7 +28,8 @@ def remove(connection: Connection, id_: str) -> None:
 
 
 def raise_version(connection: Connection) -> None:
-    connection.execute(update(installation).values(keys_version=installation.c.keys_version + 1))
+    """It is random, since a database that has lost writes would repeat a count."""
+    connection.execute(update(installation).values(keys_version=random_id()))
 
 
 def with_digests(connection: Connection) -> tuple[int, str, Sequence[Any]]:

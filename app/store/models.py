@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from app.engine.models.popular import Popular
 from app.engine.models.registry import BUILT_IN, Definition
 from app.errors import Invalid
 from app.store import factors
@@ -30,8 +31,13 @@ class ModelRow:
     def is_provisional(self) -> bool:
         return bool(self.trained and self.trained.get("provisional"))
 
+    @property
+    def needs_training(self) -> bool:
+        """Popularity is read from the live sums, so it answers with no files and is never out of date."""
+        return self.definition.algorithm != Popular.algorithm
+
     def is_stale(self, dataset: Dataset) -> bool:
-        return self.attempted_version < dataset.data_version or self.is_provisional
+        return self.needs_training and (self.attempted_version < dataset.data_version or self.is_provisional)
 
 
 _OF_DATASET = select(*(table.c[part.name] for part in fields(ModelRow))).where(table.c.dataset == bindparam("dataset"))

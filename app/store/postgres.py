@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import DiskFull, Invalid, Problem
-from app.store.database import CALLED_OFF, STAMP, Database, Stamp
+from app.store.database import CALLED_OFF, STAMP, Database, Stamp, next_read
 
 log = logging.getLogger("likewise")
 
@@ -215,10 +215,11 @@ class Postgres(Database):
             yield connection
 
     def stamp(self, dataset: str) -> Stamp:
-        return Stamp._make(self._probe.rows(STAMP.replace("?", "%s"), dataset)[0])
+        return Stamp(next_read(), *self._probe.rows(STAMP.replace("?", "%s"), dataset)[0])
 
-    def empty_log(self) -> None:
+    def empty_log(self) -> bool:
         """That is the work of autovacuum."""
+        return True
 
     def close(self) -> None:
         self.closing.set()

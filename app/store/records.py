@@ -7,76 +7,15 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, select, update
 
 from app.engine.data.catalog import Item, User
-from app.engine.ranking.filter_syntax import attributes_in
-from app.errors import Invalid, NotFound
-from app.formats.attributes import convert, infer_type
-from app.store import factors, interactions, tables
+from app.errors import NotFound
+from app.store import factors, interactions, purges, tables
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, Edit, batches
-from app.values import Attributes, AttributeType, Side
-
-MAX_ATTRIBUTES = 2000
-SETTING = {"items": "item_attributes", "users": "user_attributes"}
+from app.values import Attributes, Side
 
 
 def unknown(side: Side, key: str) -> NotFound:
     return NotFound(f"There is no {side[:-1]} {key!r} in this dataset.")
-
-
-def typed(edit: Edit, side: Side, attributes: Attributes) -> Attributes:
-    """Attributes as sent, in their stored form. A new attribute takes the type of its first value."""
-    types, stored = edit.dataset.attribute_types[side], {}
-    for name, value in attributes.items():
-        # As in a file, blank is absent.
-        value = None if value in ("", []) else value
-        try:
-            if value is not None and name not in types:
-                declare(edit, side, {name: infer_type(name, value)})
-            # A column that has so far held only 0 and 1, such as stock, may be one of numbers after all.
-            if types.get(name) == "flag" and isinstance(value, int | float) and value not in (0, 1):
-                declare(edit, side, {name: "number"})
-            stored[name] = None if value is None else convert(value, types[name])
-        except ValueError as error:
-            remedy = (
-                f" Its type is {types[name]}; {SETTING[side]} in the settings can change that." if name in types else ""
-            )
-            raise Invalid(f"attributes.{name}: {error}.{remedy}") from None
-    return stored
-
-
-def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType]) -> None:
-    """Sets attributes' types. Stored values are converted, and one that cannot be refuses the change."""
-    known, table = edit.dataset.attribute_types[side], TABLES[side]
-    changed = {name: type_ for name, type_ in types.items() if known.get(name, type_) != type_}
-    for name, type_ in changed.items():
-        if (
-            side == "items"
-            and (known[name], type_) != ("flag", "number")
-            and (user := _filtering_on(edit.dataset, name))
-        ):
-            raise Invalid(f"{name!r} cannot change its type while {user} filters on it. Take that filter away first.")
-    known.update(types)
-    if len(known) > MAX_ATTRIBUTES:
-        raise Invalid(f"The {side} of a dataset have at most {MAX_ATTRIBUTES} different attributes. Use tags.")
-    if not changed:
-        return
-    query = select(table.c.position, table.c.key, table.c.attributes).where(table.c.dataset == edit.dataset.id)
-    converted = {}
-    for position, key, attributes in edit.connection.execute(query).all():
-        for name in changed.keys() & attributes.keys():
-            try:
-                attributes[name] = convert(attributes[name], changed[name])
-            except ValueError as error:
-                raise Invalid(f"{name!r} cannot become {changed[name]}, because of {key!r}: {error}.") from None
-            converted[position] = attributes
-    _write_attributes(edit, side, converted)
-
-
-def _filtering_on(dataset: Dataset, attribute: str) -> str | None:
-    filters = [("the dataset", dataset.settings.filter)]
-    for name, options in dataset.scenarios.items():
-        filters += [(f"the scenario {name!r}", part.get("filter")) for part in (options, *options.get("boosts", ()))]
-    return next((user for user, text in filters if text and attribute in attributes_in(text)), None)
 
 
 def set_attributes(edit: Edit, side: Side, records: Mapping[str, Attributes], *, replace: bool = False) -> list[int]:
@@ -90,11 +29,11 @@ def set_attributes(edit: Edit, side: Side, records: Mapping[str, Attributes], *,
             merged = given[position] if replace else before | given[position]
             if (after := {name: value for name, value in merged.items() if value not in (None, [])}) != before:
                 changed[position] = after
-    _write_attributes(edit, side, changed)
+    write_attributes(edit, side, changed)
     return positions
 
 
-def _write_attributes(edit: Edit, side: Side, attributes: Mapping[int, Attributes]) -> None:
+def write_attributes(edit: Edit, side: Side, attributes: Mapping[int, Attributes]) -> None:
     table = TABLES[side]
     statement = update(table).where(table.c.dataset == edit.dataset.id, table.c.position == bindparam("at"))
     rows = [{"at": at, "attributes": values, "version": edit.dataset.version} for at, values in attributes.items()]
@@ -115,6 +54,7 @@ def delete_item(edit: Edit, key: str, purge: bool) -> None:
     edit.stamp("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
     if purge:
         interactions.remove_matching(edit, item=key, with_ratings=True)
+        purges.request(edit.connection)
 
 
 def erase_user(edit: Edit, key: str) -> None:
@@ -123,6 +63,7 @@ def erase_user(edit: Edit, key: str) -> None:
     interactions.remove_matching(edit, user=key, with_ratings=True)
     factors.remove_user(edit, position)
     edit.stamp("users", [position], key=None, attributes={})
+    purges.request(edit.connection)
 
 
 def merge_users(edit: Edit, guest: str, user: str) -> int:

@@ -12,12 +12,13 @@ from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from app.errors import DiskFull, Problem, reporting_full_disk
-from app.store.database import CALLED_OFF, STAMP, Database, Stamp
+from app.store.database import CALLED_OFF, STAMP, Database, Stamp, next_read
 from app.store.locks import Locks
 
 # A write waits for our own, such as an import, however long they take, and for another program's only this long.
 # It waits in short spells, so that it can be called off.
 FOREIGN_SECONDS, SPELL_SECONDS = 5, 1
+CHECKPOINT_MILLISECONDS = 50
 # The file lock that our own writers hold beside the database's, which is how they are told from other programs.
 OWN_WRITE = "writer"
 LOCKED = "Another program holds the database's write lock. Nothing was stored. End its transaction, and try again."
@@ -66,18 +67,22 @@ class Sqlite(Database):
     def stamp(self, dataset: str) -> Stamp:
         with self._probe_lock:
             self._probe = self._probe or self.engine.raw_connection()
-            [row] = self._probe.driver_connection.execute(STAMP, (dataset,)).fetchall()
-        return Stamp._make(row)
+            return Stamp(next_read(), *self._probe.driver_connection.execute(STAMP, (dataset,)).fetchall()[0])
 
     def copy_to(self, path: Path) -> None:
         """As of one moment, and without holding up any write."""
         with _explained(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
-    def empty_log(self) -> None:
-        """The write-ahead log may hold old pages with erased rows. If it is in use, the next call empties it."""
+    def empty_log(self) -> bool:
         with _explained(), self.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            # The first step does the copying beside the writers. The second holds them up, so it waits only briefly.
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_MILLISECONDS}").all()
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {SPELL_SECONDS * 1000}").all()
 
     def close(self) -> None:
         with self._probe_lock:

@@ -207,8 +207,8 @@ installation = Table(
     _key("token_secret", Text),
     # It changes whenever a key is made or revoked.
     _required("keys_version", BigInteger),
-    # The erasures and deletions whose rows may still lie in the write-ahead log.
-    _required("purges_due", BigInteger),
+    # 0, or a random number while erased rows may still lie in the write-ahead log.
+    _required("purge_due", BigInteger),
 )
 
 jobs = Table(

@@ -74,8 +74,9 @@ def publish(
     """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
     unused = None if only_over and only_over.files == row.files else row.files
     try:
-        with home.database.writing() as connection, editing(connection, dataset.name, data=False):
+        with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
             jobs.require_running(connection, job)
+            edit.require_past(dataset)
             before = models.every(connection, dataset).get(row.name)
             replaced = before if before is not None and only_over in (None, before) else None
             if replaced or (is_new and before is None):

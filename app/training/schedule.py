@@ -1,15 +1,19 @@
 """When a dataset is retrained without being asked."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from app.store.datasets import Dataset
 from app.values import SECOND
 
-QUIET_AFTER_IMPORT = 3 * SECOND
+# Files often come one after another, so a run waits for a quiet moment, but only so long.
+QUIET_AFTER_IMPORT, LONGEST_WAIT_FOR_QUIET = 3 * SECOND, 10 * SECOND
 CHANGED_SHARE = 0.05
 MAX_AGE = 3600 * SECOND
 # A run is followed by a rest of several times its length, so that training never takes much of the machine.
 REST_FACTOR, MIN_REST, REST_AFTER_FAILURE = 4, 3 * SECOND, 60 * SECOND
+# Someone is waiting for an import to show, so even a small one may put off the rests of this many runs.
+RESTS_PUT_OFF = 2
 # Even one edited item may bring words and tags that no model knows. That is worth a run, after a longer rest.
 ITEM_REST_FACTOR = 5
 
@@ -26,23 +30,52 @@ class LastTraining:
     started_at: int
     finished_at: int
     failed: bool = False
+    # How many of the dataset's erasures have been purged from every file.
+    erasures: int = 0
+    # When the rests of all runs so far would be over, had none been put off.
+    rested_at: int = 0
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self | None:
+        return None if dataset.last_training is None else cls(**dataset.last_training)
+
+
+def rested_at(before: LastTraining | None, started: int, finished: int, unasked: bool) -> int:
+    earlier = before.rested_at if before else 0
+    return max(earlier, started) + (1 + REST_FACTOR) * (finished - started) if unasked else earlier
+
+
+class NextTraining(NamedTuple):
+    at: int
+    # What comes to pass at that time, in words.
+    waits_for: str
+
+
+def next_training(dataset: Dataset) -> NextTraining | None:
+    """If nothing more is written. None if the models are up to date."""
+    first_change, last_change = (max(at, dataset.created_at) for at in (dataset.bulk_since, dataset.bulk_at))
+    quiet_at = min(last_change + QUIET_AFTER_IMPORT, first_change + LONGEST_WAIT_FOR_QUIET)
+    quiet = NextTraining(quiet_at, "a pause in imports and changes to the settings")
+    if (last := LastTraining.of(dataset)) is None:
+        return quiet
+    length = last.finished_at - last.started_at
+    rest = max(REST_FACTOR * length, REST_AFTER_FAILURE if last.failed else MIN_REST)
+    rested = NextTraining(last.finished_at + rest, "the end of the trainer's rest after the last run")
+    if last.failed:
+        return rested
+    rows, items = dataset.row_edits - last.row_edits, dataset.item_edits - last.item_edits
+    much_changed = rows >= max(CHANGED_SHARE * last.rows, 1) or items >= max(CHANGED_SHARE * last.items, 1)
+    if dataset.bulk_version > last.version:
+        allowed_at = last.rested_at - RESTS_PUT_OFF * (1 + REST_FACTOR) * length
+        return quiet if much_changed else max(quiet, rested._replace(at=min(allowed_at, rested.at)))
+    if dataset.data_version <= last.version:
+        return None
+    if much_changed:
+        return rested
+    patience = min(ITEM_REST_FACTOR * rest, MAX_AGE) if items else MAX_AGE
+    enough = f"{CHANGED_SHARE:.0%} of the rows or items to change, or for enough time to pass"
+    return max(rested, NextTraining(last.finished_at + patience, enough))
 
 
 def is_due(dataset: Dataset, now: int) -> bool:
-    if now < max(dataset.bulk_at, dataset.created_at) + QUIET_AFTER_IMPORT:
-        return False
-    if dataset.last_training is None:
-        return True
-    last = LastTraining(**dataset.last_training)
-    rest = max(REST_FACTOR * (last.finished_at - last.started_at), REST_AFTER_FAILURE if last.failed else MIN_REST)
-    imported = dataset.bulk_version > last.version
-    if now < last.finished_at + rest:
-        return False
-    if last.failed or imported:
-        return True
-    return dataset.data_version > last.version and (
-        dataset.row_edits - last.row_edits >= max(CHANGED_SHARE * last.rows, 1)
-        or dataset.item_edits - last.item_edits >= max(CHANGED_SHARE * last.items, 1)
-        or (dataset.item_edits > last.item_edits and now >= last.finished_at + ITEM_REST_FACTOR * rest)
-        or now >= last.finished_at + MAX_AGE
-    )
+    return (planned := next_training(dataset)) is not None and now >= planned.at

@@ -11,18 +11,20 @@ from app.engine.models.base import CannotTrain
 from app.engine.models.registry import Definition
 from app.errors import Conflict, DiskFull, Problem
 from app.progress import Progress, within
-from app.store import datasets, jobs, models
+from app.store import datasets, jobs, models, purges, writes
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training.budget import TooLargeToTrain
 from app.training.fitting import fit_model, publish, read_dataset
-from app.training.schedule import LastTraining
+from app.training.schedule import LastTraining, rested_at
 from app.values import SECOND, now
 
 log = logging.getLogger("likewise")
 LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
+# How long a run that follows an erasure waits for readers to let go of the database's log.
+PURGE_SECONDS = 30
 
 
 def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
@@ -68,15 +70,39 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
 
     # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
     time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
-    size = (int(world.tallies.rows.sum()), len(world.catalog))
-    last = LastTraining(dataset.version, *size, dataset.row_edits, dataset.item_edits, started, now(), bool(failures))
+    before = LastTraining.of(dataset)
+    purged = before.erasures if before else 0
+    if dataset.erasures > purged:
+        with home.database.writing() as connection:
+            purges.rewrite_users(connection)
+    if purges.purge(home.database, PURGE_SECONDS if dataset.erasures > purged else 0):
+        purged = dataset.erasures
+    finished = now()
+    last = LastTraining(
+        dataset.version,
+        int(world.tallies.rows.sum()),
+        len(world.catalog),
+        dataset.row_edits,
+        dataset.item_edits,
+        started,
+        finished,
+        failed=bool(failures),
+        erasures=purged,
+        rested_at=rested_at(before, started, finished, unasked=bool(job.request.get("background"))),
+    )
     with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
         jobs.require_running(connection, job)
+        edit.require_past(dataset)
         edit.dataset.last_training = asdict(last)
         # Under the write lock, nothing else is on its way to being published. What is left may hold erased users.
         served = {row.files for row in models.every(connection, dataset).values()}
         home.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
-    home.database.empty_log()
+    if dataset.erasures > purged:
+        raise Problem(
+            "The models are trained, but an erased user is still in the database's log, which a long read keeps from "
+            "being emptied. End that read, such as another program's, and a running server finishes the purge.",
+            503,
+        )
     if failures:
         raise Problem(
             f"{'; '.join(failures)}. The last good models go on serving, and the server's log has the details."
@@ -115,7 +141,7 @@ def _refresh_snapshot(home: Home, name: str) -> None:
         unused: str | None = snapshots.write(home.files, connection, dataset)
     with home.database.writing() as connection, editing(connection, name, data=False) as edit:
         # An import may have published a newer one meanwhile.
-        if edit.dataset.uid == dataset.uid and edit.dataset.snapshot_version <= dataset.version:
+        if writes.descends_from(connection, edit.dataset, dataset) and edit.dataset.snapshot_version <= dataset.version:
             unused, edit.dataset.snapshot = edit.dataset.snapshot, unused
             edit.dataset.snapshot_version = dataset.version
     home.files.remove(unused)

@@ -16,7 +16,7 @@ def upgrade() -> None:
         sa.Column("declared_attributes", sa.JSON(), nullable=False, server_default='{"items": [], "users": []}'),
     )
     # Not 0, since the write-ahead log may hold what was erased before this upgrade.
-    op.add_column("installation", sa.Column("purges_due", sa.BigInteger(), nullable=False, server_default="1"))
+    op.add_column("installation", sa.Column("purge_due", sa.BigInteger(), nullable=False, server_default="1"))
     op.create_table(
         "writes",
         sa.Column("dataset", sa.Integer(), primary_key=True, autoincrement=False),

@@ -25,7 +25,7 @@ def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(l
     answer = films.get("/users/s0/recommendations", model="svd")
     films.events({"user": "r0", "item": "jedi", "type": "impression"})
     models = films.get("/models")
-    assert {model["state"] for model in models["results"]} == {"stale"}
+    assert {model["state"] for model in models["results"] if model["name"] != "popular"} == {"stale"}
     likewise.stop(kill=True)
     films.client = likewise.serve(auto_train="false")
     assert films.get("/models") == models

@@ -3,18 +3,16 @@
 import itertools
 import random
 import shutil
+import tarfile
 import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
-from app.artifacts.home import Home
-from app.service import events
-from app.settings import Settings
-from app.store.migrate import migrate
 from tests.faults.helpers import ended, leftovers, no_job_runs, query, ratings_file
 from tests.support.client import Dataset
 from tests.support.servers import Server, eventually, has_ended
@@ -124,15 +122,11 @@ class Trial:
         return self.status_of(self.films, {"id": at_work})
 
     def migration(self):
-        """From no database, or from one of the first schema with a rating in it."""
+        """From no database, or from that of the first release."""
         home, is_old = self.folder / "migrated", self.random.random() < 0.5
         if is_old:
-            old = Home(Settings(home=home))
-            migrate(old.database, old.locks, target="0001")
-            with old.database.writing() as connection:
-                events.add(connection, "old", [events.Event(user="a", item="x", type="rating", value=4)])
-            old.close()
-            shutil.rmtree(home / "run")
+            with tarfile.open(Path(__file__).parents[1] / "releases/c3bbefb/backup.tar") as backup:
+                backup.extract("likewise.db", home, filter="data")
         with Server(home, self.server.log) as server:
             server.launch()
             # This file appears as the migration's transaction begins.
@@ -142,9 +136,9 @@ class Trial:
             # In a copy, since opening the database recovers it, which is for the server to do.
             schema = "SELECT sql FROM sqlite_master"
             at_kill = query(shutil.copytree(home, self.folder / "at-kill"), schema)
-            data = Dataset(server.start(until="live").client, "old")
-            data.rate("a", "y", 2)
-            assert [item for item, _, _ in sorted(data.history("a"))] == (["x", "y"] if is_old else ["y"])
+            data = Dataset(server.start(until="live").client, "films")
+            data.rate("s0", "new", 2)
+            assert len(data.history("s0")) == (5 if is_old else 1)
             assert query(home, schema) == query(self.server.home, schema)
             self.trainers += server.children()
         for folder in (home, self.folder / "at-kill"):

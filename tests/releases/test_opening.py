@@ -64,6 +64,9 @@ def test_everything_that_a_release_stored_is_found(release, origin, likewise):
             copy_unmigrated(home / "likewise.db", home, url)
         if origin != "home":
             shutil.rmtree(home / "models")
+    # The changelog names these: the first release counted each like a purchase.
+    for name, weight in {"Product Viewed": 0.25, "product-viewed": 0.25, "dislike ": -1}.items():
+        answers["replies"]["/v1/datasets/shop"]["event_types"][name]["weight"] = weight
     keys = {scope: {"Authorization": f"Bearer {key}"} for scope, key in answers["keys"].items()}
 
     with running(home=home, auto_train=False) as client:

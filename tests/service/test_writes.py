@@ -135,3 +135,32 @@ def test_a_guest_is_merged_into_a_user_once(data):
 def test_the_names_that_shops_use_are_not_taken_for_purchases(data, name, weight):
     data.events({"user": "a", "item": "x", "type": name})
     assert data.get()["event_types"][name.lower()]["weight"] == weight
+
+
+@pytest.mark.parametrize("others", [0, 6000])
+def test_an_old_export_does_not_overwrite_a_later_rating(data, others):
+    data.rate("a", "dated", 5, time="2024-05-01")
+    data.rate("a", "live", 5)
+    data.rate("a", "older", 5, time="2019-05-01")
+    data.rate("a", "typo", 5, time="2204-05-01")
+    rows = [f"a,{item},1,2020-01-01" for item in ("dated", "live", "older", "typo")]
+    rows += [f"u{k},other,3,2020-01-01" for k in range(others)]
+    result = data.load("ratings", "\n".join(["user,item,rating,time", *rows]))
+    assert [result[name] for name in ("stored", "replaced", "merged", "outdated")] == [2 + others, 2, 2, 2]
+    assert data.events({"user": "a", "item": "dated", "type": "rating", "value": 2, "time": "2021-01-01"}) == {
+        "stored": 0
+    }
+    assert {item: value for item, _, value in data.history("a")} == {"dated": 5, "live": 5, "older": 1, "typo": 1}
+    assert data.get("/users/a")["mean"] == 3
+    data.load("ratings", "user,item,rating\na,live,2\n")
+    assert ("live", "rating", 2) in data.history("a")
+
+
+def test_orders_whose_ids_share_a_checksum_are_two(data):
+    for order, items in [("plumless", ["tea", "pot"]), ("buckeroo", ["tea", "jam"])]:
+        data.events(*({"user": "a", "item": item, "type": "purchase", "order": order} for item in items))
+        assert data.top("nobody")[0] in ("tea", "pot")
+    assert data.get()["counts"]["events"] == 4
+    data.model("pairs", "together")
+    results = data.call("POST", "/recommendations", {"model": "pairs", "history": [{"item": "pot"}]})["results"]
+    assert [result["id"] for result in results if result["source"] == "pairs"] == ["tea"]

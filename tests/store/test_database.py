@@ -57,7 +57,7 @@ def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
         good = [service.submit(events.add, "d", [Event(user=f"u{k}", item="x", type="view")]) for k in range(3)]
         bad = [service.submit(half_done, error) for error in (Invalid("refused"), KeyError("a fault"))]
         good.append(service.submit(events.add, "d", [Event(user="u3", item="x", type="view")]))
-    assert [future.result() for future in good] == [{"stored": 1}] * 4
+    assert [future.result()["stored"] for future in good] == [1] * 4
     assert [type(future.exception()) for future in bad] == [Invalid, KeyError]
     assert list(service.holdings.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
 

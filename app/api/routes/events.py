@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
 from app.api.routing import FOR_TOKENS, NOT_FOR_DEMO, LiveDataset, TheService, router
 from app.service import events, records
@@ -12,19 +12,21 @@ from app.values import Id, Name
 routes = router("Ratings and events", changing="write", demo=True)
 
 
-@routes.put("/users/{user}/ratings/{item}", **FOR_TOKENS)
-async def put_rating(service: TheService, dataset: Name, user: Id, item: Id, body: RatingBody) -> RatingReply:
+@routes.put("/users/{user}/ratings/{item}", responses={409: {}}, **FOR_TOKENS)
+async def put_rating(
+    service: TheService, request: Request, dataset: Name, user: Id, item: Id, body: RatingBody
+) -> RatingReply:
     """Stores a rating, in place of any that this user gave this item before."""
-    return await events.rate(service.single_events, dataset, user, item, body)
+    return await events.rate(service.single_events, dataset, user, item, body, request.scope["caller"].token)
 
 
 @routes.post("/events", **FOR_TOKENS)
-async def add_events(service: TheService, dataset: Name, body: Events) -> Stored:
+async def add_events(service: TheService, request: Request, dataset: Name, body: Events) -> Stored:
     """Stores all of these events, or none."""
-    if len(body) != 1:
-        return await service.write(events.add, dataset, body)
-    await service.single_events.submit(dataset, body[0])
-    return {"stored": 1}
+    token = request.scope["caller"].token
+    if not events.may_join_singles(body):
+        return await service.write(events.add, dataset, body, token)
+    return (await service.single_events.submit(dataset, events.Single(body[0], token))).reply
 
 
 @routes.delete("/users/{user}/ratings/{item}", status_code=204, **FOR_TOKENS)

@@ -53,7 +53,9 @@ async def import_file(
     service: TheService, request: Request, dataset: Name, query: Annotated[Upload, Query()]
 ) -> Response:
     """Loads the file that is the body, whole or not at all."""
-    job = await uploads.start(service, dataset, await _received(service, request, query), query)
+    job = await uploads.start(
+        service, dataset, await _received(service, request, query), query, request.scope["caller"]
+    )
     return await job_response(service, job, query.wait)
 
 
@@ -63,7 +65,8 @@ async def preview_file(
 ) -> Preview:
     """A file's columns and first rows, with what an import would report or why it would fail. Nothing is stored."""
     source = await _received(service, request, query)
-    return await asyncio.wrap_future(service.importer.submit(uploads.preview, service.home, dataset, source, query))
+    work = service.importer.submit(uploads.preview, service.home, dataset, source, query, request.scope["caller"])
+    return await asyncio.wrap_future(work)
 
 
 @routes.post("/demo", **as_job(ImportJob))

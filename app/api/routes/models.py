@@ -15,15 +15,15 @@ routes = router("Models")
 
 
 @routes.get("/models")
-def list_models(live: LiveDataset) -> Listing[ModelReply]:
+def list_models(service: TheService, live: LiveDataset) -> Listing[ModelReply]:
     """Every model of a dataset."""
-    return {"results": [models.describe(live, name) for name in live.rows]}
+    return {"results": models.describe(service.home, live, live.rows)}
 
 
 @routes.get("/models/{name}")
-def get_model(live: LiveDataset, name: Name) -> ModelReply:
+def get_model(service: TheService, live: LiveDataset, name: Name) -> ModelReply:
     """A model's parameters and state, when and on how much it was trained, or why it cannot be."""
-    return models.describe(live, name)
+    return models.describe(service.home, live, [name])[0]
 
 
 @routes.put("/models/{name}", **as_job())

@@ -9,6 +9,7 @@ from scipy.sparse import vstack
 from app.engine.arrays import Floats, Sparse, owners, packed, padded, ratio, totals, unpacked, with_values
 from app.engine.blending import forms
 from app.engine.data.evidence import Evidence
+from app.engine.data.outliers import usual_times
 from app.engine.data.world import World
 from app.engine.evaluation.splits import is_dated
 from app.engine.models.als import Als, AlsParams
@@ -18,7 +19,7 @@ from app.engine.models.ease import usual_regularization
 from app.engine.solvers.link_matrix import LinkMatrix
 from app.engine.solvers.links import basket_matrix, cosine_links, sequence_links
 from app.engine.solvers.regression import NormalisedEase
-from app.values import DAY, UNDATED
+from app.values import DAY
 
 EASE_ITEMS = 5000
 LINKS_KEPT = {"ease": 400, "cosine": 150, "follows": 300, "precedes": 150, "adjacent": 120, "orders": 60, "content": 60}
@@ -131,7 +132,7 @@ def fit_signals(
             (totals(user, popularity[evidence.item], len(lengths))[lengths > 0] / lengths[lengths > 0]),
         ]
     )
-    times = evidence.time[evidence.time != UNDATED]
+    times = evidence.time[usual_times(evidence.time)]
     span = float(np.ptp(np.quantile(times, [0.01, 0.99]))) if is_dated(evidence.time) else 0
     arrays |= {"facts": np.array(facts, np.float32), "typical": contexts.mean(axis=1)}
     half_life = float(np.clip(span / 10, DAY / 24, 180 * DAY))

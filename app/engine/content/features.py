@@ -14,10 +14,13 @@ from scipy.sparse import hstack
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, sparse
 from app.engine.data.catalog import AttributeTypes
+from app.engine.data.outliers import usual_numbers
 from app.values import DAY, Attributes, AttributeType, as_time
 
 FEATURE_TYPES = ("category", "tags", "number", "flag", "text", "time", "vector")
 MAX_TERMS = 100_000
+# A larger number enters as this, so that sums of squares stay finite.
+LARGEST = 1e18
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Vowel signs of Indic and Thai scripts belong to their words, although they are not letters.
@@ -58,7 +61,8 @@ class Block:
             return cls(name, "flag" if type_ == "number" else type_)
         if not scaled:
             return cls(name, type_)
-        return cls(name, type_, center=float(numbers.mean()), spread=2 * float(numbers.std()) or 1)
+        usual = usual_numbers(numbers)
+        return cls(name, type_, center=float(usual.mean()), spread=2 * float(usual.std()) or 1)
 
     @property
     def is_number(self) -> bool:
@@ -103,7 +107,7 @@ def _terms(type_: AttributeType, value: Any) -> list[str]:
 
 def _number(type_: AttributeType, value: Any) -> float:
     """A time enters as a year with a fraction."""
-    return 1970 + as_time(value) / (365.2425 * DAY) if type_ == "time" else float(value)
+    return 1970 + as_time(value) / (365.2425 * DAY) if type_ == "time" else max(-LARGEST, min(float(value), LARGEST))
 
 
 @dataclass(frozen=True)

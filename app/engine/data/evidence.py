@@ -42,7 +42,9 @@ class Evidence:
     def of(cls, rows: Interactions, policy: Policy) -> Self:
         events = np.count_nonzero(rows.type)
         if not events:
-            return cls(rows.indptr, rows.item, policy.scale.strength(rows.value), rows.value, rows.time)
+            return cls(
+                rows.indptr, rows.item, policy.scale.strength(rows.value), policy.scale.bounded(rows.value), rows.time
+            )
         # Once a large dataset has had it compiled, it is the quicker for one history too.
         if merge_rows.is_loaded or len(rows) >= kernels.MANY_ROWS:
             return cls._by_kernel(rows, policy, bool(events < len(rows.type)))
@@ -62,7 +64,7 @@ class Evidence:
         best = np.maximum.reduceat(weight, starts).clip(min=1e-9)
         strength = best * damped(np.add.reduceat(weight.clip(min=0) * rows.value[by_pair], starts) / best)
         rated_at = latest(rows.type[by_pair] == RATING_TYPE)
-        rating = np.where(rated_at >= 0, rows.value[rated_at], np.nan)
+        rating = np.where(rated_at >= 0, policy.scale.bounded(rows.value[rated_at]), np.nan)
         strength = np.where(rated_at >= 0, policy.scale.strength(rating), strength)
         refused = latest(weight < 0) > np.maximum(rated_at, latest(weight >= DECISIVE_WEIGHT))
         strength = np.where(refused, np.minimum.reduceat(weight, starts), strength)
@@ -96,6 +98,7 @@ class Evidence:
         )
         strength, rating = merged[0, :count], merged[1, :count] if has_ratings else _NO_RATINGS[:count]
         if has_ratings:
+            rating = policy.scale.bounded(rating)
             strength = np.where(np.isnan(strength), policy.scale.strength(rating), strength)
         kept = slice(None) if count == len(rows) else sources[:count]
         return cls(indptr, rows.item[kept], strength, rating, rows.time[kept])

@@ -1,9 +1,10 @@
 """Ratings and events as they are stored, grouped by user."""
 
-import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
 from itertools import chain
 from typing import Any, Self
 
@@ -14,11 +15,13 @@ from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets
 from app.engine.data.policy import RATING_TYPE
 
 ROWS_AT_ONCE = 250_000
-COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.uint32}
+COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.int64}
 
 
+@lru_cache(maxsize=1024)
 def order_code(order: str) -> int:
-    return zlib.crc32(order.encode()) or 1 if order else 0
+    """A hash that is long and strong enough for no two of a user's orders to share it. No order has 0."""
+    return int.from_bytes(blake2b(order.encode(), digest_size=8).digest(), signed=True) or 1 if order else 0
 
 
 @dataclass

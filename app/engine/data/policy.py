@@ -10,7 +10,9 @@ import numpy as np
 from pydantic import Field, StrictBool
 
 from app.engine.arrays import Floats
-from app.values import GLANCES, IMPRESSIONS, RATING, REFUSALS, SECOND_THOUGHTS, Duration, Number, Strict, as_duration
+from app.engine.data.outliers import rating_range
+from app.event_types import Meaning, meaning_of, type_key
+from app.values import RATING, Duration, Number, Strict, as_duration
 
 RATING_TYPE = 0
 # On a scale of stars this is a little under the middle: choosing to watch something is itself a mild sign of interest.
@@ -24,10 +26,10 @@ class Scale(NamedTuple):
 
     @classmethod
     def inferred(cls, ratings: Floats) -> Self:
-        """The scale that these ratings suggest. A few 4s and 5s suggest 1 to 5, and one typo does not stretch it."""
+        """The scale that these ratings suggest. A few 4s and 5s suggest 1 to 5, and no few odd ones stretch it."""
         if not len(ratings):
             return cls(1, 5)
-        low, high = (float(end) for end in np.quantile(ratings, [0.001, 0.999], method="nearest"))
+        low, high = rating_range(ratings)
         if low < 0:
             return cls(low, high if high > 0 else -low)
         if high <= 1:
@@ -39,6 +41,14 @@ class Scale(NamedTuple):
     @property
     def neutral(self) -> float:
         return 0 if self.low < 0 < self.high else self.low + NEUTRAL_PLACE * (self.high - self.low)
+
+    def bounded(self, ratings: Floats) -> Floats:
+        """A rating that lies off the scale by more than its width is a mistake, and must not outweigh the others."""
+        least, most = 2 * self.low - self.high, 2 * self.high - self.low
+        is_within = not len(ratings) or (
+            least <= ratings.item(ratings.argmin()) and ratings.item(ratings.argmax()) <= most
+        )
+        return ratings if is_within else ratings.clip(least, most)
 
     def strength(self, ratings: Floats) -> Floats:
         """−1 at the bottom of the scale, 0 at its neutral point and 1 at the top."""
@@ -56,13 +66,22 @@ class EventRule(Strict):
     """How long after such an event the item may be listed again, such as "7d". By default, never."""
 
 
-STRONG = EventRule(weight=1, marks_seen=True)
-DEFAULT_RULES = {
-    **dict.fromkeys(IMPRESSIONS, EventRule(weight=0, marks_seen=False)),
-    **dict.fromkeys(GLANCES, EventRule(weight=0.25, marks_seen=True)),
-    **dict.fromkeys(SECOND_THOUGHTS, EventRule(weight=-0.25, marks_seen=True)),
-    **dict.fromkeys(REFUSALS, EventRule(weight=-1, marks_seen=True)),
+# A name that says nothing known counts as strong.
+DEFAULT_RULES: dict[Meaning, EventRule] = {
+    "none": EventRule(weight=0, marks_seen=False),
+    "weak": EventRule(weight=0.25, marks_seen=True),
+    "strong": EventRule(weight=1, marks_seen=True),
+    "second thought": EventRule(weight=-0.25, marks_seen=True),
+    "against": EventRule(weight=-1, marks_seen=True),
 }
+
+
+def rule_for(name: str, overrides: Mapping[str, EventRule]) -> EventRule:
+    """The default for the name, under any rule in the settings for this or another spelling of it."""
+    default = DEFAULT_RULES[meaning_of(name) or "strong"]
+    key = type_key(name)
+    override = overrides.get(name) or next((rule for other, rule in overrides.items() if type_key(other) == key), None)
+    return default.model_copy(update=override.model_dump(exclude_none=True)) if override else default
 
 
 @dataclass(frozen=True)
@@ -80,9 +99,12 @@ class Policy:
     public: tuple[str, ...] | None = None
 
     def rule(self, name: str) -> EventRule:
-        default = DEFAULT_RULES.get(name, STRONG)
-        override = self.overrides.get(name)
-        return default.model_copy(update=override.model_dump(exclude_none=True)) if override else default
+        return rule_for(name, self.overrides)
+
+    def reads_rows_as(self, earlier: "Policy") -> bool:
+        """Whether every row that was stored under the earlier policy means the same under this one."""
+        same_types = self.types[: len(earlier.types)] == earlier.types
+        return same_types and (self.scale, self.overrides) == (earlier.scale, earlier.overrides)
 
     @cached_property
     def weights(self) -> Floats:

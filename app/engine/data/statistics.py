@@ -3,9 +3,10 @@
 import numpy as np
 from typing_extensions import TypedDict
 
+from app.engine.data.outliers import usual_times
 from app.engine.data.policy import RATING_TYPE
 from app.engine.data.world import World
-from app.values import DAY, EARLIEST, RATING, UNDATED, iso
+from app.values import DAY, EARLIEST, LATEST, RATING, iso
 
 MAX_RATING_BARS, MAX_PERIODS, TAIL_POINTS = 20, 100, 100
 # Their lengths, and the units in which numpy counts them.
@@ -48,7 +49,9 @@ class Statistics(TypedDict):
 def statistics_of(world: World) -> Statistics:
     rows, types = world.histories.whole(), world.policy.types
     counts = np.bincount(rows.type, minlength=len(types)).tolist()
-    period, activity = _activity(rows.time[rows.time != UNDATED])
+    usual = usual_times(rows.time)
+    # What has been sent live since an old export is far from the rest, and no mistake.
+    period, activity = _activity(rows.time[rows.time >= rows.time.min(where=usual, initial=LATEST)])
     return {
         "ratings": _spread(rows.value[rows.type == RATING_TYPE]),
         "event_types": {name: count for name, count in zip(types, counts, strict=True) if count and name != RATING},

@@ -9,6 +9,7 @@ import numpy as np
 from app.engine.arrays import Floats, padded
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
+from app.engine.data.outliers import usual_times
 from app.values import DAY, EARLIEST, LATEST, UNDATED, now
 
 # A row that is dated further ahead than this is a mistake. It has no part in a trend.
@@ -21,10 +22,10 @@ def turnover(rows: Interactions) -> float:
 
     That is hours for news, months for a shop, and years for films.
     """
-    dated = (rows.time != UNDATED) & (rows.time < now() + CLOCK_SKEW)
+    dated = usual_times(rows.time) & (rows.time < now() + CLOCK_SKEW)
     item, time = rows.item[dated], rows.time[dated]
     if len(time):
-        # A few stray dates must not stretch it.
+        # Nor may the thin ends of the range stretch it.
         low, high = np.quantile(time, [0.02, 0.98], method="nearest")
         item, time = (column[(low <= time) & (time <= high)] for column in (item, time))
     first = np.full(int(item.max(initial=-1)) + 1, LATEST)

@@ -18,6 +18,7 @@ from app.engine.blending.signals import EASE_ITEMS, LINKS_KEPT, EaseSignal, Reci
 from app.engine.blending.timely import Timely
 from app.engine.blending.weights import Weights
 from app.engine.data.evidence import Evidence
+from app.engine.data.outliers import usual_times
 from app.engine.data.subject import Subject
 from app.engine.data.world import World
 from app.engine.evaluation.splits import is_dated
@@ -37,7 +38,7 @@ from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
 from app.engine.ranking.reasons import Explanation
 from app.engine.solvers.links import basket_matrix, content_links
-from app.values import DAY, UNDATED, Side
+from app.values import DAY, Side
 
 CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
 # In a larger catalog, only the items with the most users are linked by their content.
@@ -213,5 +214,5 @@ class Blend(Model):
 
 def _turns_over_quickly(world: World) -> bool:
     """Whether items have been seen to come and go within days, many times over."""
-    times, half_life = world.evidence.time[world.evidence.time != UNDATED], world.policy.half_life
+    times, half_life = world.evidence.time[usual_times(world.evidence.time)], world.policy.half_life
     return half_life <= 2 * DAY and len(times) > 500 and float(np.ptp(np.quantile(times, [0.05, 0.95]))) > 4 * half_life

@@ -52,7 +52,9 @@ class Calibrated(Model):
             for k in np.flatnonzero(np.diff(tested.indptr)).tolist():
                 subject, test = reduced.subject(users[k]), tested.of_user(k)
                 levels.append(_levels(model.score(subject, reduced), test.item))
-                residuals.append(test.value - reduced.baseline.estimate(subject.evidence, test.item))
+                residuals.append(
+                    world.policy.scale.bounded(test.value) - reduced.baseline.estimate(subject.evidence, test.item)
+                )
         x, y = np.concatenate(levels), np.concatenate(residuals)
         x, y = x[~np.isnan(x)], y[~np.isnan(x)]
         prior = PRIOR_SLOPE * (world.policy.scale.high - world.policy.scale.low)

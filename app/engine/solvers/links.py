@@ -62,9 +62,9 @@ def basket_matrix(world: World) -> Sparse:
     """Orders × items, for the orders that hold two items or more."""
     rows = world.histories.whole()
     bought = (rows.order != 0) & (world.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
-    orders, basket = np.unique(
-        owners(rows.indptr)[bought].astype(np.int64) << 32 | rows.order[bought], return_inverse=True
-    )
+    # Two users may each have an order of one id.
+    code = np.unique(rows.order[bought], return_inverse=True)[1]
+    orders, basket = np.unique(owners(rows.indptr)[bought].astype(np.int64) << 32 | code, return_inverse=True)
     matrix = coo_array(
         (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(world.catalog))
     ).tocsr()

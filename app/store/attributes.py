@@ -1,0 +1,145 @@
+"""The types of a dataset's attributes: who may set one, and how the limit on their number is kept."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import false, select
+
+from app.engine.ranking.filter_syntax import attributes_in
+from app.errors import Invalid, Problem
+from app.formats.attributes import convert, infer_type
+from app.store import models
+from app.store.datasets import Dataset
+from app.store.edit import TABLES, Edit
+from app.store.records import write_attributes
+from app.values import Attributes, AttributeType, Side
+
+MAX_ATTRIBUTES = 2000
+SETTING = {"items": "item_attributes", "users": "user_attributes"}
+Types = Mapping[str, AttributeType]
+
+
+def typed(edit: Edit, side: Side, attributes: Attributes, replacing: str | None = None) -> Attributes:
+    """Attributes as sent, in their stored form. A new attribute takes the type of its first value.
+
+    `replacing` is the id of a record that will lose all of the attributes that it has now.
+    """
+    known, types, stored = edit.dataset.attribute_types[side], {}, dict.fromkeys(attributes)
+    for name, value in attributes.items():
+        # As in a file, blank is absent.
+        if value in (None, "", []):
+            continue
+        try:
+            types[name] = known.get(name) or infer_type(name, value)
+            if isinstance(value, int | float) and value not in (0, 1) and _may_widen(edit.dataset, side, name):
+                types[name] = "number"
+            stored[name] = convert(value, types[name])
+        except ValueError as error:
+            remedy = f" Its type is {known.get(name)}; {SETTING[side]} in the settings can change that."
+            raise Invalid(f"attributes.{name}: {error}.{remedy if name in known else ''}") from None
+    _set_types(edit, side, types, replacing)
+    return stored
+
+
+def _may_widen(dataset: Dataset, side: Side, name: str) -> bool:
+    """An attribute that has so far held only 0 and 1, such as stock, may be one of numbers after all."""
+    return dataset.attribute_types[side].get(name) == "flag" and name not in dataset.declared_attributes[side]
+
+
+def adopt(edit: Edit, side: Side, types: Types, may_retype: bool) -> None:
+    """Takes on the types of a file's columns. Changing a type is a change of the settings, which not everyone may."""
+    known = edit.dataset.attribute_types[side]
+    for name, type_ in {} if may_retype else types.items():
+        if known.get(name, type_) != type_ and not (type_ == "number" and _may_widen(edit.dataset, side, name)):
+            raise Problem(
+                f"{name!r} is of type {known[name]}, and this file would make it {type_}. Changing a type needs a key "
+                f"with the scope 'admin'. Nothing was stored.",
+                403,
+            )
+    _set_types(edit, side, types)
+
+
+def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType | None]) -> None:
+    """Sets types from the settings. They are kept even while no record has the attribute, until None takes one back."""
+    declared = edit.dataset.declared_attributes
+    declared[side] = sorted(name for name in {*declared[side], *types} if types.get(name, True))
+    _set_types(edit, side, {name: type_ for name, type_ in types.items() if type_})
+
+
+def _set_types(edit: Edit, side: Side, types: Types, replacing: str | None = None) -> None:
+    """Stored values are converted, and one that cannot be refuses the change."""
+    known = edit.dataset.attribute_types[side]
+    changed = {name: type_ for name, type_ in types.items() if known.get(name, type_) != type_}
+    for name, type_ in changed.items():
+        for owner, text in _filters(edit.dataset) if side == "items" else ():
+            if (known[name], type_) != ("flag", "number") and name in attributes_in(text):
+                raise Invalid(f"{name!r} cannot change its type while {owner} filters on it. Take that filter away.")
+    known.update(types)
+    if len(known) > MAX_ATTRIBUTES:
+        _make_room(edit, side, types.keys(), replacing)
+    converted = {}
+    for position, key, attributes, _ in _records(edit, side) if changed else ():
+        for name in changed.keys() & attributes.keys():
+            try:
+                attributes[name] = convert(attributes[name], changed[name])
+            except ValueError as error:
+                raise Invalid(f"{name!r} cannot become {changed[name]}, because of {key!r}: {error}.") from None
+            converted[position] = attributes
+    write_attributes(edit, side, converted)
+
+
+def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str | None) -> None:
+    """Forgets the attributes that nothing has or names. If that is not enough, those of deleted items go too."""
+    known, needed, of_deleted = edit.dataset.attribute_types[side], {*wanted, *_configured(edit, side)}, {}
+    if len(needed & known.keys()) <= MAX_ATTRIBUTES:
+        for position, key, attributes, deleted in _records(edit, side):
+            if not attributes or key == replacing:
+                continue
+            if deleted:
+                of_deleted[position] = attributes
+            else:
+                needed.update(attributes)
+    if len(needed & known.keys()) > MAX_ATTRIBUTES:
+        raise Invalid(f"The {side} of a dataset have at most {MAX_ATTRIBUTES} different attributes. Use tags.")
+    if len((with_deleted := needed.union(*of_deleted.values())) & known.keys()) <= MAX_ATTRIBUTES:
+        needed = with_deleted
+    for name in known.keys() - needed:
+        del known[name]
+    trimmed = {
+        position: {name: value for name, value in attributes.items() if name in needed}
+        for position, attributes in of_deleted.items()
+        if not attributes.keys() <= needed
+    }
+    write_attributes(edit, side, trimmed)
+
+
+def _records(edit: Edit, side: Side) -> Iterator[Any]:
+    """Each one's position, id and attributes, and whether it is a deleted item."""
+    columns = TABLES[side].c
+    query = select(columns.position, columns.key, columns.attributes, columns.get("deleted", false()))
+    with edit.connection.execute(
+        query.where(columns.dataset == edit.dataset.id).execution_options(yield_per=1000)
+    ) as rows:
+        yield from rows
+
+
+def _filters(dataset: Dataset) -> Iterator[tuple[str, str]]:
+    """Each stored filter's owner, in words, and its text."""
+    yield "the dataset", dataset.settings.filter or ""
+    for name, options in dataset.scenarios.items():
+        for part in (options, *options.get("boosts", ())):
+            yield f"the scenario {name!r}", part.get("filter", "")
+
+
+def _configured(edit: Edit, side: Side) -> set[str]:
+    """The attributes that the settings, a scenario or a model names."""
+    dataset = edit.dataset
+    names = set(dataset.declared_attributes[side])
+    for row in models.every(edit.connection, dataset).values():
+        if (params := row.definition.params).get("direction", "items") == side:
+            names.update(params.get("attributes") or (), params.get("weights", ()))
+    if side == "items":
+        names.update(dataset.settings.public_attributes or (), *(attributes_in(text) for _, text in _filters(dataset)))
+        for options in dataset.scenarios.values():
+            names.update(options.get("fields", ()), options.get("max_per", ()))
+    return names

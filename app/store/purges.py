@@ -1,0 +1,50 @@
+"""Sees to it that erased rows leave the disk.
+
+Until SQLite's write-ahead log is emptied, old copies of them stay in the log and in the database file. Any long read
+delays that, so the duty is recorded with the erasure, and stays until some process has done it.
+"""
+
+import time
+
+from sqlalchemy import Connection, select, update
+
+from app.store.database import Database
+from app.store.tables import installation
+from app.store.writes import random_id
+
+PAUSE_SECONDS = 0.25
+
+
+def request(connection: Connection) -> None:
+    connection.execute(update(installation).values(purge_due=random_id()))
+
+
+def rewrite_users(connection: Connection) -> None:
+    """Writes the table of users onto fresh pages, and asks for a purge of the old ones.
+
+    SQLite overwrites a deleted row, but not the copies that it left in a page's free space when it moved the row
+    earlier. About one erased id in 500 would stay there.
+    """
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("CREATE TABLE moving_users AS SELECT * FROM users")
+        connection.exec_driver_sql("DELETE FROM users")
+        connection.exec_driver_sql("INSERT INTO users SELECT * FROM moving_users")
+        connection.exec_driver_sql("DROP TABLE moving_users")
+        request(connection)
+
+
+def purge(database: Database, seconds: float = 0) -> bool:
+    """Tries for this long. True if nothing that was erased before this call is left."""
+    if database.is_remote:
+        return True
+    with database.reading() as connection:
+        due = connection.execute(select(installation.c.purge_due)).scalar_one()
+    if not due:
+        return True
+    deadline = time.monotonic() + seconds
+    while not database.empty_log():
+        if time.monotonic() >= deadline or database.closing.wait(PAUSE_SECONDS):
+            return False
+    with database.writing() as connection:
+        connection.execute(update(installation).where(installation.c.purge_due == due).values(purge_due=0))
+    return True
