@@ -37,7 +37,8 @@ def rotate(home: HomeOption = None) -> None:
     with open_service(home) as service:
         key = service.submit(access.rotate, settings).result()
     errors.print(
-        f"The new admin key is in {settings.key_file}. Check `likewise keys list` for keys that the old one made."
+        f"The new admin key is in {settings.key_file}. A server that was started with LIKEWISE_API_KEY goes on using "
+        "that instead. Check `likewise keys list` for keys that the old one made."
     )
     output.print(key)
 
