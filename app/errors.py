@@ -9,11 +9,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
+MAX_DETAIL_LENGTH = 4000
+# Comparing two names takes time that grows with the product of their lengths.
+MAX_COMPARED_LENGTH = 80
+
 
 class Problem(Exception):
     status = 500
 
     def __init__(self, detail: str, status: int | None = None) -> None:
+        if len(detail) > MAX_DETAIL_LENGTH:
+            # Only a quoted input makes it this long. The cause comes before that, and the remedy after.
+            detail = f"{detail[: MAX_DETAIL_LENGTH // 4]}…{detail[-MAX_DETAIL_LENGTH // 4 :]}"
         super().__init__(detail)
         self.detail = detail
         self.status = status or self.status
@@ -70,7 +77,7 @@ def reporting_full_disk() -> Iterator[None]:
 def choices(wrong: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name."""
     names = sorted(known)
-    if nearest := get_close_matches(wrong, names, n=1, cutoff=0.65):
+    if len(wrong) <= MAX_COMPARED_LENGTH and (nearest := get_close_matches(wrong, names, n=1, cutoff=0.65)):
         return f"Did you mean {nearest[0]!r}?"
     if not names:
         return "There are none."
@@ -87,6 +94,7 @@ def in_words(error: ValidationError, noun: str, known: Iterable[str] = ()) -> st
             hint = choices(place, known) if len(fault["loc"]) == 1 else "Leave it out."
             sentences.append(f"Unknown {noun} {place!r}. {hint}")
         else:
-            message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
-            sentences.append(f"{place}: {message}." if place else f"{message}.")
+            message = fault["msg"].removeprefix("Value error, ")
+            message += "" if message.endswith((".", "?")) else "."
+            sentences.append(f"{place}: {message}" if place else message)
     return " ".join(sentences)

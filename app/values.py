@@ -4,12 +4,15 @@ import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, WithJsonSchema
 
 RATING = "rating"
 MAX_ID_LENGTH = 256
+# The most names of attributes that a request lists, which is as many as the items of a dataset can have.
+MAX_NAMES = 2000
+MAX_COMMAS = 10_000
 # Squares and sums of values up to this size stay finite in single precision.
 MAX_VALUE = 1e12
 
@@ -29,10 +32,27 @@ Side = Literal["users", "items"]
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+def _stop_at_first_fault(schema: Any) -> None:
+    """Marks every list and map in a schema of pydantic's, which would otherwise build an error for each bad entry."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for name, part in schema.items() if name not in ("default", "metadata")]
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _stop_at_first_fault(part)
+
+
 class Strict(BaseModel):
-    """The base of everything that users send: an unknown field is an error."""
+    """The base of everything that users send: an unknown field is an error, and one bad entry ends a list."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        schema = handler(source)
+        _stop_at_first_fault(handler.resolve_ref_schema(schema))
+        return schema
 
 
 def as_id(value: object) -> str:
@@ -91,11 +111,21 @@ def _valid_duration(value: str | float) -> str | float:
     return value
 
 
+def without_repeats(value: object) -> object:
+    """A list of names with each name once. Anything else is left for the field's type to refuse."""
+    is_names = isinstance(value, list) and set(map(type, value)) <= {str}
+    return list(dict.fromkeys(cast(list[str], value))) if is_names else value
+
+
 def split_at_commas(value: object) -> object:
+    """The different names in a text, or in a list of texts."""
     parts = [value] if isinstance(value, str) else value
-    if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+    if not isinstance(parts, list) or not set(map(type, parts)) <= {str}:
         return value
-    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
+    parts = dict.fromkeys(parts)
+    if sum(part.count(",") for part in parts) > MAX_COMMAS:
+        raise ValueError(f"a list of names has at most {MAX_COMMAS:,} commas")
+    return list(dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip()))
 
 
 def iso(micros: int | None) -> str | None:

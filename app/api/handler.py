@@ -11,13 +11,15 @@ from functools import partial
 from typing import Any, TypeVar, get_args, get_type_hints
 from urllib.parse import unquote
 
-import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
+from app.api.bodies import reader_for
+from app.api.bodies.whole import MAX_JSON_BYTES
 from app.api.guard import key_needed, refusal_response
-from app.api.inputs import BodyReader, QueryReader, limited_body, path_value
+from app.api.inputs import QueryReader, limited_body, path_value
+from app.api.outputs import json_response
 from app.api.overload import Load
 from app.errors import Problem
 from app.service import confinement, demo
@@ -26,7 +28,6 @@ from app.values import Name, Strict
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-MAX_JSON_BYTES = 16 * 1024**2
 PARSED_ON_LOOP_BYTES = 64 * 1024
 _OFTEN_QUICK: set[Callable[..., Any]] = set()
 
@@ -37,10 +38,6 @@ def often_quick(endpoint: F) -> F:
     return endpoint
 
 
-def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json")
-
-
 class Handler:
     def __init__(self, route: APIRoute, needed: Scope | None, for_demo: bool) -> None:
         self._for_demo = for_demo
@@ -48,7 +45,7 @@ class Handler:
         hints, extra = get_type_hints(route.endpoint, include_extras=True), route.openapi_extra or {}
         self._path = {name: TypeAdapter(hints.get(name, Name)) for name in route.param_convertors}
         self._query = QueryReader(get_args(hints["query"])[0] if "query" in hints else Strict)
-        self._body = BodyReader(hints["body"]) if "body" in hints else None
+        self._body = reader_for(hints["body"]) if "body" in hints else None
         self._body_limit, self._takes_tokens = extra.get("x-max-bytes", MAX_JSON_BYTES), extra.get("x-user-token")
         self._wanted = list(inspect.signature(route.endpoint).parameters)
         self._is_coroutine = inspect.iscoroutinefunction(route.endpoint)
@@ -72,6 +69,7 @@ class Handler:
                     grow(len(chunk))
                     chunks.append(chunk)
                 parse = partial(self._body.parse, text := b"".join(chunks))
+                chunks.clear()
                 given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
                 return await self._answer(scope, given, token)
         except Problem as problem:

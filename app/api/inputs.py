@@ -1,4 +1,4 @@
-"""A request's path, query and body, as checked values."""
+"""A request's path and query as checked values, and its body as bytes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -59,20 +59,6 @@ class QueryReader:
             raise Invalid("The query is not percent-encoded UTF-8.") from None
         except ValidationError as error:
             raise Invalid(in_words(error, "query parameter", self._model.model_fields)) from None
-
-
-class BodyReader:
-    def __init__(self, annotation: Any) -> None:
-        self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
-        self._fields = getattr(annotation, "model_fields", ())
-
-    def parse(self, text: bytes) -> Any:
-        """Whatever the Content-Type, since `curl -d` sends the wrong one."""
-        try:
-            return self._adapter.validate_json(text.removeprefix(b"\xef\xbb\xbf") or b"{}", strict=True)
-        except ValidationError as error:
-            malformed = error.errors(include_input=False)[0]["type"] == "json_invalid"
-            raise Problem(in_words(error, "field", self._fields), 400 if malformed else 422) from None
 
 
 def _decoded(raw: str) -> str:

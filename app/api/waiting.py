@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
-from app.api.handler import json_response
+from app.api.outputs import json_response
 from app.service import jobs
 from app.service.jobs import JobReply
 from app.service.service import Service

@@ -4,8 +4,9 @@ import asyncio
 import math
 from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
+from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
@@ -22,17 +23,19 @@ from app.service.service import Service
 from app.store import attributes, datasets, interactions, purges
 from app.store.datasets import MAX_EVENT_RULES, Dataset, DatasetSettings
 from app.store.edit import editing
-from app.values import DAY, RATING, AttributeType, Id, iso
+from app.values import DAY, MAX_NAMES, RATING, AttributeType, Id, iso
 
 PURGE_SECONDS = 10
+# There is room to take back every declaration and to make as many new ones.
+Declarations = Annotated[dict[Id, AttributeType | None], Field(max_length=2 * MAX_NAMES)]
 
 
 class SettingsBody(DatasetSettings):
     """A setting that is left out stays as it is."""
 
-    item_attributes: dict[Id, AttributeType | None] = {}
+    item_attributes: Declarations = {}
     """Types for attributes of items. Stored values are converted. Null takes a declaration back."""
-    user_attributes: dict[Id, AttributeType | None] = {}
+    user_attributes: Declarations = {}
     """Types for attributes of users."""
 
 

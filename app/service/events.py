@@ -57,7 +57,7 @@ class Event(Strict):
         return self
 
 
-Events = Annotated[list[Event], Field(max_length=MAX_EVENTS)]
+Events = Annotated[list[Event], Field(max_length=MAX_EVENTS, fail_fast=True)]
 
 
 class EventChoice(Strict):

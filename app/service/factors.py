@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from app.engine.arrays import Floats, padded
 from app.engine.models.factors import Center, FactorModel
+from app.engine.models.imported import MAX_FACTORS
 from app.engine.models.registry import Definition
 from app.engine.ranking.recommend import MODEL, Source, Wishes, rank
 from app.errors import Invalid, NotFound
@@ -21,23 +22,29 @@ from app.store.jobs import Job
 from app.store.models import NEVER, ModelRow
 from app.values import Id, Number, Strict, now
 
-Row = Annotated[list[Number], Field(min_length=1, max_length=1000)]
+MAX_UPLOADED_ROWS = 5_000_000
+Row = Annotated[list[Number], Field(min_length=1, max_length=MAX_FACTORS)]
+# The API counts the rows as it reads them. The command, which reads local files, takes any number.
+Rows = Annotated[dict[Id, Row], Field(json_schema_extra={"maxProperties": MAX_UPLOADED_ROWS})]
 
 
 class FactorsBody(Strict):
-    singular_values: list[Annotated[Number, Field(gt=0)]] | None = None
+    singular_values: Annotated[list[Annotated[Number, Field(gt=0)]], Field(max_length=MAX_FACTORS)] | None = None
     """Leave them out if they are folded into the factors."""
-    users: dict[Id, Row] = {}
-    items: Annotated[dict[Id, Row], Field(min_length=1)]
+    users: Rows = {}
+    items: Annotated[Rows, Field(min_length=1)]
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:
+        self.require_equal_rows()
+        return self
+
+    def require_equal_rows(self) -> None:
         width = len(next(iter(self.items.values())) if self.singular_values is None else self.singular_values)
         for side, rows in (("item", self.items), ("user", self.users)):
             for key, row in rows.items():
                 if len(row) != width:
                     raise ValueError(f"the {side} {key!r} has {len(row)} factors, where {width} are expected")
-        return self
 
 
 class FactorsOrigin(Strict):

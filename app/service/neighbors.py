@@ -16,7 +16,7 @@ from app.engine.similarity.plain import plain_vectors
 from app.errors import Invalid
 from app.service.live import Live
 from app.service.replies import Count, Namer, Ranked, WithFields
-from app.service.shaping import BoostRule, Continued, Shape, next_page, wishes_of, with_scenario
+from app.service.shaping import Boosts, Continued, Shape, next_page, wishes_of, with_scenario
 from app.values import Side, Strict
 
 # An item that fewer users have touched gets its default neighbors from its attributes.
@@ -54,7 +54,7 @@ class ItemNeighborOptions(Comparison, Shape, Continued):
 class _WithBoosts(ItemNeighborOptions):
     """Only a scenario can set them, as a query has no way to."""
 
-    boosts: list[BoostRule] = []
+    boosts: Boosts = []
 
 
 class AudienceOptions(NeighborOptions):

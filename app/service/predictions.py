@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 
 from app.engine.models.registry import AUTO
 from app.engine.ranking.predict import UNKNOWN_ITEM, predict
+from app.engine.ranking.reasons import EXPLAINED_AT_ONCE
 from app.service.live import Live
-from app.service.replies import Details, Namer, ReasonReply, WithFields
+from app.service.replies import Details, Namer, ReasonReply, WithFields, require_room_for_fields
 from app.service.subjects import subject_of
 from app.values import Id, Strict
 
@@ -65,11 +66,14 @@ def _add_ratings(live: Live, user: str, item: str, reasons: list[ReasonReply]) -
 
 def for_pairs(live: Live, pairs: Sequence[tuple[str, str]], options: PredictionOptions) -> Predictions:
     world, model, namer = live.world, live.scorer(options.model), Namer(live.world, options.fields)
+    require_room_for_fields(len(pairs), options.fields)
     places = defaultdict(list)
     for place, (user, _) in enumerate(pairs):
         places[user].append(place)
     results: list[Any] = [None] * len(pairs)
-    for user, asked in places.items():
+    step = EXPLAINED_AT_ONCE if options.explain else MAX_PAIRS
+    parts = ((user, own[start : start + step]) for user, own in places.items() for start in range(0, len(own), step))
+    for user, asked in parts:
         items = [world.catalog.index.get(pairs[place][1], UNKNOWN_ITEM) for place in asked]
         scorer = model if user in world.roster.index else None
         answers = predict(scorer, subject_of(live, user), world, np.array(items), options.explain)

@@ -1,21 +1,24 @@
 """Top-N lists."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
 
+import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
 from app.engine.data.subject import Subject
+from app.engine.models.base import Model
 from app.engine.models.registry import AUTO
 from app.engine.ranking.bulk import recommend_for_all
-from app.engine.ranking.recommend import MODEL, Pick, explanations, recommend
+from app.engine.ranking.recommend import MODEL, Pick, Wishes, explanations, recommend
 from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid
 from app.service.live import Live
-from app.service.replies import Namer, Ranked, ReasonReply
-from app.service.shaping import BoostRule, Continued, Items, Shape, next_page, wishes_of, with_scenario
+from app.service.replies import Namer, Ranked, ReasonReply, require_room_for_fields
+from app.service.shaping import BoostRule, Boosts, Continued, Items, Shape, next_page, wishes_of, with_scenario
 from app.service.subjects import HistoryEntry, subject_of
 from app.values import Id
 
@@ -35,7 +38,7 @@ class ListOptions(_Personal, Continued):
 
 
 class Scenario(_Personal):
-    boosts: Annotated[list[BoostRule], Field(max_length=20)] = []
+    boosts: Boosts = []
     candidates: Items | None = None
     """Rank just these."""
 
@@ -66,13 +69,13 @@ class UserList(Recommendations):
     user: str
 
 
-def for_user(live: Live, user: str | None, options: ListOptions | BulkRequest) -> Recommendations:
-    if isinstance(options, ListOptions) and options.scenario is None:
+def for_user(live: Live, user: str | None, options: ListOptions) -> Recommendations:
+    if options.scenario is None:
         return _listed(live, options, subject_of(live, user))
     return for_request(live, _as_request(options, user))
 
 
-def _as_request(options: ListOptions | BulkRequest, user: str | None) -> ListRequest:
+def _as_request(options: ListOptions, user: str | None) -> ListRequest:
     given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
     return _BLANK.model_copy(update={**given, "user": user})
 
@@ -92,9 +95,20 @@ def for_everyone(live: Live, options: ListOptions) -> Iterator[tuple[str, list[R
 
 
 def for_users(live: Live, request: BulkRequest) -> list[UserList]:
-    if len(request.users) * with_scenario(live, request.scenario, request).n > MAX_BULK_RESULTS:
+    """What is the same for every user, such as the filters, is worked out once."""
+    request = with_scenario(live, request.scenario, request)
+    if len(request.users) * request.n > MAX_BULK_RESULTS:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
-    return [{"user": user, **for_user(live, user, request)} for user in request.users]
+    require_room_for_fields(len(request.users) * request.n, request.fields)
+    model, namer = live.scorer(request.model), Namer(live.world, request.fields)
+    shared = wishes_of(live, request, "", NO_INDICES, request.boosts, request.candidates)
+
+    def listed(user: str) -> UserList:
+        subject = subject_of(live, user)
+        own = shared if request.include_seen else replace(shared, excluded=np.append(shared.excluded, subject.seen))
+        return {"user": user, **_ranked(live, request, subject, model, namer, own, "")}
+
+    return list(map(listed, request.users))
 
 
 def for_request(live: Live, request: ListRequest) -> Recommendations:
@@ -111,15 +125,22 @@ def _listed(
     candidates: list[str] | None = None,
 ) -> Recommendations:
     may_take_long(request.n > 100 or len(request.exclude) > 1000)
-    world, model, namer = live.world, live.scorer(request.model), Namer(live.world, request.fields)
+    model, namer = live.scorer(request.model), Namer(live.world, request.fields)
     excluded = NO_INDICES if request.include_seen else subject.seen
     wishes = wishes_of(live, request, request.cursor, excluded, boosts, candidates)
+    return _ranked(live, request, subject, model, namer, wishes, request.cursor)
+
+
+def _ranked(
+    live: Live, request: _Personal, subject: Subject, model: Model | None, namer: Namer, wishes: Wishes, cursor: str
+) -> Recommendations:
+    world = live.world
     picks = recommend(model, subject, world, wishes)
     results = _results(namer, picks, request.model)
     if request.explain:
         for result, explanation in zip(results, explanations(model, subject, world, wishes, picks), strict=True):
             result["reasons"] = namer.reasons(explanation, result["score"])
-    reply: Any = {"model": request.model, "results": results, **next_page(live, request.cursor, picks, picks.more)}
+    reply: Any = {"model": request.model, "results": results, **next_page(live, cursor, picks, picks.more)}
     return cast(Recommendations, reply)
 
 

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NotRequired
+from typing import Annotated, Any, NotRequired
 
+from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.home import Home
 from app.engine.data.catalog import Item, User
 from app.errors import Invalid
+from app.formats.attributes import MAX_VECTOR_LENGTH
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
 from app.store import attributes, datasets, erasures, interactions, records
 from app.store.edit import editing
-from app.values import Attributes, Id, Side, Strict, Time, iso
+from app.values import MAX_NAMES, Attributes, Id, Side, Strict, Time, iso
+
+# A value is checked when its attribute's type is known. The longest that any type takes is a vector.
+AttributeValue = Annotated[Any, Field(json_schema_extra={"maxItems": MAX_VECTOR_LENGTH})]
 
 
 class UserBody(Strict):
-    attributes: dict[Id, Any] | None = None
+    # There is room to clear every attribute and to set as many new ones.
+    attributes: Annotated[dict[Id, AttributeValue], Field(max_length=2 * MAX_NAMES)] | None = None
     """PUT replaces them all. PATCH sets those given, and null clears one."""
 
 
@@ -38,7 +44,7 @@ class Merged(TypedDict):
 
 
 class BrowseOptions(Strict):
-    q: str = ""
+    q: Annotated[str, Field(max_length=1000)] = ""
     """Text to find in ids and titles."""
     n: Count = 10
     cursor: Cursor = 0

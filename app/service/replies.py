@@ -11,16 +11,17 @@ from app.engine.arrays import Ints
 from app.engine.data.world import World
 from app.engine.ranking.reasons import Explanation, Kind, summarised
 from app.errors import Invalid, choices
-from app.values import Attributes, OrText, Side, Strict, split_at_commas
+from app.values import MAX_NAMES, Attributes, OrText, Side, Strict, split_at_commas
 
 T = TypeVar("T")
 MAX_N = 1000
+MAX_FIELD_VALUES = 5_000_000
 Count = Annotated[int, Field(ge=1, le=MAX_N)]
 Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
 
 
 class WithFields(Strict):
-    fields: Annotated[list[str], BeforeValidator(split_at_commas), OrText()] = []
+    fields: Annotated[list[str], Field(max_length=MAX_NAMES), BeforeValidator(split_at_commas), OrText()] = []
     """Attributes to add to each result, separated by commas."""
 
 
@@ -63,6 +64,15 @@ def require_attributes(names: Iterable[str], known: Iterable[str]) -> None:
     for name in names:
         if name not in known:
             raise Invalid(f"There is no attribute {name!r}. {choices(name, known)}")
+
+
+def require_room_for_fields(results: int, fields: Sequence[str]) -> None:
+    """For a reply that can name one item many times, and so outgrow the catalog."""
+    if results * len(fields) > MAX_FIELD_VALUES:
+        raise Invalid(
+            f"{results:,} results with {len(fields):,} fields each are over the limit of {MAX_FIELD_VALUES:,} "
+            "attribute values in one reply. Ask for fewer results or fields."
+        )
 
 
 def known_items(world: World, keys: Iterable[str]) -> Ints:

@@ -12,14 +12,17 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.catalog import MARK_BYTES
 from app.engine.models.base import HasLikeness
+from app.engine.ranking.filter_syntax import MAX_LENGTH as MAX_FILTER_LENGTH
 from app.engine.ranking.filters import column, matching
 from app.engine.ranking.recommend import Boost, Pick, Wishes
 from app.engine.ranking.variety import Alike
+from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid, NotFound, choices, in_words
 from app.service.live import Live
 from app.service.replies import MAX_N, Count, WithFields, known_items
-from app.values import Id, Number, OrText, Strict, now
+from app.values import MAX_COMMAS, Id, Number, OrText, Strict, now
 
+MAX_CAPS = 10
 Items = Annotated[list[Id], Field(max_length=10_000)]
 
 
@@ -27,6 +30,8 @@ def _caps(value: object) -> object:
     """In a query, `brand:2,genres:3`."""
     if not isinstance(value, str):
         return value
+    if value.count(",") > MAX_COMMAS:
+        raise ValueError(f"at most {MAX_CAPS} attributes can have a limit")
     if not all(":" in part for part in value.split(",")):
         raise ValueError("each attribute needs its limit, as in brand:2,genres:3")
     return {
@@ -37,7 +42,7 @@ def _caps(value: object) -> object:
 
 Caps = Annotated[
     dict[str, Annotated[int, Field(ge=1, le=MAX_N)]],
-    Field(max_length=10),
+    Field(max_length=MAX_CAPS),
     BeforeValidator(_caps),
     OrText("As in a query."),
 ]
@@ -54,6 +59,9 @@ class BoostRule(Strict):
         if not {"factor", "add"} & self.model_fields_set:
             raise ValueError("give a factor, or an amount to add")
         return self
+
+
+Boosts = Annotated[list[BoostRule], Field(max_length=20)]
 
 
 class Shape(WithFields):
@@ -142,6 +150,7 @@ def wishes_of(
     candidates: list[str] | None = None,
 ) -> Wishes:
     world, moment, catalog = live.world, now(), live.world.catalog
+    may_take_long(boosts and sum(len(rule.filter) for rule in boosts) > MAX_FILTER_LENGTH)
     if shape.exclude:
         excluded = np.concatenate([excluded, known_items(world, shape.exclude)])
     if cursor:

@@ -28,4 +28,5 @@ def compile_kernels() -> None:
     for definition in BUILT_IN.values():
         algorithm, params = definition.resolve()
         model = algorithm(params, algorithm.fit(params, world, FitContext(hurried=True)))
-        explanations(model, world.subject(0), world, wishes, recommend(model, world.subject(0), world, wishes))
+        picks = recommend(model, world.subject(0), world, wishes)
+        list(explanations(model, world.subject(0), world, wishes, picks))

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.handler import json_response
+from app.api.outputs import json_response
 from app.api.routing import LiveDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
 from app.service import factors

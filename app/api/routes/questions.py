@@ -2,7 +2,8 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.handler import json_response, often_quick
+from app.api.handler import often_quick
+from app.api.outputs import json_response
 from app.api.routing import FOR_TOKENS, LiveDataset, router
 from app.service import neighbors, predictions, profiles, recommendations, sets
 from app.service.neighbors import (

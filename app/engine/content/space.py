@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy.sparse import hstack
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, owners, padded, ratio, row_totals, totals, with_values
@@ -16,13 +16,15 @@ from app.engine.content.text import TextForm, TextVectors, texts_of
 from app.engine.data.catalog import AttributeTypes
 from app.engine.models.base import FitContext, Fitted, Params
 from app.errors import Invalid, choices
-from app.values import Attributes
+from app.values import MAX_NAMES, Attributes, without_repeats
 
 
 class SpaceParams(Params):
-    attributes: Annotated[list[str], Field(min_length=1)] | None = None
+    attributes: (
+        Annotated[list[str], Field(min_length=1, max_length=MAX_NAMES), BeforeValidator(without_repeats)] | None
+    ) = None
     """The attributes to use. By default, all but links and ids."""
-    weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = {}
+    weights: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e6)]], Field(max_length=MAX_NAMES)] = {}
     """A factor for each attribute's features. The default is 1."""
     item_norm: Literal["none", "l2", "attribute"] = "attribute"
     """`l2` gives each vector length 1. `attribute` first does so for each attribute, so that each has an equal say."""

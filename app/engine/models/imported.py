@@ -13,9 +13,11 @@ from app.engine.models.base import CannotTrain, FitContext, Fitted, Params
 from app.engine.models.factors import Center, FactorModel
 from app.errors import Invalid
 
+MAX_FACTORS = 1000
+
 
 class ImportedParams(Params):
-    singular_values: list[Annotated[float, Field(gt=0)]] | None = None
+    singular_values: Annotated[list[Annotated[float, Field(gt=0)]], Field(max_length=MAX_FACTORS)] | None = None
     """None for folded factors."""
     center: Center = "none"
     """What the factors describe, which is how a user with no given factors is folded in."""

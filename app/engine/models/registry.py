@@ -1,8 +1,8 @@
 """The algorithms by name, and the models that every dataset has."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from app.engine.models.als import Als
 from app.engine.models.base import Model, Params
@@ -41,7 +41,7 @@ ALGORITHMS: dict[str, type[Model]] = {
 
 class Definition(Strict):
     algorithm: str
-    params: dict[str, Any] = {}
+    params: Annotated[dict[str, Any], Field(max_length=100)] = {}
     """Those left out take their defaults."""
     preset: Literal["textbook"] | None = None
     """`textbook` makes the defaults those of the method's plain form."""

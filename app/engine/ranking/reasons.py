@@ -9,6 +9,8 @@ from app.engine.arrays import Floats, top
 
 Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "baseline", "boost", "rest"]
 SHOWN = 10
+# Until it is summarised, an item's explanation can have a term for each entry of the history.
+EXPLAINED_AT_ONCE = 200
 # What sums in single precision leave over is no reason of its own.
 ROUNDING = 1e-5
 

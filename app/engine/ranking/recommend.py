@@ -11,7 +11,7 @@ from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, best_eligible, pad
 from app.engine.data.subject import Subject
 from app.engine.data.world import World
 from app.engine.models.base import Model
-from app.engine.ranking.reasons import Explanation, single
+from app.engine.ranking.reasons import EXPLAINED_AT_ONCE, Explanation, single
 from app.engine.ranking.variety import Alike, Caps, choose
 from app.engine.runtime.pace import may_take_long
 
@@ -143,10 +143,11 @@ def recommend(model: Model | None, subject: Subject, world: World, wishes: Wishe
 
 def explanations(
     model: Model | None, subject: Subject, world: World, wishes: Wishes, picks: list[Pick]
-) -> list[Explanation]:
+) -> Iterator[Explanation]:
     may_take_long()
     scored = np.array([pick.item for pick in picks if pick.source == MODEL])
-    by_model = iter(model.explain(subject, world, scored) if model and len(scored) else ())
+    parts = (scored[start : start + EXPLAINED_AT_ONCE] for start in range(0, len(scored), EXPLAINED_AT_ONCE))
+    by_model = (explanation for part in parts if model for explanation in model.explain(subject, world, part))
 
     def explained(pick: Pick) -> Explanation:
         if pick.source == PINNED:
@@ -160,4 +161,4 @@ def explanations(
             ),
         ]
 
-    return list(map(explained, picks))
+    return map(explained, picks)

@@ -1,0 +1,15 @@
+"""JSON bodies as checked values, at a cost in memory and time that no body can make large."""
+
+from typing import Any
+
+from app.api.bodies.factors import FactorsReader
+from app.api.bodies.whole import BodyReader
+from app.service.factors import FactorsBody
+from app.service.records import ItemBody, UserBody
+
+
+def reader_for(annotation: Any) -> BodyReader | FactorsReader:
+    if annotation is FactorsBody:
+        return FactorsReader()
+    # Tags and vectors can rightly fill the body of an item or a user.
+    return BodyReader(annotation, long_lists=annotation in (ItemBody, UserBody))
