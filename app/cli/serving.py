@@ -59,6 +59,7 @@ def serve(
         host=host,
         port=port,
         workers=workers,
+        http="app.api.protocol:LimitedProtocol",
         access_log=False,
         log_config=None,
         # Nothing here reads the forwarded address, and the guard wants the real peer.
