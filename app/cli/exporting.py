@@ -10,6 +10,7 @@ from app.cli.common import DatasetName, HomeOption, open_service, with_options
 from app.errors import Invalid, choices
 from app.service import exports
 from app.service.exports import MEDIA_TYPES, ExportKind, ExportOptions
+from app.service.spools import spooling
 
 KINDS = get_args(ExportKind)
 
@@ -28,15 +29,16 @@ def export(
     if output and "format" not in options.model_fields_set and output.suffix[1:] in MEDIA_TYPES:
         options = options.model_copy(update={"format": output.suffix[1:]})
     with open_service(home) as service:
-        chunks = exports.export(service.home, service.holdings.get(dataset), chosen, options)
+        write = exports.export(service, dataset, chosen, options)
         if output is None:
-            sys.stdout.buffer.writelines(chunks)
+            with spooling(write, service.home.locks.scratch()) as spool:
+                sys.stdout.buffer.writelines(iter(spool.take, None))
             return
         # A failure halfway must not leave half a file where last night's was.
         partial = output.with_name(f"{output.name}.partial")
         try:
             with partial.open("wb") as file:
-                file.writelines(chunks)
+                write(file)
             partial.replace(output)
         finally:
             partial.unlink(missing_ok=True)

@@ -9,6 +9,8 @@ T = TypeVar("T")
 BATCH_BYTES = 8 * 2**20
 # What a cell counts for besides its text.
 CELL_BYTES = 32
+# An item or a user takes as much memory besides its values as this many cells.
+RECORD_CELLS = 16
 
 
 def bounded(things: Iterable[T], size: Callable[[T], int], limit: int | None = None) -> Iterator[list[T]]:

@@ -7,16 +7,18 @@ import polars as pl
 
 from app.errors import Invalid
 from app.formats import movielens, names
+from app.formats.batching import CELL_BYTES, RECORD_CELLS
 from app.formats.cells import as_ids, is_missing
 from app.formats.columns import split_heading
 from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
-from app.formats.sources import CELLS, bounded_rows, text_sizes
+from app.formats.sources import CELLS, bounded_rows
 from app.formats.table import Table, cell_at
 from app.progress import Progress
 from app.values import MAX_ID_LENGTH
 
 _CELL = pl.col("cell")
+_ROW_BYTES = CELLS.list.join("").str.len_bytes() + (CELLS.list.len().cast(pl.Int64) + RECORD_CELLS) * CELL_BYTES
 _NO_CELLS = pl.DataFrame(schema={"row": pl.UInt32, "cell": pl.String})
 
 
@@ -45,7 +47,7 @@ class RecordCells:
     def batches(self, progress: Progress) -> Iterator[tuple[pl.DataFrame, dict[str, pl.DataFrame]]]:
         """Each row's `line`, `fault`, `id` and id as `written`, and under each heading any `cell` with its `row`."""
         for batch in self._table.rows(progress):
-            for part in bounded_rows(batch, text_sizes(batch["cells"])):
+            for part in bounded_rows(batch, batch.select(_ROW_BYTES).to_series()):
                 rows = part.select("line", "fault", written=cell_at(self._id_at))
                 rows = rows.with_columns(id=as_ids(pl.col("written")))
                 # The cells of misshapen rows are left out, so that they do not sway the types.

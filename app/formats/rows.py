@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,12 @@ STATE_TYPES: dict[str, AttributeType] = {
     "available_from": "time",
     "expires_at": "time",
 }
+
+
+class Sink(Protocol):
+    """What an export is written to."""
+
+    def write(self, data: bytes, /) -> int: ...
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,12 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from app.errors import Conflict
-from app.formats.batching import CELL_BYTES, bounded
+from app.formats.batching import CELL_BYTES, RECORD_CELLS, bounded
 from app.formats.rows import STATE_TYPES, RecordRows
 from app.progress import Progress
 from app.store import attributes, records, scans
 from app.store.edit import Edit
 from app.values import Side, as_time
-
-# A record takes as much memory besides its values as this many cells.
-_RECORD_CELLS = 16
 
 
 def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress, leaving_out: Container[str]) -> int:
@@ -22,7 +19,7 @@ def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress,
     positions = edit.positions(side, keys)
     # A row is merged with what is stored for it, and either may be large.
     sizes = scans.sizes(edit.connection, edit.dataset, side, positions[positions < known].tolist())
-    blanks = CELL_BYTES * (len(rows.types) + _RECORD_CELLS)
+    blanks = CELL_BYTES * (len(rows.types) + RECORD_CELLS)
     pairs = zip(keys, positions.tolist(), strict=True)
     for batch in bounded(pairs, lambda pair: rows.attributes.size(pair[0]) + sizes.get(pair[1], 0) + blanks):
         records.set_attributes(edit, side, {key: rows.attributes[key] for key, _ in batch})
@@ -32,7 +29,8 @@ def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress,
 
 def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, force: bool) -> dict[str, int]:
     """Items in the file come back if they were deleted. `known` is the number of items before this file."""
-    items = scans.states(edit.connection, edit.dataset)
+    # A new item is available already, unless the file says otherwise.
+    items = scans.states(edit.connection, edit.dataset, edit.dataset.items if rows.states else known)
     listed = [item for item in items[:known] if not (item.withdrawn or item.deleted)]
     absent = [i.position for i in listed if snapshot and i.key not in rows.attributes and i.key not in rows.rejected]
     if 2 * len(absent) > len(listed) and not force:

@@ -19,11 +19,12 @@ def keys(connection: Connection, dataset: Dataset, side: Side) -> Sequence[Any]:
     return connection.scalars(select(table.key).where(table.dataset == dataset.id).order_by(table.position)).all()
 
 
-def states(connection: Connection, dataset: Dataset) -> Sequence[Any]:
-    """Every item's position, key and availability, by position."""
+def states(connection: Connection, dataset: Dataset, count: int) -> Sequence[Any]:
+    """The position, key and availability of the first so many items."""
     items = tables.items.c
     query = select(items.position, items.key, *(items[name] for name in STATE_TYPES))
-    return connection.execute(query.where(items.dataset == dataset.id).order_by(items.position)).all()
+    query = query.where(items.dataset == dataset.id, items.position < count)
+    return connection.execute(query.order_by(items.position)).all()
 
 
 def sizes(connection: Connection, dataset: Dataset, side: Side, positions: Sequence[int]) -> dict[int, int]:

@@ -1,11 +1,13 @@
 import csv
 import io
 import itertools
+import json
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from app.formats import batching
 from tests.support.client import Dataset, segment
 
 AWKWARD = [
@@ -104,6 +106,31 @@ def test_no_text_in_a_csv_is_a_formula_and_numbers_stay_numbers(data):
     )
     assert data.send("GET", "/exports/items").text == "item_id,title,'-\n'@x,'+1 Story,'-\n"
     assert data.send("GET", "/exports/events").text == "user_id,item_id,type,value,timestamp,order\n"
+
+
+def test_json_lines_leave_out_what_a_record_lacks(data):
+    data.call("PUT", "", {"item_attributes": {"title": "text", "price": "number", "colour": "category"}})
+    data.load("items", "item_id,title,price,expires_at\na,A,,\nb,,2.5,2030-01-01\nc,,,\n")
+    assert [json.loads(line) for line in data.send("GET", "/exports/items", format="jsonl").text.splitlines()] == [
+        {"item_id": "a", "title": "A", "colour:category": None},
+        {"item_id": "b", "price": 2.5, "expires_at": "2030-01-01T00:00:00Z"},
+        {"item_id": "c"},
+    ]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_the_last_record_has_a_say_in_the_headings_and_types(data, format, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_BYTES", 50)
+    rows = "".join(f"i{k},{k + 2},,{k + 2},\n" for k in range(12))
+    data.load("items", f"item_id,price,late,size:category,hidden\n{rows}last,0.5,a|b,M,true\n")
+    copy = Dataset(data.client, f"{data.name}-copy")
+    copy.load("items", data.send("GET", "/exports/items", format=format).content, strict=True)
+    assert everything(copy) == everything(data)
+    assert copy.get("/items/last")["attributes"] == {"price": 0.5, "late": ["a", "b"], "size": "M"}
+
+
+def test_an_unknown_dataset_has_no_export(data):
+    data.refusal(404, "GET", "/exports/items")
 
 
 def test_every_users_list_for_a_mailing(films):
