@@ -28,6 +28,8 @@ class Parquet:
             check_width(len(self.columns))
             self.length: int = self.scan.select(pl.len()).collect().item()
             self.groups = [group for group in row_groups(path) if group.rows > 0]
+            if sum(group.rows for group in self.groups) != self.length:
+                raise ValueError("its counts of rows disagree")
         if self.length > MAX_ROWS:
             raise TooLarge(f"The file has over {MAX_ROWS:,} rows. Split it into smaller files.")
 
