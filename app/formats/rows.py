@@ -1,6 +1,6 @@
 """Typed rows, as readers hand them to the store."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, Self
 
@@ -125,9 +125,6 @@ class RecordRows:
 
     def __len__(self) -> int:
         return len(self.attributes)
-
-    def without(self, ids: Collection[str]) -> Self:
-        return replace(self, attributes=self.attributes.without(ids))
 
 
 @dataclass

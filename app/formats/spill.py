@@ -3,7 +3,7 @@
 import pickle
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from app.formats.batching import CELL_BYTES, bounded
@@ -68,9 +68,6 @@ class Spilled(Mapping[str, T]):
     def size(self, key: str) -> int:
         """The bytes that this key's value takes on disk."""
         return self._places[key] % _SPAN
-
-    def without(self, keys: Collection[str]) -> "Spilled[T]":
-        return Spilled({key: place for key, place in self._places.items() if key not in keys}, self._read)
 
 
 class Replay(Generic[T]):

@@ -54,7 +54,6 @@ def test_the_last_sound_row_wins_and_the_first_sets_the_order(records, small_bat
     ]
     assert (rows.states["a"], rows.rejected, report.read) == ({"hidden": False}, {"d"}, 27)
     assert report.rejections == [f"line {line}: price is 'free': expected a finite number" for line in (4, 26, 27)]
-    assert list(rows.without({"b"}).attributes) == ["a", "f", "c"]
     with pytest.raises(Invalid, match="line 4"):
         records(text, known={"price": "number"}, strict=True)
 
