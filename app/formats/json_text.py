@@ -3,14 +3,14 @@
 import io
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from app.errors import Invalid, TooLarge
-from app.formats import json_records
-from app.formats.batching import CELL_BYTES, bounded
+from app.formats import batching, json_records
 from app.formats.json_records import Numbered
 from app.formats.options import ImportOptions
 from app.formats.sources import as_text, check_width, kept_exactly
@@ -22,13 +22,29 @@ MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_KEYS_LENGTH = 10_000_000
 
 
-class _Row(NamedTuple):
-    line: int
-    fault: str | None
+@dataclass
+class _Batch:
+    """Rows as flat lists, which take less time and memory than a list for each row."""
+
+    lines: list[int] = field(default_factory=list)
+    faults: list[str | None] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
     # The column and the text of each value, and whether that was a string.
-    columns: list[int]
-    texts: list[str]
-    are_strings: list[bool]
+    columns: list[int] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    are_strings: list[bool] = field(default_factory=list)
+    length: int = 0
+
+    def add(self, line: int, fault: str | None, record: dict[str, object], keys: dict[str, int]) -> None:
+        self.lines.append(line)
+        self.faults.append(fault)
+        self.counts.append(len(record))
+        for key, value in record.items():
+            text = value if isinstance(value, str) else as_text(value)
+            self.columns.append(keys[key])
+            self.texts.append(text)
+            self.are_strings.append(text is value)
+            self.length += len(text)
 
 
 def is_json(start: bytes) -> bool:
@@ -75,37 +91,36 @@ class JsonText:
             progress(done / len(self.parts))
 
     def _keep(self, records: Iterator[Numbered]) -> None:
-        rows = (self._row(line, record) for line, record in records if record)
-        for batch in bounded(rows, lambda row: sum(map(len, row.texts)) + CELL_BYTES * (len(self.keys) + 4)):
-            # The last row may have brought thousands of keys, which would widen all those before it.
-            for part in bounded(batch, lambda _: CELL_BYTES * len(self.keys)):
-                self._write(part)
+        batch = _Batch()
+        for line, record in records:
+            if not record:
+                continue
+            fault, values = (record, {}) if isinstance(record, str) else (None, record)
+            width = len(self.keys)
+            if not values.keys() <= self.keys.keys():
+                self._learn(values)
+            # New keys would widen all the rows of the batch, so its size is reckoned with them.
+            if batch.length + len(batch.lines) * (len(self.keys) + 1) * batching.CELL_BYTES >= batching.BATCH_BYTES:
+                self._write(batch, max(width, 1))
+                batch = _Batch()
+            batch.add(line, fault, values, self.keys)
+        if batch.lines:
+            self._write(batch, max(len(self.keys), 1))
 
-    def _row(self, line: int, record: dict[str, object] | str) -> _Row:
-        if isinstance(record, str):
-            return _Row(line, record, [], [], [])
-        if not record.keys() <= self.keys.keys():
-            for key in record:
-                self.keys.setdefault(key, len(self.keys))
-            check_width(len(self.keys))
-            if sum(len(str(key)) for key in self.keys) > MAX_KEYS_LENGTH:
-                raise TooLarge(f"The JSON's keys come to over {MAX_KEYS_LENGTH:,} characters. Shorten them.")
-        texts = [value if type(value) is str else as_text(value) for value in record.values()]
-        are_strings = [type(value) is str for value in record.values()]
-        return _Row(line, None, [self.keys[key] for key in record], texts, are_strings)
+    def _learn(self, record: dict[str, object]) -> None:
+        for key in record:
+            self.keys.setdefault(key, len(self.keys))
+        check_width(len(self.keys))
+        if sum(len(str(key)) for key in self.keys) > MAX_KEYS_LENGTH:
+            raise TooLarge(f"The JSON's keys come to over {MAX_KEYS_LENGTH:,} characters. Shorten them.")
 
-    def _write(self, batch: list[_Row]) -> None:
-        width, text, packed = max(len(self.keys), 1), pl.col("text"), io.BytesIO()
-        filled = pl.DataFrame(
-            {
-                "at": [k * width + column for k, row in enumerate(batch) for column in row.columns],
-                "text": [each for row in batch for each in row.texts],
-                "is_string": [each for row in batch for each in row.are_strings],
-            },
-            {"at": pl.UInt32, "text": pl.String, "is_string": pl.Boolean},
+    def _write(self, batch: _Batch, width: int) -> None:
+        at = np.repeat(np.arange(len(batch.lines)) * width, batch.counts) + np.array(batch.columns, np.int64)
+        texts, are_strings = (
+            pl.lit(pl.Series(batch.texts, dtype=pl.String)),
+            pl.Series(batch.are_strings, dtype=pl.Boolean),
         )
-        filled = filled.select("at", text=pl.when("is_string").then(kept_exactly(text)).otherwise(text))
-        filled.write_ipc(packed, compression="lz4")
-        faults = pl.Series([row.fault for row in batch], dtype=pl.String)
-        rows = pl.DataFrame({"line": [row.line for row in batch], "fault": faults})
+        filled = pl.select(at=pl.Series(at), text=pl.when(are_strings).then(kept_exactly(texts)).otherwise(texts))
+        filled.write_ipc(packed := io.BytesIO(), compression="lz4")
+        rows = pl.DataFrame({"line": batch.lines, "fault": pl.Series(batch.faults, dtype=pl.String)})
         self.parts.append(self.spill.put((rows, width, packed.getvalue())))

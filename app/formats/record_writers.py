@@ -65,7 +65,7 @@ class RecordWriter:
                 for chunk in self._lines(batches, headings):
                     sink.write(chunk)
             else:
-                write_frames(self._frames(batches, headings), format, sink)
+                write_frames(self._frames(batches, headings, format), format, sink)
 
     def _heading(self, name: str) -> str:
         """It gets its type after a colon, as in `zip:category`, where reading it back would come to another."""
@@ -75,10 +75,14 @@ class RecordWriter:
             return f"{name}:{type}"
         runs = ([value for piece in run for value in piece] for run in self._values.runs(name))
         with Spill() as spill:
-            cells = Replay((as_texts(self._column(name, values)).cast(pl.String) for values in runs), spill)
+            cells = Replay((as_texts(self._column(name, values, "csv")).cast(pl.String) for values in runs), spill)
             return name if column_type(name, cells, None) == type else f"{name}:{type}"
 
-    def _column(self, name: str, values: list[Any]) -> pl.Series:
+    def _column(self, name: str, values: list[Any], format: FileFormat) -> pl.Series:
+        if format == "csv" and self._types[name] in ("tags", "vector"):
+            return pl.Series(
+                name, [None if each is None else orjson.dumps(each).decode() for each in values], pl.String
+            )
         if self._types[name] == "time":
             return pl.Series(name, [value and as_time(value) for value in values], pl.Int64).cast(TIME)
         return pl.Series(name, values, self._dtypes[name], strict=self._types[name] != "number")
@@ -100,20 +104,23 @@ class RecordWriter:
                 unused = {}
             yield b"".join(lines)
 
-    def _frames(self, batches: Iterable[Sequence[Record]], headings: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        yield self._frame([], headings)
+    def _frames(
+        self, batches: Iterable[Sequence[Record]], headings: Mapping[str, str], format: FileFormat
+    ) -> Iterator[pl.DataFrame]:
+        yield self._frame([], headings, format)
         step = CELLS_AT_ONCE // (len(headings) + 1)
         for batch in batches:
             for start in range(0, len(batch), step):
-                yield self._frame(batch[start : start + step], headings)
+                yield self._frame(batch[start : start + step], headings, format)
 
-    def _frame(self, records: Sequence[Record], headings: Mapping[str, str]) -> pl.DataFrame:
+    def _frame(self, records: Sequence[Record], headings: Mapping[str, str], format: FileFormat) -> pl.DataFrame:
         columns = [pl.Series(self._id_column, [record.id for record in records], pl.String)]
         used = set[str]().union(*(record.attributes for record in records))
         blanks = {dtype: pl.Series(dtype=dtype).clear(len(records)) for dtype in set(self._dtypes.values())}
         for name, heading in headings.items():
             if name in used:
-                columns.append(self._column(name, [record.attributes.get(name) for record in records]).alias(heading))
+                values = [record.attributes.get(name) for record in records]
+                columns.append(self._column(name, values, format).alias(heading))
             else:
                 columns.append(blanks[self._dtypes[name]].alias(heading))
         for name in self._states:

@@ -81,6 +81,8 @@ def check_width(count: int) -> None:
 
 def as_text(value: object) -> str:
     """A typed value as a CSV file would hold it."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float):
         # A larger float keeps its exponent, by which an id is known to have been rounded.
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else repr(value) if value == value else ""

@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
 import polars as pl
 
 from app.formats.batching import BATCH_BYTES, CELL_BYTES, bounded
@@ -62,12 +61,9 @@ def list_frames(batches: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:
 
 
 def as_texts(column: pl.Series) -> pl.Series:
-    """Lists, text and times as CSV holds them. Numbers and flags are left as they are."""
+    """Text and times as CSV holds them. Numbers and flags are left as they are."""
     if not column.count():
         return pl.Series(column.name, dtype=pl.String).clear(len(column))
-    if column.dtype == pl.List:
-        texts = [None if value is None else orjson.dumps(value).decode() for value in column.to_list()]
-        return pl.Series(column.name, texts, pl.String)
     if column.dtype == pl.String:
         return pl.select(escaped(pl.lit(column))).to_series().alias(column.name)
     return column.dt.to_string(_ISO) if column.dtype == TIME else column

@@ -45,6 +45,13 @@ def test_late_cells_decide_how_early_ones_are_read(records, small_batches, forma
     assert (rows.types, rows.attributes["i0"]) == ({name: type}, {name: first})
 
 
+def test_a_batch_of_json_may_hold_only_bad_lines(records, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_BYTES", 1)
+    rows, report = records('{"id": 1\n{"id": 2}\n[3]\n{"id": 4, "note": " a "}\n')
+    assert rows.attributes == {"2": {"note": None}, "4": {"note": " a "}}
+    assert report.rejections == ["line 1: not valid JSON", "line 3: expected a JSON object"]
+
+
 def test_the_last_sound_row_wins_and_the_first_sets_the_order(records, small_batches):
     filler = "".join(f"f,{k},,\n" for k in range(2, 22))
     text = f"id,price,note,hidden\na,2,old,true\nb,3,,\nc,free,,\n{filler}a,4,,false\nb,free,new,\nd,free,,\nc,5,,\n"
