@@ -9,7 +9,7 @@ from typer.main import get_command
 
 from app.api.application import create_app
 from app.cli.main import cli
-from app.engine.models.registry import ALGORITHMS
+from app.engine.registry import ALGORITHMS
 from app.formats.options import ImportOptions
 from app.settings import Settings
 from tests.support.pages import run_page

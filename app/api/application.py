@@ -37,7 +37,7 @@ from app.api.routes import (
     tokens,
 )
 from app.api.routing import Route
-from app.service import access
+from app.service.access.keys import Keyring, make_first_key
 from app.service.service import Service
 from app.settings import Settings
 
@@ -57,12 +57,12 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
         with Service(settings) as service:
-            if access.make_first_key(service.home):
+            if make_first_key(service.installation):
                 log.info("Made an admin key, and saved it in %s. `likewise keys show` prints it.", settings.key_file)
             # This worker or another may have made the key since the keys were read.
-            service.keyring = access.Keyring(service.home)
+            service.keyring = Keyring(service.installation)
             service.start()
-            sharing = asyncio.create_task(counts.share(service.home.run))
+            sharing = asyncio.create_task(counts.share(service.installation.run))
             yield {"service": service, "load": Load(settings), "counts": counts}
             sharing.cancel()
 

@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
 from app.errors import Problem
-from app.service import access, demo, tokens
+from app.service.access import keys, tokens
+from app.service.data import demo
 from app.service.service import Service
 from app.settings import Settings
 
@@ -73,8 +74,8 @@ class Guard:
         service: Service = scope["state"]["service"]
         named = _DATASET.match(unquote(path) if "%" in path else path)
         dataset = named[1] if named else ""
-        scope["stamp"] = await service.stamps.of(dataset)
-        keyring, headers = await service.keys_as_of(scope["stamp"]), dict(scope["headers"])
+        scope["head"] = await service.heads.of(dataset)
+        keyring, headers = await service.keys_as_of(scope["head"]), dict(scope["headers"])
         scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() not in (b"", b"bearer"):
             raise key_needed("The key is not valid.")
@@ -84,14 +85,14 @@ class Guard:
         elif holder := keyring.holder_of(credential):
             scope["caller"] = holder
         elif tokens.is_token(credential):
-            scope["caller"] = await tokens.holder_of(keyring, service.stamps, credential)
+            scope["caller"] = await tokens.holder_of(keyring, service.heads, credential)
         else:
             raise key_needed("The key is not valid.")
 
-    async def _keyless_caller(self, scope: Scope, headers: dict[bytes, bytes], dataset: str) -> access.Caller:
+    async def _keyless_caller(self, scope: Scope, headers: dict[bytes, bytes], dataset: str) -> keys.Caller:
         if self._settings.open:
-            caller = access.LOCAL
-        elif dataset == demo.DEMO and await demo.takes_visitors(scope["state"]["service"], scope["stamp"]):
+            caller = keys.LOCAL
+        elif dataset == demo.DEMO and await demo.takes_visitors(scope["state"]["service"], scope["head"]):
             caller = demo.VISITOR
         else:
             raise key_needed()

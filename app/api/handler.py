@@ -22,8 +22,9 @@ from app.api.inputs import QueryReader, limited_body, path_value
 from app.api.outputs import json_response
 from app.api.overload import Load
 from app.errors import Problem
-from app.service import confinement, demo
-from app.service.access import Caller, Scope, UserToken
+from app.service.access import token_policy
+from app.service.access.keys import Caller, Scope, UserToken
+from app.service.data import demo
 from app.values import Name, Strict
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -65,7 +66,7 @@ class Handler:
                 return await self._answer(scope, given, token)
             with load.holding(scope["caller"]) as grow:
                 chunks = []
-                async for chunk in limited_body(request, confinement.MAX_BODY_BYTES if token else self._body_limit):
+                async for chunk in limited_body(request, token_policy.MAX_BODY_BYTES if token else self._body_limit):
                     grow(len(chunk))
                     chunks.append(chunk)
                 parse = partial(self._body.parse, text := b"".join(chunks))
@@ -86,17 +87,17 @@ class Handler:
         return caller.token
 
     async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:
-        load, confined = scope["state"]["load"], None
+        load, token_rules = scope["state"]["load"], None
         if self._body and scope.get("caller") is demo.VISITOR:
             # While the body came, the demo may have been deleted, or another dataset may have taken its name.
-            scope["stamp"] = await given["service"].stamps.of(demo.DEMO)
-            if not await demo.takes_visitors(given["service"], scope["stamp"]):
+            scope["head"] = await given["service"].heads.of(demo.DEMO)
+            if not await demo.takes_visitors(given["service"], scope["head"]):
                 raise key_needed()
-        if token or "live" in self._wanted:
-            given["live"] = await given["service"].live(given["dataset"], scope["stamp"])
+        if token or "loaded" in self._wanted:
+            given["loaded"] = await given["service"].loaded(given["dataset"], scope["head"])
         if token:
-            confined = confinement.Confinement(token, given["live"])
-            confined.admit(given)
+            token_rules = token_policy.TokenPolicy(token, given["loaded"])
+            token_rules.admit(given)
         call = partial(self._endpoint, **{name: given[name] for name in self._wanted})
         if self._is_coroutine:
             reply = await call()
@@ -106,8 +107,8 @@ class Handler:
             return reply
         if reply is None:
             return Response(status_code=self._status)
-        if confined:
-            confined.redact(reply)
+        if token_rules:
+            token_rules.redact(reply)
         if self._has_sources:
             scope["state"]["counts"].results(given["dataset"], reply)
         return json_response(reply, self._status)

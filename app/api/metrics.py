@@ -24,8 +24,8 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from app.artifacts.home import Home
-from app.service import monitoring
+from app.artifacts.installation import Installation
+from app.service.runtime import monitoring
 
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60, float("inf"))
 FALLBACKS = ("popular", "baseline")
@@ -86,8 +86,8 @@ class Counts:
 
 
 class _Report(Collector):
-    def __init__(self, totals: Totals, home: Home) -> None:
-        self._totals, self._home = totals, home
+    def __init__(self, totals: Totals, installation: Installation) -> None:
+        self._totals, self._installation = totals, installation
 
     def _of(self, kind: str) -> list[tuple[Any, float]]:
         return sorted((key[1:], value) for key, value in self._totals.items() if key[0] == kind)
@@ -98,11 +98,11 @@ class _Report(Collector):
         stale = GaugeMetricFamily(
             "likewise_model_stale", "Whether the data has changed since training.", labels=["dataset", "model"]
         )
-        for dataset, model, age, is_stale in monitoring.trained_models(self._home):
+        for dataset, model, age, is_stale in monitoring.trained_models(self._installation):
             ages.add_metric([dataset, model], age)
             stale.add_metric([dataset, model], is_stale)
         jobs = GaugeMetricFamily("likewise_jobs", "The last week's jobs.", labels=["dataset", "kind", "status"])
-        for labels, count in monitoring.job_counts(self._home).items():
+        for labels, count in monitoring.job_counts(self._installation).items():
             jobs.add_metric(labels, count)
         yield from (ages, stale, jobs)
 
@@ -126,5 +126,5 @@ class _Report(Collector):
         yield from (requests, latency, results, fallbacks)
 
 
-def exposition(totals: Totals, home: Home) -> bytes:
-    return generate_latest(_Report(totals, home))
+def exposition(totals: Totals, installation: Installation) -> bytes:
+    return generate_latest(_Report(totals, installation))

@@ -16,7 +16,7 @@ from limits.strategies import FixedWindowRateLimiter
 
 from app.engine.runtime.pace import if_quick
 from app.errors import TryLater
-from app.service.access import Caller, UserToken
+from app.service.access.keys import Caller, UserToken
 from app.settings import Settings
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from fastapi.routing import APIRoute
 
 from app.api.handler import Handler
 from app.api.problems import DOCUMENTED
-from app.service.access import Scope
-from app.service.live import Live
+from app.service.access.keys import Scope
+from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.values import Name
 
@@ -30,7 +30,7 @@ def _given_for(dataset: Name) -> None:
 
 
 TheService = Annotated[Service, Depends(_given)]
-LiveDataset = Annotated[Live, Depends(_given_for)]
+TheDataset = Annotated[LoadedDataset, Depends(_given_for)]
 
 
 class Route(APIRoute):

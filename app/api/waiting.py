@@ -29,6 +29,6 @@ class Waiting(Strict):
 
 async def job_response(service: Service, job: Job, wait: bool) -> Response:
     if wait:
-        return json_response(jobs.describe(service.home, await jobs.finished(service.home, job)))
+        return json_response(jobs.describe(service.installation, await jobs.finished(service.installation, job)))
     location = {"Location": f"/v1/datasets/{job.dataset}/jobs/{job.id}"}
-    return json_response(jobs.describe(service.home, job), 202, location)
+    return json_response(jobs.describe(service.installation, job), 202, location)

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from app.artifacts.files import Files, checksum
-from app.artifacts.home import Home, published
+from app.artifacts.installation import Installation, published
 from app.artifacts.moving import copy_database
 from app.errors import Conflict, Invalid
 from app.settings import Settings
@@ -22,23 +22,26 @@ def has_database(settings: Settings) -> bool:
     return (file := file_of(settings.url)) is None or file.exists()
 
 
-def back_up(home: Home, target: Path) -> None:
+def back_up(installation: Installation, target: Path) -> None:
     """Safe while serving. An earlier file of that name stays until the new one is whole and on disk."""
-    own = file_of(home.settings.url)
+    own = file_of(installation.settings.url)
     if target.is_dir() or not target.absolute().parent.is_dir() or target.resolve() == (own and own.resolve()):
         raise Invalid(f"A backup cannot be saved as {target}. Name a file of its own, in a folder that exists.")
-    with home.locks.named("backup"), _workroom(target) as folder:
-        copy, partial, pinned = folder / DATABASE, folder / "backup", Files(home.locks.scratch() / FILES)
+    with installation.locks.named("backup"), _workroom(target) as folder:
+        copy, partial, pinned = folder / DATABASE, folder / "backup", Files(installation.locks.scratch() / FILES)
         # Before the copy as well as after it, as training may replace files while the copy is made.
-        with home.database.reading() as connection:
-            _pin(home.files, pinned, published(connection))
-        if isinstance(home.database, Sqlite):
-            home.database.copy_to(copy)
+        with installation.database.reading() as connection:
+            _pin(installation.files, pinned, published(connection))
+        if isinstance(installation.database, Sqlite):
+            installation.database.copy_to(copy)
         else:
-            copy_database(home, f"sqlite:///{copy}")
-        with closing(open_database(f"sqlite:///{copy}", home.locks)) as database, database.reading() as connection:
+            copy_database(installation, f"sqlite:///{copy}")
+        with (
+            closing(open_database(f"sqlite:///{copy}", installation.locks)) as database,
+            database.reading() as connection,
+        ):
             names = published(connection)
-        _pin(home.files, pinned, names)
+        _pin(installation.files, pinned, names)
         copy.chmod(0o600)
         partial.touch(mode=0o600)
         with tarfile.open(partial, "w", dereference=True) as archive:

@@ -30,7 +30,7 @@ class Damaged(Exception):
     """A folder is missing, cut short, altered or of another format."""
 
 
-class _Stamp(NamedTuple):
+class _FileStatus(NamedTuple):
     inode: int
     size: int
     modified: int
@@ -45,10 +45,10 @@ class Files:
     def __init__(self, root: Path) -> None:
         self.root = root
         # Each folder's arrays as they were when their checksums last matched, so that a process sums them once.
-        self._verified: dict[str, dict[Path, _Stamp]] = {}
+        self._verified: dict[str, dict[Path, _FileStatus]] = {}
 
     @reporting_full_disk()
-    def write(self, uid: str, kind: str, arrays: Arrays, facts: dict[str, Any]) -> str:
+    def write(self, uid: str, kind: str, arrays: Arrays, metadata: dict[str, Any]) -> str:
         name = f"{uid}/{kind}-{secrets.token_hex(6)}"
         folder, checksums = self.root / name, {}
         folder.mkdir(parents=True)
@@ -57,7 +57,7 @@ class Files:
                 with _created(folder / f"{key}.npy") as file:
                     np.save(summing := _Summing(file), array, allow_pickle=False)
                 checksums[key] = summing.checksum
-            contents = {"arrays": checksums, "facts": facts}
+            contents = {"arrays": checksums, "metadata": metadata}
             with _created(folder / MANIFEST) as file:
                 file.write(orjson.dumps({"format": FORMAT, "checksum": zlib.crc32(orjson.dumps(contents)), **contents}))
         except BaseException:
@@ -69,7 +69,7 @@ class Files:
         """Every byte is checked first, since the compiled kernels trust the positions that they are given."""
         with _as_damage(name):
             manifest = self._verify(name)
-            return {key: _load(self.root / name / f"{key}.npy") for key in manifest["arrays"]}, manifest["facts"]
+            return {key: _load(self.root / name / f"{key}.npy") for key in manifest["arrays"]}, manifest["metadata"]
 
     def is_sound(self, name: str) -> bool:
         with suppress(Damaged):
@@ -86,7 +86,7 @@ class Files:
         altered, verified = False, self._verified.get(name, {})
         for path, before in list(verified.items()):
             with suppress(OSError):
-                if before.size >= MAPPED_FROM_BYTES and (now := _Stamp.of(path)) != before:
+                if before.size >= MAPPED_FROM_BYTES and (now := _FileStatus.of(path)) != before:
                     altered |= now.inode == before.inode
                     del verified[path]
         return altered
@@ -104,10 +104,10 @@ class Files:
         verified = self._verified.setdefault(name, {})
         for key, expected in manifest["arrays"].items():
             path = self.root / name / f"{key}.npy"
-            if verified.get(path) != (stamp := _Stamp.of(path)):
+            if verified.get(path) != (status := _FileStatus.of(path)):
                 if checksum(path) != expected:
                     raise Damaged(f"{name}/{path.name} does not match its checksum")
-                verified[path] = stamp
+                verified[path] = status
         return manifest
 
     def forget_all_but(self, published: Collection[str | None]) -> None:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from app.artifacts.files import Damaged, Files
-from app.engine.models.base import Fitted, Model
-from app.engine.models.registry import Definition
+from app.engine.fitting import Fitted
+from app.engine.models.base import Model
+from app.engine.registry import Definition
 from app.errors import Problem
 
 
@@ -15,13 +16,13 @@ def write(files: Files, uid: str, definition: Definition, fitted: Fitted) -> str
     model, params = definition.resolve()
     # With every parameter spelled out, so that the files serve alike if a later release has other defaults.
     effective = {"algorithm": model.algorithm, "params": params.model_dump(mode="json")}
-    return files.write(uid, "model", fitted.arrays, {"definition": effective, "facts": fitted.facts})
+    return files.write(uid, "model", fitted.arrays, {"definition": effective, "metadata": fitted.metadata})
 
 
 def load(files: Files, name: str) -> Model:
     arrays, saved = files.read(name)
     try:
         model, params = Definition(**saved["definition"]).resolve()
-        return model(params, Fitted(arrays, saved["facts"]))
+        return model(params, Fitted(arrays, saved["metadata"]))
     except (Problem, KeyError, ValueError) as error:
         raise Damaged(f"{name} does not hold a whole model: {error}") from error

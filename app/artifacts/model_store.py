@@ -56,8 +56,8 @@ class SharedFiles(Files):
         with _explained():
             return [entry["path"] for page in self._store.list(prefix) for entry in page]
 
-    def write(self, uid: str, kind: str, arrays: Arrays, facts: dict[str, Any]) -> str:
-        name = super().write(uid, kind, arrays, facts)
+    def write(self, uid: str, kind: str, arrays: Arrays, metadata: dict[str, Any]) -> str:
+        name = super().write(uid, kind, arrays, metadata)
         try:
             self.share(name)
         except BaseException:

@@ -24,8 +24,8 @@ def load(files: Files, dataset: Dataset) -> Snapshot:
     """With no sound one, that is the empty dataset at version 0."""
     if dataset.snapshot:
         with suppress(Damaged):
-            arrays, facts = files.read(dataset.snapshot)
-            return Snapshot(Interactions(**arrays), dataset.snapshot_version, facts["half_life"] or math.inf)
+            arrays, metadata = files.read(dataset.snapshot)
+            return Snapshot(Interactions(**arrays), dataset.snapshot_version, metadata["half_life"] or math.inf)
     return Snapshot(Interactions.empty(), 0)
 
 

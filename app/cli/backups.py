@@ -19,7 +19,7 @@ def backup(file: File, home: HomeOption = None) -> None:
     if not backups.has_database(settings):
         raise NotFound(f"There is nothing to back up in {settings.home}. Name the server's folder with --home.")
     with open_service(home) as service:
-        backups.back_up(service.home, file)
+        backups.back_up(service.installation, file)
         output.print(f"Saved {', '.join(service.names()) or 'no datasets'} in {file}.")
 
 
@@ -35,5 +35,5 @@ def move(url: Annotated[str, typer.Argument(help="Of an empty database.")], home
     if not backups.has_database(settings := settings_for(home)):
         raise NotFound(f"There is nothing to move in {settings.home}. Name the server's folder with --home.")
     with open_service(home) as service:
-        moving.move(service.home, url)
+        moving.move(service.installation, url)
         output.print(f"Moved {', '.join(service.names()) or 'no datasets'}. Now set LIKEWISE_DATABASE_URL to that URL.")

@@ -62,7 +62,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 def finish_job(service: Service, job: Job, label: str) -> dict[str, Any]:
     """A running server's trainer takes the job. With none, this process is the trainer."""
-    if service.home.settings.trainer:
+    if service.installation.settings.trainer:
         service.trainer.start(unasked=False)
     else:
         errors.print("LIKEWISE_TRAINER is false here, so this waits for a trainer such as `likewise worker`.")

@@ -14,7 +14,7 @@ from app.cli.common import (
     print_json,
     with_options,
 )
-from app.service import evaluations
+from app.service.models import evaluations
 from app.training.evaluating import EvaluationRequest
 
 

@@ -8,9 +8,9 @@ import typer
 
 from app.cli.common import DatasetName, HomeOption, open_service, with_options
 from app.errors import Invalid, choices
-from app.service import exports
-from app.service.exports import MEDIA_TYPES, ExportKind, ExportOptions
-from app.service.spools import spooling
+from app.service.data import exports
+from app.service.data.exports import MEDIA_TYPES, ExportKind, ExportOptions
+from app.service.data.spools import spooling
 
 KINDS = get_args(ExportKind)
 
@@ -31,7 +31,7 @@ def export(
     with open_service(home) as service:
         write = exports.export(service, dataset, chosen, options)
         if output is None:
-            with spooling(write, service.home.locks.scratch()) as spool:
+            with spooling(write, service.installation.locks.scratch()) as spool:
                 sys.stdout.buffer.writelines(iter(spool.take, None))
             return
         # A failure halfway must not leave half a file where last night's was.

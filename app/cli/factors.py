@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from app.cli.common import DatasetName, HomeOption, ModelName, finish_job, open_service, output, with_options
-from app.service import factors
-from app.service.factors import FactorsBody, FactorsForm, FactorsOrigin
+from app.service.models import factors
+from app.service.models.factors import FactorsBody, FactorsForm, FactorsOrigin
 
 commands = typer.Typer(help="Move a model's factors in or out, as CSV tables.", no_args_is_help=True)
 Area = Annotated[str | None, typer.Option(metavar="AREA", help="In a workbook, without headers: Sheet1!A2:P101.")]
@@ -46,6 +46,6 @@ def export_factors(
     from app.formats.factor_tables import write_factors
 
     with open_service(home) as service:
-        document = factors.export(service.holdings.get(dataset), model, options)
+        document = factors.export(service.dataset_cache.get(dataset), model, options)
     write_factors(folder, document)
     output.print(f"Wrote factors of {len(document['items']):,} items and {len(document['users']):,} users to {folder}.")

@@ -8,7 +8,8 @@ from ipaddress import ip_address
 from urllib.parse import quote
 
 from app.cli.common import errors
-from app.service import access, demo
+from app.service.access import keys
+from app.service.data import demo
 from app.service.service import Service
 from app.settings import Settings
 
@@ -18,7 +19,7 @@ log = logging.getLogger("likewise")
 def greet(service: Service, host: str, port: int, key_is_new: bool) -> None:
     """Logs are collected and read by many, so they get the key only once, when it is made. A terminal always does."""
     on_terminal = sys.stderr.isatty()
-    settings, url = service.home.settings, _url(host, port)
+    settings, url = service.installation.settings, _url(host, port)
     lines = [*_about_the_key(settings, url, show_key=on_terminal or key_is_new), *_about_keyless_calls(service, url)]
     if on_terminal:
         errors.print("", *lines, "", sep="\n")
@@ -43,7 +44,7 @@ def _command(settings: Settings, words: str) -> str:
 
 
 def _about_the_key(settings: Settings, url: str, show_key: bool) -> Iterator[str]:
-    key = access.operator_key(settings)
+    key = keys.operator_key(settings)
     if settings.api_key:
         yield "The admin key is LIKEWISE_API_KEY."
     elif key is None:
@@ -58,14 +59,14 @@ def _about_the_key(settings: Settings, url: str, show_key: bool) -> Iterator[str
 
 
 def _about_keyless_calls(service: Service, url: str) -> Iterator[str]:
-    settings = service.home.settings
+    settings = service.installation.settings
     if settings.open:
         yield "With --open, this machine may call everything with no key. So may anyone who uses a proxy on it."
     elif not settings.demo:
         return
     elif not demo.is_offered(settings):
         yield "Since LIKEWISE_API_KEY is set, the demo needs a key too."
-    elif demo.is_marked(service.home):
+    elif demo.is_marked(service.installation):
         yield "From this machine, the demo answers questions and takes ratings and events with no key."
     else:
         yield (

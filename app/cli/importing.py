@@ -12,7 +12,7 @@ from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.formats.scratch import temporary_folder, unpacking_in
-from app.service.imports import ImportFile, load
+from app.service.data.imports import ImportFile, load
 
 File = Annotated[str | None, typer.Option(metavar="FILE", help="A file or a URL.")]
 REJECTIONS_SHOWN = 10
@@ -38,12 +38,12 @@ def import_files(
     for location in filter(None, (path, *named.values())):
         if not (_is_url(location) or Path(location).expanduser().exists()):
             raise Invalid(f"There is no file or folder {location}.")
-    with open_service(home) as service, unpacking_in(service.home.locks.scratch()), ExitStack() as stack:
+    with open_service(home) as service, unpacking_in(service.installation.locks.scratch()), ExitStack() as stack:
         files = stack.enter_context(open_bundle(_local(path, stack))) if path else []
         files = [*files, *((kind, _local(location, stack)) for kind, location in named.items() if location)]
         sources = [ImportFile(kind, file, file.name) for kind, file in files]
         with progress_bar("Importing") as progress:
-            results = load(service.home, dataset, sources, options, progress)
+            results = load(service.installation, dataset, sources, options, progress)
     for result in results:
         _print(result)
     if options.dry_run:

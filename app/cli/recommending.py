@@ -13,8 +13,8 @@ from app.cli.common import (
     print_json,
     with_options,
 )
-from app.service import recommendations
-from app.service.recommendations import ListOptions
+from app.service.lists import recommendations
+from app.service.lists.recommendations import ListOptions
 
 
 @with_options(ListOptions)
@@ -27,7 +27,7 @@ def recommend(
 ) -> None:
     """Print a user's top items."""
     with open_service(home) as service:
-        reply = recommendations.for_user(service.holdings.get(dataset), user, options)
+        reply = recommendations.for_user(service.dataset_cache.get(dataset), user, options)
     if as_json:
         print_json(reply)
         return

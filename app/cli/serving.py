@@ -9,8 +9,8 @@ import typer
 from app.cli.common import HomeOption, finish_job, open_service
 from app.cli.greeting import greet
 from app.logs import configure_logs
-from app.service.access import make_first_key
-from app.service.demo import DEMO, load_demo
+from app.service.access.keys import make_first_key
+from app.service.data.demo import DEMO, load_demo
 
 SHUTDOWN_SECONDS = 20
 # On a busy machine a worker can take many seconds to start, and must not be taken for dead.
@@ -44,14 +44,14 @@ def serve(
     # Workers read their settings from the environment.
     os.environ.update(LIKEWISE_DEMO=str(demo), LIKEWISE_OPEN=str(open_), LIKEWISE_ACCESS_LOG=str(access_log))
     with open_service(home) as service:
-        settings = service.home.settings
+        settings = service.installation.settings
         if demo:
             load_demo(service)
             # Before listening, so that the very first call gets a real answer.
             if job := service.train_what_is_missing(DEMO):
                 finish_job(service, job, "Training")
         configure_logs(settings)
-        greet(service, host, port, key_is_new=make_first_key(service.home))
+        greet(service, host, port, key_is_new=make_first_key(service.installation))
 
     os.environ["LIKEWISE_HOME"] = str(settings.home)
     uvicorn.run(

@@ -17,7 +17,7 @@ from app.cli.common import (
     progress_bar,
     settings_for,
 )
-from app.engine.models.registry import Definition
+from app.engine.registry import Definition
 from app.errors import Invalid
 from app.logs import configure_logs
 from app.service import jobs
@@ -48,7 +48,9 @@ def train(
     with open_service(home) as service:
         if spark:
             with progress_bar("Training on Spark") as progress:
-                result = jobs.result_of(train_on_spark(service.home, dataset, spark, staging, defined, progress))
+                result = jobs.result_of(
+                    train_on_spark(service.installation, dataset, spark, staging, defined, progress)
+                )
         else:
             result = finish_job(service, service.train(dataset).result(), "Training")
     for key, label in LABELS.items():
@@ -65,7 +67,7 @@ def worker(home: HomeOption = None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with open_service(home) as service:
-        service.trainer.start(unasked=service.home.settings.auto_train)
+        service.trainer.start(unasked=service.installation.settings.auto_train)
         service.start_watch()
         stopping.wait()
 

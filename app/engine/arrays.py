@@ -60,7 +60,7 @@ def runs(indptr: Ints, size: int) -> Iterator[tuple[int, int]]:
     return pairwise([*sorted({0, *holders.tolist()}), len(indptr) - 1])
 
 
-def owners(indptr: Ints) -> Ints:
+def row_ids(indptr: Ints) -> Ints:
     """The row of each entry."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
 

@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 from app.engine.arrays import Floats, Sparse
 from app.engine.data.evidence import Signal
-from app.engine.data.world import World
-from app.engine.similarity.nearest import Weighing
+from app.engine.data.state import DatasetState
+from app.engine.similarity.nearest import NeighborWeighting
 
 
 class WordPlan(NamedTuple):
@@ -20,15 +20,17 @@ class WordPlan(NamedTuple):
 class Cluster(Protocol):
     """None of these holds all of a world's rows in this process's memory."""
 
-    def matrix(self, world: World, signal: Signal) -> Sparse:
+    def matrix(self, state: DatasetState, signal: Signal) -> Sparse:
         """As `World.matrix`, on disk."""
 
     def transposed(self, matrix: Sparse) -> Sparse: ...
 
-    def nearest_items(self, world: World, signal: Signal, weighing: Weighing, k: int | None) -> tuple[Sparse, Floats]:
+    def nearest_items(
+        self, state: DatasetState, signal: Signal, weighting: NeighborWeighting, k: int | None
+    ) -> tuple[Sparse, Floats]:
         """As `Weighing.nearest`."""
 
-    def item_factors(self, world: World, factors: int, alpha: float, penalty: float, iterations: int) -> Floats:
+    def item_factors(self, state: DatasetState, factors: int, alpha: float, penalty: float, iterations: int) -> Floats:
         """Of implicit ALS, in which a row's penalty is multiplied by the number of its positive entries."""
 
     def word_vectors(self, documents: list[list[str]], plan: WordPlan) -> tuple[list[str], Floats]: ...

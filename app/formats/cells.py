@@ -42,9 +42,9 @@ def id_faults(column: str, role: str, as_written: str) -> list[tuple[pl.Expr, pl
     ]
 
 
-def about(cells: pl.Expr, subject: str, fault: str) -> pl.Expr:
+def about(cells: pl.Expr, query: str, fault: str) -> pl.Expr:
     """A reason that quotes the cell."""
-    return pl.concat_str(pl.lit(f"{subject} '"), cells.str.head(60), pl.lit(f"' {fault}"))
+    return pl.concat_str(pl.lit(f"{query} '"), cells.str.head(60), pl.lit(f"' {fault}"))
 
 
 def is_missing(cells: pl.Expr, options: ImportOptions) -> pl.Expr:

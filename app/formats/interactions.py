@@ -114,14 +114,14 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
 def _faults(kind: str, scale: tuple[float, float] | None, roles: dict[str, int]) -> list[Fault]:
     value, number, time, type = pl.col("value"), pl.col("number"), pl.col("time"), pl.col("type")
     is_rating = type == RATING
-    subject = "the rating" if kind == "ratings" else "the value"
+    query = "the rating" if kind == "ratings" else "the value"
     faults = [
         (pl.col("user").is_null() & (is_rating | pl.col("order").is_null()), pl.lit("the user is blank")),
         (pl.col("item").is_null(), pl.lit("the item is blank")),
         *(fault for role in _ID_ROLES if role in roles for fault in id_faults(role, role, f"written {role}")),
         (is_rating & value.is_null(), pl.lit("the rating is blank" if "value" in roles else "no value_column is set")),
-        (value.is_not_null() & number.is_null(), about(value, subject, "is not a finite number")),
-        (number.abs() > MAX_VALUE, about(value, subject, f"is beyond ±{MAX_VALUE:g}")),
+        (value.is_not_null() & number.is_null(), about(value, query, "is not a finite number")),
+        (number.abs() > MAX_VALUE, about(value, query, f"is beyond ±{MAX_VALUE:g}")),
         (time.is_not_null() & pl.col("micros").is_null(), about(time, "the time", "is not a date or a Unix time")),
     ]
     if kind == "ratings":

@@ -89,8 +89,8 @@ class InteractionRows:
             return self
         is_rating, time = self.is_rating()[rows], self.time[rows]
         order = np.where(is_rating, ABSENT, self.order.codes[rows])
-        stamp = np.where(is_rating | (order != ABSENT), 0, time)
-        key = (stamp, order, self.type.codes[rows], self.item.codes[rows], self.user.codes[rows])
+        time_key = np.where(is_rating | (order != ABSENT), 0, time)
+        key = (time_key, order, self.type.codes[rows], self.item.codes[rows], self.user.codes[rows])
         by_key = np.lexsort((time, *key))
         starts = np.zeros(len(rows), bool)
         starts[0] = True

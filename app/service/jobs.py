@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.errors import Problem
 from app.store.jobs import Job, JobKind, Status
 from app.training import jobs
@@ -26,12 +26,12 @@ class JobReply(JobState):
     result: dict[str, Any] | None
 
 
-def describe(home: Home, job: Job) -> JobReply:
+def describe(installation: Installation, job: Job) -> JobReply:
     reply: JobReply = {
         "id": job.id,
         "kind": job.kind,
         "status": job.status,
-        "progress": jobs.progress_of(home, job),
+        "progress": jobs.progress_of(installation, job),
         "result": job.outcome if job.status == "done" else None,
         "created_at": iso(job.created_at),
         "finished_at": iso(job.finished_at),
@@ -41,8 +41,8 @@ def describe(home: Home, job: Job) -> JobReply:
     return reply
 
 
-def read(home: Home, dataset: str, id_: str) -> JobReply:
-    return describe(home, jobs.read(home, dataset, id_))
+def read(installation: Installation, dataset: str, id_: str) -> JobReply:
+    return describe(installation, jobs.read(installation, dataset, id_))
 
 
 def result_of(job: Job) -> dict[str, Any]:
@@ -53,10 +53,10 @@ def result_of(job: Job) -> dict[str, Any]:
     return job.outcome
 
 
-async def finished(home: Home, job: Job) -> Job:
+async def finished(installation: Installation, job: Job) -> Job:
     pause = 0.005
     while job.status == "running":
         await asyncio.sleep(pause := min(pause * 1.3, 0.1))
-        job = await asyncio.to_thread(jobs.read, home, job.dataset, job.id)
+        job = await asyncio.to_thread(jobs.read, installation, job.dataset, job.id)
     result_of(job)
     return job

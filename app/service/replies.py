@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import Ints
-from app.engine.data.world import World
-from app.engine.ranking.reasons import Explanation, Kind, summarised
+from app.engine.data.state import DatasetState
+from app.engine.reasons import Explanation, Kind, summarised
 from app.errors import Invalid, choices
 from app.values import MAX_NAMES, Attributes, OrText, Side, Strict, split_at_commas
 
@@ -75,26 +75,26 @@ def require_room_for_fields(results: int, fields: Sequence[str]) -> None:
         )
 
 
-def known_items(world: World, keys: Iterable[str]) -> Ints:
-    index = world.catalog.index
+def known_items(state: DatasetState, keys: Iterable[str]) -> Ints:
+    index = state.catalog.index
     return np.array([index[key] for key in keys if key in index], np.int32)
 
 
-class Namer:
-    def __init__(self, world: World, fields: Sequence[str] = (), side: Side = "items") -> None:
-        require_attributes(fields, (world.catalog if side == "items" else world.roster).types)
-        self._world, self._fields = world, fields
+class ResultFormatter:
+    def __init__(self, state: DatasetState, fields: Sequence[str] = (), side: Side = "items") -> None:
+        require_attributes(fields, (state.catalog if side == "items" else state.user_index).types)
+        self._state, self._fields = state, fields
 
     def _chosen(self, attributes: Attributes) -> dict[str, Any]:
         return {"attributes": {f: attributes[f] for f in self._fields if f in attributes}} if self._fields else {}
 
     def item(self, position: int, label: str = "id", **values: Any) -> Any:
-        item = self._world.catalog.items[position]
+        item = self._state.catalog.items[position]
         return {label: item.key, **titled(item.attributes), **values, **self._chosen(item.attributes)}
 
     def listed(self, entries: list[tuple[int, float, str]]) -> list[Any]:
         """As `item` for each position, score and source, in a third of the time."""
-        items, results = self._world.catalog.items, []
+        items, results = self._state.catalog.items, []
         for position, score, source in entries:
             key, attributes = items[position][1:3]
             if "title" in attributes:
@@ -105,21 +105,23 @@ class Namer:
         return results
 
     def user(self, position: int, **values: Any) -> Any:
-        user = self._world.roster.users[position]
+        user = self._state.user_index.users[position]
         return {"id": user.key, **values, **self._chosen(user.attributes)}
 
     def reasons(self, explanation: Explanation, total: float) -> list[ReasonReply]:
-        world, replies = self._world, []
+        state, replies = self._state, []
         # What an anonymous basket contributes is left to `rest`.
         nameable = [
-            terms._replace(amounts=terms.amounts * world.roster.named[terms.ids]) if terms.kind == "neighbor" else terms
+            terms._replace(amounts=terms.amounts * state.user_index.named[terms.ids])
+            if terms.kind == "neighbor"
+            else terms
             for terms in explanation
         ]
         for kind, id_, contribution, details in summarised(nameable, total):
             reply: Any = {"kind": kind, "id": id_}
             if isinstance(id_, int) and kind == "item":
-                reply |= {"id": world.catalog.items[id_].key, **titled(world.catalog.items[id_].attributes)}
+                reply |= {"id": state.catalog.items[id_].key, **titled(state.catalog.items[id_].attributes)}
             elif isinstance(id_, int):
-                reply["id"] = world.roster.users[id_].key
+                reply["id"] = state.user_index.users[id_].key
             replies.append(reply | {"contribution": contribution, **details})
         return replies

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import false, select
 
-from app.engine.ranking.filter_syntax import attributes_in
+from app.engine.data.filter_syntax import attributes_in
 from app.errors import Invalid, Problem
 from app.formats.attributes import convert, infer_type
 from app.store import models

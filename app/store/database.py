@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine
 
 from app.errors import Problem
 
-STAMP = "SELECT keys_version, uid, write_id FROM installation LEFT JOIN datasets ON name = ?"
+HEAD = "SELECT keys_version, uid, write_id FROM installation LEFT JOIN datasets ON name = ?"
 CALLED_OFF = Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
 
 
@@ -20,7 +20,7 @@ CALLED_OFF = Problem("Likewise stopped while this write waited for its turn. Not
 next_read = itertools.count().__next__
 
 
-class Stamp(NamedTuple):
+class Head(NamedTuple):
     """How far the keys and one dataset had got at one read. Its ids are only compared for equality."""
 
     read_number: int
@@ -74,7 +74,7 @@ class Database(ABC):
         """When this ends without an error, the changes are on disk."""
 
     @abstractmethod
-    def stamp(self, dataset: str) -> Stamp:
+    def head(self, dataset: str) -> Head:
         """Every request asks, so it skips SQLAlchemy and keeps its connection."""
 
     @abstractmethod

@@ -34,7 +34,7 @@ def _finding(side: Side, by: str) -> Any:
 
 
 @cache
-def _stamping(side: Side) -> Any:
+def _touching(side: Side) -> Any:
     columns = TABLES[side].c
     chosen = (columns.dataset == bindparam("own"), columns.position.in_(bindparam("positions", expanding=True)))
     return update(TABLES[side]).where(*chosen)
@@ -73,11 +73,11 @@ class Edit:
                 bulk.refresh_statistics(self.connection, side)
         return np.array([found[key] for key in keys], np.int32)
 
-    def stamp(self, side: Side, positions: Sequence[int], **values: Any) -> None:
+    def touch(self, side: Side, positions: Sequence[int], **values: Any) -> None:
         """Logs a change to these users or items, and sets any of their columns."""
         values |= {"own": self.dataset.id, "version": self.dataset.version}
         for batch in batches(positions):
-            self.connection.execute(_stamping(side), values | {"positions": batch})
+            self.connection.execute(_touching(side), values | {"positions": batch})
 
     def arrival_times(self, count: int) -> Ints:
         """Strictly increasing, even if the clock steps back."""

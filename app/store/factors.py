@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, insert, select
 
 from app.engine.arrays import Floats, Ints
-from app.engine.models.base import GivenFactors
+from app.engine.fitting import GivenFactors
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
 from app.store.tables import factors as table

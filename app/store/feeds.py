@@ -38,7 +38,7 @@ def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, f
             f"This snapshot would withdraw {len(absent):,} of {len(listed):,} items, so it may be cut short or have "
             "other ids. Nothing was stored. If it is meant, set force=true."
         )
-    edit.stamp("items", absent, withdrawn=True)
+    edit.touch("items", absent, withdrawn=True)
     changes, restored = defaultdict(list), 0
     for item in items:
         if item.key in rows.attributes:
@@ -49,7 +49,7 @@ def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, f
                 changes[change].append(item.position)
                 restored += ("withdrawn", False) in change
     for change, positions in changes.items():
-        edit.stamp("items", positions, **dict(change))
+        edit.touch("items", positions, **dict(change))
     return {"withdrawn": len(absent), "restored": restored} if snapshot else {}
 
 

@@ -72,7 +72,7 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     new_types = event_types.register(edit, rows.type.names)
     type_ = np.array([dataset.event_types.index(name) for name in rows.type.names], np.int16)[rows.type.codes]
     order = np.where(is_rating, ABSENT, rows.order.codes)
-    stamp = np.where(is_rating | (order != ABSENT), 0, rows.time)
+    time_key = np.where(is_rating | (order != ABSENT), 0, rows.time)
     order_ids = np.array([*rows.order.names, ""], object)
 
     by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
@@ -80,7 +80,7 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     def batches() -> Iterator[list[Any]]:
         for start in range(0, len(rows), ROWS_AT_ONCE):
             part = by_key[start : start + ROWS_AT_ONCE]
-            key = (user[part], item[part], type_[part], order_ids[order[part]], stamp[part])
+            key = (user[part], item[part], type_[part], order_ids[order[part]], time_key[part])
             columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
             yield list(zip(repeat(dataset.id), *(column.tolist() for column in columns)))
             progress((start + len(part)) / len(rows))
@@ -89,7 +89,7 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     written = bulk.upsert_interactions(edit.connection, batches(), len(rows), only_if)
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
-    edit.stamp("users", np.unique(user).tolist())
+    edit.touch("users", np.unique(user).tolist())
 
     def as_histories() -> Interactions:
         codes = np.array([order_code(name) for name in order_ids], np.int64)
@@ -137,7 +137,7 @@ def rating_extremes(connection: Connection, dataset: Dataset) -> list[float]:
 
 def remove(edit: Edit, *conditions: ColumnElement[bool]) -> int:
     chosen = (table.c.dataset == edit.dataset.id, *conditions)
-    edit.stamp("users", edit.connection.scalars(select(table.c.user).distinct().where(*chosen)).all())
+    edit.touch("users", edit.connection.scalars(select(table.c.user).distinct().where(*chosen)).all())
     removed = edit.connection.execute(delete(table).where(*chosen)).rowcount
     edit.dataset.row_edits += removed
     return removed
@@ -177,7 +177,7 @@ def remove_matching(
 def copy_history(edit: Edit, source: int, target: int) -> int:
     """Where both have a row with one key, such as a rating of one item, the later stays."""
     copied = bulk.changed(edit.connection, _COPY, target, edit.dataset.id, source)
-    edit.stamp("users", [target])
+    edit.touch("users", [target])
     return copied
 
 

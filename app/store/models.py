@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from app.engine.models.popular import Popular
-from app.engine.models.registry import BUILT_IN, Definition
+from app.engine.registry import BUILT_IN, Definition
 from app.errors import Invalid
 from app.store import factors
 from app.store.datasets import Dataset

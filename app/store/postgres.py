@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import DiskFull, Invalid, Problem
-from app.store.database import CALLED_OFF, STAMP, Database, Stamp, next_read
+from app.store.database import CALLED_OFF, HEAD, Database, Head, next_read
 
 log = logging.getLogger("likewise")
 
@@ -214,8 +214,8 @@ class Postgres(Database):
                 connection.exec_driver_sql("ROLLBACK AND CHAIN")
             yield connection
 
-    def stamp(self, dataset: str) -> Stamp:
-        return Stamp(next_read(), *self._probe.rows(STAMP.replace("?", "%s"), dataset)[0])
+    def head(self, dataset: str) -> Head:
+        return Head(next_read(), *self._probe.rows(HEAD.replace("?", "%s"), dataset)[0])
 
     def empty_log(self) -> bool:
         """That is the work of autovacuum."""

@@ -51,7 +51,7 @@ def existing(edit: Edit, side: Side, key: str) -> int:
 
 def delete_item(edit: Edit, key: str, purge: bool) -> None:
     """The row stays, so that no later event revives the item."""
-    edit.stamp("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
+    edit.touch("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
     if purge:
         interactions.remove_matching(edit, item=key, with_ratings=True)
         purges.request(edit.connection)
@@ -62,7 +62,7 @@ def erase_user(edit: Edit, key: str) -> None:
     position = existing(edit, "users", key)
     interactions.remove_matching(edit, user=key, with_ratings=True)
     factors.remove_user(edit, position)
-    edit.stamp("users", [position], key=None, attributes={})
+    edit.touch("users", [position], key=None, attributes={})
     purges.request(edit.connection)
 
 

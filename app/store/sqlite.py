@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from app.errors import DiskFull, Problem, reporting_full_disk
-from app.store.database import CALLED_OFF, STAMP, Database, Stamp, next_read
+from app.store.database import CALLED_OFF, HEAD, Database, Head, next_read
 from app.store.locks import Locks
 
 # A write waits for our own, such as an import, however long they take, and for another program's only this long.
@@ -64,10 +64,10 @@ class Sqlite(Database):
             elif time.monotonic() > ours_at + FOREIGN_SECONDS:
                 raise Problem(LOCKED, 503)
 
-    def stamp(self, dataset: str) -> Stamp:
+    def head(self, dataset: str) -> Head:
         with self._probe_lock:
             self._probe = self._probe or self.engine.raw_connection()
-            return Stamp(next_read(), *self._probe.driver_connection.execute(STAMP, (dataset,)).fetchall()[0])
+            return Head(next_read(), *self._probe.driver_connection.execute(HEAD, (dataset,)).fetchall()[0])
 
     def copy_to(self, path: Path) -> None:
         """As of one moment, and without holding up any write."""

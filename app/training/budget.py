@@ -2,8 +2,8 @@
 
 import math
 
-from app.engine.data.world import World
-from app.engine.models.base import Params, Size
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Params, Size
 from app.engine.runtime.memory import total_memory
 from app.errors import Conflict
 from app.settings import Settings
@@ -17,15 +17,18 @@ class TooLargeToTrain(Conflict):
     """Unlike with `CannotTrain`, the model's last files go on serving."""
 
 
-def estimate(params: Params, world: World) -> float:
+def estimate(params: Params, state: DatasetState) -> float:
     size = Size(
-        len(world.roster), len(world.catalog), int(world.tallies.rows.sum()), math.isfinite(world.policy.half_life)
+        len(state.user_index),
+        len(state.catalog),
+        int(state.item_stats.rows.sum()),
+        math.isfinite(state.policy.half_life),
     )
     return PROCESS_BYTES + ROW_BYTES * size.rows + RECORD_BYTES * (size.users + size.items) + params.working_bytes(size)
 
 
-def require_memory(params: Params, world: World, settings: Settings) -> None:
-    needed, limit = estimate(params, world), settings.training_memory or SHARE_OF_MACHINE * total_memory()
+def require_memory(params: Params, state: DatasetState, settings: Settings) -> None:
+    needed, limit = estimate(params, state), settings.training_memory or SHARE_OF_MACHINE * total_memory()
     if needed > limit:
         raise TooLargeToTrain(
             f"Training would take about {needed / 1e9:,.2f} GB of memory, and the limit is {limit / 1e9:,.2f} GB. "

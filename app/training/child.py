@@ -12,7 +12,7 @@ import psutil
 import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_limits
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.engine.runtime.threads import usable_cores
 from app.logs import configure_logs
 from app.settings import Settings
@@ -38,21 +38,21 @@ def main() -> None:
     # Whatever a library prints must not be taken for a reply.
     replies, sys.stdout = os.fdopen(os.dup(1), "w"), sys.stderr
     os.dup2(2, 1)
-    home = Home(Settings.model_validate_json(sys.stdin.readline()))
-    configure_logs(home.settings)
+    installation = Installation(Settings.model_validate_json(sys.stdin.readline()))
+    configure_logs(installation.settings)
     # It owns no job, and is killed rather than closed. Only a shared store needs its scratch folder.
-    if home.settings.model_store is None:
-        home.locks.close()
+    if installation.settings.model_store is None:
+        installation.locks.close()
     ids: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(ids,), daemon=True).start()
     while id_ := ids.get():
-        with home.database.reading() as connection:
+        with installation.database.reading() as connection:
             job = job_rows.find(connection, id_)
         if job is not None:
             # A server that is answering requests keeps a core, even during a run that was asked for.
             spare = 1 if job.request.get("background") or psutil.cpu_percent(0.05) * usable_cores() > 60 else 0
             with threadpool_limits(max(1, usable_cores() - spare)):
-                jobs.run(home, job, partial(WORK[job.kind], home, job))
+                jobs.run(installation, job, partial(WORK[job.kind], installation, job))
         print(id_, file=replies, flush=True)
 
 

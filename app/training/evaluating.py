@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from app.artifacts.home import Home
-from app.engine.evaluation.trial import Trial, TrialOptions
-from app.engine.models.base import CannotTrain, FitContext
+from app.artifacts.installation import Installation
+from app.engine.evaluation.evaluator import EvaluationOptions, Evaluator
+from app.engine.fitting import CannotTrain, FitContext
 from app.progress import Progress, within
 from app.store import evaluations, jobs
 from app.store.jobs import Job
@@ -18,17 +18,17 @@ from app.values import OrText, iso, now, split_at_commas
 POPULAR = "popular"
 
 
-class EvaluationRequest(TrialOptions):
+class EvaluationRequest(EvaluationOptions):
     models: (
         Annotated[list[str], Field(min_length=1, max_length=50), BeforeValidator(split_at_commas), OrText()] | None
     ) = None
     """The default is every model. `popular` is always among them."""
 
 
-def evaluate(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
     request = EvaluationRequest(**job.request["options"])
-    dataset, world, rows = read_dataset(home, job.dataset)
-    trial = Trial(world, request)
+    dataset, state, rows = read_dataset(installation, job.dataset)
+    evaluator = Evaluator(state, request)
     names = [name for name in dict.fromkeys([POPULAR, *(request.models or rows)]) if name in rows]
     results, skipped, yardstick = [], {}, None
     for done, name in enumerate(names):
@@ -38,28 +38,28 @@ def evaluate(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
             continue
         algorithm, params = definition.resolve()
         context, started = (
-            FitContext(home.settings, last_fitted(home, rows[name]), progress=within(part, 0, 0.7)),
+            FitContext(installation.settings, last_fitted(installation, rows[name]), progress=within(part, 0, 0.7)),
             time.perf_counter(),
         )
         try:
-            require_memory(params, world, home.settings)
-            model = algorithm(params, algorithm.fit(params, trial.world, context))
+            require_memory(params, state, installation.settings)
+            model = algorithm(params, algorithm.fit(params, evaluator.state, context))
         except (CannotTrain, TooLargeToTrain) as refusal:
             skipped[name] = refusal.detail
             continue
         seconds = round(time.perf_counter() - started, 3)
-        measured = trial.measure(model, within(part, 0.7, 1))
+        measured = evaluator.measure(model, within(part, 0.7, 1))
         yardstick = yardstick or measured
         about = {"model": name, "algorithm": definition.algorithm, "training_seconds": seconds}
-        results.append(about | trial.report(measured, yardstick))
+        results.append(about | evaluator.report(measured, yardstick))
     result = {
         "id": job.id,
         "created_at": iso(now()),
-        "protocol": trial.description(),
+        "protocol": evaluator.description(),
         "results": results,
         "skipped": skipped,
     }
-    with home.database.writing() as connection:
+    with installation.database.writing() as connection:
         jobs.require_running(connection, job)
         evaluations.add(connection, dataset, result)
     return result

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from app.artifacts import model_files
 from app.artifacts.files import Damaged
-from app.artifacts.follower import Follower
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
+from app.artifacts.sync import DatasetSync
 from app.engine.cluster import Cluster
-from app.engine.data.world import World
-from app.engine.models.base import FitContext, Fitted
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted
 from app.progress import Progress
 from app.store import datasets, factors, jobs, models
 from app.store.datasets import Dataset
@@ -20,23 +20,23 @@ from app.training.budget import require_memory
 from app.values import iso, now
 
 
-def read_dataset(home: Home, name: str) -> tuple[Dataset, World, dict[str, ModelRow]]:
-    with home.database.reading() as connection:
+def read_dataset(installation: Installation, name: str) -> tuple[Dataset, DatasetState, dict[str, ModelRow]]:
+    with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)
-        return dataset, Follower(home.files).catch_up(connection, dataset), models.every(connection, dataset)
+        return dataset, DatasetSync(installation.files).catch_up(connection, dataset), models.every(connection, dataset)
 
 
-def last_fitted(home: Home, row: ModelRow) -> Fitted | None:
+def last_fitted(installation: Installation, row: ModelRow) -> Fitted | None:
     with suppress(Damaged):
-        return model_files.load(home.files, row.files).fitted if row.files else None
+        return model_files.load(installation.files, row.files).fitted if row.files else None
     return None
 
 
 def fit_model(
-    home: Home,
+    installation: Installation,
     job: Job,
     dataset: Dataset,
-    world: World,
+    state: DatasetState,
     row: ModelRow,
     progress: Progress,
     cluster: Cluster | None = None,
@@ -44,11 +44,11 @@ def fit_model(
     name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
     if not cluster:
-        require_memory(params, world, home.settings)
-    previous = None if cluster else last_fitted(home, row)
-    with home.database.reading() as connection:
+        require_memory(params, state, installation.settings)
+    previous = None if cluster else last_fitted(installation, row)
+    with installation.database.reading() as connection:
         context = FitContext(
-            home.settings,
+            installation.settings,
             previous,
             factors.read(connection, dataset, name),
             progress,
@@ -56,25 +56,30 @@ def fit_model(
             job.request.get("hurried", False),
             cluster,
         )
-    fitted = model.fit(params, world, context)
-    files = model_files.write(home.files, dataset.uid, definition, fitted)
-    trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **world.counts}
+    fitted = model.fit(params, state, context)
+    files = model_files.write(installation.files, dataset.uid, definition, fitted)
+    trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **state.counts}
     if context.routine:
         trained["routine"] = True
     if cluster:
         trained["spark"] = True
-    if fitted.facts.get("provisional"):
+    if fitted.metadata.get("provisional"):
         trained["provisional"] = True
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
 
 
 def publish(
-    home: Home, job: Job, dataset: Dataset, row: ModelRow, only_over: ModelRow | None = None, is_new: bool = False
+    installation: Installation,
+    job: Job,
+    dataset: Dataset,
+    row: ModelRow,
+    only_over: ModelRow | None = None,
+    is_new: bool = False,
 ) -> None:
     """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
     unused = None if only_over and only_over.files == row.files else row.files
     try:
-        with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+        with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
             jobs.require_running(connection, job)
             edit.require_past(dataset)
             before = models.every(connection, dataset).get(row.name)
@@ -88,4 +93,4 @@ def publish(
         elif is_new:
             unused = None
     finally:
-        home.files.remove(unused)
+        installation.files.remove(unused)

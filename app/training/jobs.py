@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.errors import DiskFull, NotFound, Problem, reporting_full_disk
 from app.progress import Progress
 from app.store import jobs
@@ -22,36 +22,36 @@ INTERRUPTED = Problem("The process that ran this job stopped before it was done.
 Outcome = dict[str, Any] | Problem
 
 
-def _file(home: Home, job: Job, purpose: str) -> Path:
-    return home.run / f"job-{job.id}.{purpose}"
+def _file(installation: Installation, job: Job, purpose: str) -> Path:
+    return installation.run / f"job-{job.id}.{purpose}"
 
 
-def _progress_file(home: Home, job: Job) -> Path:
+def _progress_file(installation: Installation, job: Job) -> Path:
     # A file, since an import holds the database's write lock while it makes progress.
-    return _file(home, job, "progress")
+    return _file(installation, job, "progress")
 
 
-def progress_of(home: Home, job: Job) -> float:
+def progress_of(installation: Installation, job: Job) -> float:
     if job.status == "done":
         return 1.0
     with suppress(OSError, ValueError):
-        return float(_progress_file(home, job).read_text())
+        return float(_progress_file(installation, job).read_text())
     return job.progress or 0.0
 
 
-def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> None:
+def run(installation: Installation, job: Job, work: Callable[[Progress], dict[str, Any]]) -> None:
     """Does the work and records its outcome, unless the work has done so in its own last transaction."""
-    file, written = _progress_file(home, job), 0.0
+    file, written = _progress_file(installation, job), 0.0
 
     def progress(share: float) -> None:
         nonlocal written
-        if home.database.closing.is_set():
+        if installation.database.closing.is_set():
             raise INTERRUPTED
         if time.monotonic() > written + 0.1:
             written = time.monotonic()
-            if home.database.is_remote:
+            if installation.database.is_remote:
                 # Outside the turns of writers. The work may hold that lock, but not this row's.
-                with suppress(SQLAlchemyError), home.database.engine.begin() as connection:
+                with suppress(SQLAlchemyError), installation.database.engine.begin() as connection:
                     jobs.set_progress(connection, job, round(share, 3))
                 return
             with suppress(OSError):
@@ -67,30 +67,30 @@ def run(home: Home, job: Job, work: Callable[[Progress], dict[str, Any]]) -> Non
     except Exception as error:
         log.exception("Job %s (%s) failed", job.id, job.kind)
         outcome = Problem(f"The job failed with {type(error).__name__}. The server's log has the details.")
-    finish(home, job, outcome)
+    finish(installation, job, outcome)
 
 
-def finish(home: Home, job: Job, outcome: Outcome) -> None:
+def finish(installation: Installation, job: Job, outcome: Outcome) -> None:
     """An outcome that the database cannot take is parked in a file, where readers find it, until it can."""
     while True:
         try:
-            with home.database.writing() as connection:
+            with installation.database.writing() as connection:
                 jobs.finish(connection, job, outcome)
         except Problem as refusal:
             # Other machines would not find the file.
             with suppress(OSError):
-                if not home.database.is_remote:
-                    return _park(home, job, outcome, refusal)
-            if home.database.closing.wait(1):
+                if not installation.database.is_remote:
+                    return _park(installation, job, outcome, refusal)
+            if installation.database.closing.wait(1):
                 return None
         else:
-            for file in home.run.glob(f"job-{job.id}.*"):
+            for file in installation.run.glob(f"job-{job.id}.*"):
                 file.unlink(missing_ok=True)
             return None
 
 
-def _park(home: Home, job: Job, outcome: Outcome, refusal: Problem) -> None:
-    if (file := _file(home, job, "outcome")).exists():
+def _park(installation: Installation, job: Job, outcome: Outcome, refusal: Problem) -> None:
+    if (file := _file(installation, job, "outcome")).exists():
         return
     (partial := file.with_suffix(".next")).write_bytes(b"")
     # A full disk still has room for an empty file, and that says enough.
@@ -101,32 +101,32 @@ def _park(home: Home, job: Job, outcome: Outcome, refusal: Problem) -> None:
     log.warning("The end of job %s will be recorded later: %s", job.id, refusal.detail)
 
 
-def unrecorded_outcome(home: Home, job: Job) -> Outcome | None:
+def unrecorded_outcome(installation: Installation, job: Job) -> Outcome | None:
     """How a job has ended, if its row still says that it runs."""
     if job.status != "running":
         return None
     try:
-        parked = orjson.loads(_file(home, job, "outcome").read_bytes())
+        parked = orjson.loads(_file(installation, job, "outcome").read_bytes())
     except FileNotFoundError:
-        return INTERRUPTED if job.owner is not None and not home.database.leases.is_alive(job.owner) else None
+        return INTERRUPTED if job.owner is not None and not installation.database.leases.is_alive(job.owner) else None
     except orjson.JSONDecodeError:
         return DiskFull()
     return Problem(*parked["problem"]) if "problem" in parked else dict(parked["result"])
 
 
-def sweep(home: Home) -> None:
+def sweep(installation: Installation) -> None:
     """Removes the files of jobs that have ended."""
-    files = list(home.run.glob("job-*.*"))
-    with home.database.reading() as connection:
+    files = list(installation.run.glob("job-*.*"))
+    with installation.database.reading() as connection:
         running = {f"job-{job.id}" for job in jobs.unfinished(connection)}
     for file in files:
         if file.stem not in running:
             file.unlink(missing_ok=True)
 
 
-def read(home: Home, dataset: str, id_: str) -> Job:
+def read(installation: Installation, dataset: str, id_: str) -> Job:
     def stored() -> Job:
-        with home.database.reading() as connection:
+        with installation.database.reading() as connection:
             job = jobs.find(connection, id_)
         if job is None or job.dataset != dataset:
             raise NotFound(
@@ -134,7 +134,7 @@ def read(home: Home, dataset: str, id_: str) -> Job:
             )
         return job
 
-    outcome = unrecorded_outcome(home, job := stored())
+    outcome = unrecorded_outcome(installation, job := stored())
     # Read again, as its owner may have finished it just before stopping.
     if outcome is None or (job := stored()).status != "running":
         return job

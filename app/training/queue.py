@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.store import datasets
 from app.store import jobs as job_rows
 from app.store.jobs import Job
@@ -10,7 +10,7 @@ from app.training import jobs
 
 
 def request_training(
-    connection: Connection, home: Home, name: str, background: bool = False, hurried: bool = False
+    connection: Connection, installation: Installation, name: str, background: bool = False, hurried: bool = False
 ) -> Job:
     """Joins a run that will cover the dataset as it is now, or else queues one."""
     dataset = datasets.get(connection, name)
@@ -19,7 +19,7 @@ def request_training(
         if (
             (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
             and covers
-            and jobs.unrecorded_outcome(home, job) is None
+            and jobs.unrecorded_outcome(installation, job) is None
         ):
             if job.owner is None and not background:
                 job_rows.claim(connection, job, None, job.request | {"background": False})
@@ -27,10 +27,10 @@ def request_training(
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 
 
-def datasets_in_training(connection: Connection, home: Home) -> set[str]:
+def datasets_in_training(connection: Connection, installation: Installation) -> set[str]:
     """A run removes the files that it finds unpublished, so a dataset has one at a time, on Spark or here."""
     return {
         job.dataset
         for job in job_rows.unfinished(connection)
-        if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(home, job) is None
+        if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(installation, job) is None
     }

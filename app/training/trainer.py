@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
-from app.artifacts.home import Home, published
+from app.artifacts.installation import Installation, published
 from app.errors import NotFound, Problem
 from app.store import datasets
 from app.store import jobs as job_rows
@@ -29,9 +29,9 @@ REST_AFTER_FAULT_SECONDS = 60
 
 
 class Trainer:
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._leases = home.database.leases
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._leases = installation.database.leases
         self._child: subprocess.Popen[str] | None = None
         self._thread: threading.Thread | None = None
         self._stopping, self._woken = threading.Event(), threading.Event()
@@ -64,13 +64,13 @@ class Trainer:
             return False
         if time.monotonic() > self._swept_at + SWEEP_SECONDS:
             self._sweep()
-        with self._home.database.reading() as connection:
+        with self._installation.database.reading() as connection:
             unfinished = job_rows.unfinished(connection)
-            busy = datasets_in_training(connection, self._home) if unfinished else ()
+            busy = datasets_in_training(connection, self._installation) if unfinished else ()
         # Someone is waiting for a job that was asked for.
         for job in sorted(unfinished, key=lambda job: bool(job.request.get("background"))):
-            if (outcome := jobs.unrecorded_outcome(self._home, job)) is not None:
-                jobs.finish(self._home, job, outcome)
+            if (outcome := jobs.unrecorded_outcome(self._installation, job)) is not None:
+                jobs.finish(self._installation, job, outcome)
             elif job.owner is None and job.dataset not in busy:
                 self._work_on(job)
                 return True
@@ -78,16 +78,18 @@ class Trainer:
 
     def _sweep(self) -> None:
         """Removes what interrupted work left behind."""
-        home, self._swept_at = self._home, time.monotonic()
-        home.locks.sweep()
-        jobs.sweep(home)
-        with home.database.reading() as connection:
-            strays = home.files.names() - published(connection).keys()
+        installation, self._swept_at = self._installation, time.monotonic()
+        installation.locks.sweep()
+        jobs.sweep(installation)
+        with installation.database.reading() as connection:
+            strays = installation.files.names() - published(connection).keys()
         if strays:
             # Under the write lock no import is about to publish a snapshot.
-            with home.database.writing() as connection:
-                for name in () if datasets_in_training(connection, home) else strays - published(connection).keys():
-                    home.files.remove(name)
+            with installation.database.writing() as connection:
+                for name in (
+                    () if datasets_in_training(connection, installation) else strays - published(connection).keys()
+                ):
+                    installation.files.remove(name)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -106,38 +108,38 @@ class Trainer:
             self._woken.clear()
 
     def _review(self) -> None:
-        home, moment = self._home, time.monotonic()
+        installation, moment = self._installation, time.monotonic()
         self._reviewed_at = moment
         if moment > self._worked_at + IDLE_SECONDS:
             self._end_child()
-        with home.database.reading() as connection:
+        with installation.database.reading() as connection:
             every = datasets.every(connection)
         for dataset in every if self._unasked else ():
             if is_due(dataset, now()) and moment > self._resting_until.get(dataset.name, 0):
-                with home.database.writing() as connection:
-                    request_training(connection, home, dataset.name, background=True)
+                with installation.database.writing() as connection:
+                    request_training(connection, installation, dataset.name, background=True)
 
     def _work_on(self, job: Job) -> None:
-        home = self._home
+        installation = self._installation
         try:
-            with home.database.writing() as connection:
-                if job.dataset in datasets_in_training(connection, home):
+            with installation.database.writing() as connection:
+                if job.dataset in datasets_in_training(connection, installation):
                     return
                 dataset = datasets.find(connection, job.dataset)
                 covers = {"covers": dataset.version} if dataset else {}
-                job_rows.claim(connection, job, home.locks.process, job.request | covers)
+                job_rows.claim(connection, job, installation.locks.process, job.request | covers)
         except Problem as refusal:
             # A process that is only stopping leaves the job to the next trainer.
-            if not home.database.closing.is_set():
-                jobs.finish(home, job, refusal)
+            if not installation.database.closing.is_set():
+                jobs.finish(installation, job, refusal)
             raise
         if not self._hand_over(job):
             self._end_child()
             self._swept_at = -float("inf")
             died = Problem("The training process died, perhaps for lack of memory. The last good models go on serving.")
-            jobs.finish(home, job, jobs.INTERRUPTED if self._stopping.is_set() else died)
+            jobs.finish(installation, job, jobs.INTERRUPTED if self._stopping.is_set() else died)
         with suppress(NotFound):
-            ended = jobs.read(home, job.dataset, job.id)
+            ended = jobs.read(installation, job.dataset, job.id)
             log.info("The %s job %s of %s ended as %s", job.kind, job.id, job.dataset, ended.status)
             if ended.status == "failed" and ended.outcome and ended.outcome["status"] >= 500:
                 self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_FAULT_SECONDS
@@ -153,7 +155,7 @@ class Trainer:
                 command = [sys.executable, "-P", "-m", "app.training.child"]
                 pipe = subprocess.PIPE
                 self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, process_group=0)
-                lines.insert(0, self._home.settings.model_dump_json(exclude={"api_key"}))
+                lines.insert(0, self._installation.settings.model_dump_json(exclude={"api_key"}))
             assert self._child.stdin and self._child.stdout
             print(*lines, sep="\n", file=self._child.stdin, flush=True)
             return bool(self._child.stdout.readline())

@@ -3,30 +3,32 @@
 import numpy as np
 
 from app.engine import kernels
-from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.catalog import Catalog, Item, User, UserIndex
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy, Scale
-from app.engine.data.world import World
-from app.engine.models.base import FitContext
-from app.engine.models.registry import BUILT_IN
-from app.engine.ranking.recommend import Wishes, explanations, recommend
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext
+from app.engine.pipeline import RankingOptions, explanations, recommend
+from app.engine.registry import BUILT_IN
 from app.values import RATING, now
 
 
-def _world() -> World:
+def _state() -> DatasetState:
     """Just large enough for every compiled path."""
     random, size, count = np.random.default_rng(0), kernels.MANY_ITEMS + 1, 2 * kernels.MANY_ROWS
     user, item = np.divmod(random.choice(size * size, count, replace=False), size)
     columns = {"item": item, "type": item % 10 == 0, "value": 1 + item % 5, "time": np.arange(count), "order": 0 * item}
     catalog = Catalog().updated([Item(k, str(k), {"kind": str(k % 7)}) for k in range(size)], {"kind": "category"})
-    (roster := Roster()).update([User(k, str(k), {}) for k in range(size)], {})
-    return World.of(catalog, roster, Policy(Scale(1, 5), (RATING, "view")), Interactions.of(user, size, columns))
+    (user_index := UserIndex()).update([User(k, str(k), {}) for k in range(size)], {})
+    return DatasetState.of(
+        catalog, user_index, Policy(Scale(1, 5), (RATING, "view")), Interactions.of(user, size, columns)
+    )
 
 
 def compile_kernels() -> None:
-    world, wishes = _world(), Wishes(10, now())
+    state, ranking = _state(), RankingOptions(10, now())
     for definition in BUILT_IN.values():
         algorithm, params = definition.resolve()
-        model = algorithm(params, algorithm.fit(params, world, FitContext(hurried=True)))
-        picks = recommend(model, world.subject(0), world, wishes)
-        list(explanations(model, world.subject(0), world, wishes, picks))
+        model = algorithm(params, algorithm.fit(params, state, FitContext(hurried=True)))
+        picks = recommend(model, state.query(0), state, ranking)
+        list(explanations(model, state.query(0), state, ranking, picks))

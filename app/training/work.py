@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from app.artifacts import snapshots
-from app.artifacts.home import Home
-from app.engine.models.base import CannotTrain
-from app.engine.models.registry import Definition
+from app.artifacts.installation import Installation
+from app.engine.fitting import CannotTrain
+from app.engine.registry import Definition
 from app.errors import Conflict, DiskFull, Problem
 from app.progress import Progress, within
 from app.store import datasets, jobs, models, purges, writes
@@ -27,18 +27,18 @@ LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
 PURGE_SECONDS = 30
 
 
-def is_current(home: Home, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
+def is_current(installation: Installation, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
     if row.attempted_version < dataset.data_version or (row.is_provisional and not hurried):
         return False
-    return row.files is None or home.files.ensure_kept(row.files)
+    return row.files is None or installation.files.ensure_kept(row.files)
 
 
-def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+def train(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
     """Brings every model up to date. One that fails keeps its last files, and does not stop the others."""
     started = now()
-    _refresh_snapshot(home, job.dataset)
-    dataset, world, rows = read_dataset(home, job.dataset)
-    stale = [row for row in rows.values() if not is_current(home, dataset, row, job.request["hurried"])]
+    _refresh_snapshot(installation, job.dataset)
+    dataset, state, rows = read_dataset(installation, job.dataset)
+    stale = [row for row in rows.values() if not is_current(installation, dataset, row, job.request["hurried"])]
     result: dict[str, Any] = {
         "trained": [],
         "current": [name for name in rows if rows[name] not in stale],
@@ -49,7 +49,7 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
         progress(done / len(stale))
         try:
             outcome = fit_model(
-                home, job, dataset, world, row, within(progress, done / len(stale), (done + 1) / len(stale))
+                installation, job, dataset, state, row, within(progress, done / len(stale), (done + 1) / len(stale))
             )
             result["trained"].append(row.name)
         except CannotTrain as refusal:
@@ -66,22 +66,22 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
                 row, reason=f"Training failed: {error if isinstance(error, Problem) else type(error).__name__}"
             )
             failures.append(f"{row.name}: {outcome.reason}")
-        publish(home, job, dataset, outcome, only_over=row)
+        publish(installation, job, dataset, outcome, only_over=row)
 
     # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
     time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
     before = LastTraining.of(dataset)
     purged = before.erasures if before else 0
     if dataset.erasures > purged:
-        with home.database.writing() as connection:
+        with installation.database.writing() as connection:
             purges.rewrite_users(connection)
-    if purges.purge(home.database, PURGE_SECONDS if dataset.erasures > purged else 0):
+    if purges.purge(installation.database, PURGE_SECONDS if dataset.erasures > purged else 0):
         purged = dataset.erasures
     finished = now()
     last = LastTraining(
         dataset.version,
-        int(world.tallies.rows.sum()),
-        len(world.catalog),
+        int(state.item_stats.rows.sum()),
+        len(state.catalog),
         dataset.row_edits,
         dataset.item_edits,
         started,
@@ -90,13 +90,13 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
         erasures=purged,
         rested_at=rested_at(before, started, finished, unasked=bool(job.request.get("background"))),
     )
-    with home.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+    with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
         jobs.require_running(connection, job)
         edit.require_past(dataset)
         edit.dataset.last_training = asdict(last)
         # Under the write lock, nothing else is on its way to being published. What is left may hold erased users.
         served = {row.files for row in models.every(connection, dataset).values()}
-        home.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
+        installation.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
     if dataset.erasures > purged:
         raise Problem(
             "The models are trained, but an erased user is still in the database's log, which a long read keeps from "
@@ -110,38 +110,41 @@ def train(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
     return result
 
 
-def define(home: Home, job: Job, progress: Progress) -> dict[str, Any]:
+def define(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
     """Trains one model from a new definition. A model of that name is replaced only if this succeeds."""
     name = job.request["name"]
-    dataset, world, rows = read_dataset(home, job.dataset)
+    dataset, state, rows = read_dataset(installation, job.dataset)
     if name not in rows:
         raise Conflict(f"The model {name!r} was deleted before it was trained.")
     # Imported factors are stored together with their definition, before the job.
     stored = None if "definition" in job.request else rows[name]
     definition = stored.definition if stored else Definition(**job.request["definition"])
     try:
-        outcome = fit_model(home, job, dataset, world, replace(rows[name], definition=definition), progress)
+        outcome = fit_model(installation, job, dataset, state, replace(rows[name], definition=definition), progress)
     except CannotTrain as refusal:
         if rows[name].files is None:
             publish(
-                home, job, dataset, ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version)
+                installation,
+                job,
+                dataset,
+                ModelRow(name, definition, reason=refusal.detail, attempted_version=dataset.version),
             )
         raise
-    publish(home, job, dataset, outcome, only_over=stored)
+    publish(installation, job, dataset, outcome, only_over=stored)
     return {"model": name, "trained": outcome.trained}
 
 
-def _refresh_snapshot(home: Home, name: str) -> None:
-    with home.database.reading() as connection:
+def _refresh_snapshot(installation: Installation, name: str) -> None:
+    with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)
         if dataset.snapshot:
-            home.files.ensure_kept(dataset.snapshot)
-        if snapshots.load(home.files, dataset).version >= dataset.data_version:
+            installation.files.ensure_kept(dataset.snapshot)
+        if snapshots.load(installation.files, dataset).version >= dataset.data_version:
             return
-        unused: str | None = snapshots.write(home.files, connection, dataset)
-    with home.database.writing() as connection, editing(connection, name, data=False) as edit:
+        unused: str | None = snapshots.write(installation.files, connection, dataset)
+    with installation.database.writing() as connection, editing(connection, name, data=False) as edit:
         # An import may have published a newer one meanwhile.
         if writes.descends_from(connection, edit.dataset, dataset) and edit.dataset.snapshot_version <= dataset.version:
             unused, edit.dataset.snapshot = edit.dataset.snapshot, unused
             edit.dataset.snapshot_version = dataset.version
-    home.files.remove(unused)
+    installation.files.remove(unused)

@@ -12,7 +12,7 @@ from schemathesis import GenerationMode
 
 from app.api.application import create_app
 from app.engine.similarity.measures import MEASURES
-from app.service.models import algorithms
+from app.service.models.definitions import algorithms
 from app.settings import Settings
 from tests.support.client import ROMANCE, SPACE, Dataset
 from tests.support.examples import KEY, demo_server, operations, replies_to_examples

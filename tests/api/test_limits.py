@@ -14,12 +14,12 @@ from pydantic import TypeAdapter, ValidationError
 from app.api.bodies import factors as factor_bodies
 from app.api.bodies.factors import RUN_BYTES, FactorsReader
 from app.api.bodies.whole import MAX_JSON_VALUES, BodyReader
-from app.engine.models.registry import Definition
+from app.engine.registry import Definition
 from app.errors import Invalid, Problem
-from app.service.datasets import SettingsBody
-from app.service.events import Events
-from app.service.factors import FactorsBody
-from app.service.recommendations import ListRequest
+from app.service.data.datasets import SettingsBody
+from app.service.data.events import Events
+from app.service.lists.recommendations import ListRequest
+from app.service.models.factors import FactorsBody
 from app.service.service import Service
 from app.settings import Settings
 from app.store.edit import editing

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from app.api import overload
-from app.service import records
+from app.service.data import records
 from tests.support.client import Dataset
 from tests.support.servers import eventually, running
 

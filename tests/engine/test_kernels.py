@@ -5,15 +5,15 @@ import pytest
 
 from app.engine import kernels
 from app.engine.arrays import best_of_rows, top
+from app.engine.bulk import recommend_for_all
 from app.engine.data.evidence import Evidence
 from app.engine.data.policy import EventRule, Policy, Scale
-from app.engine.data.subject import Subject
+from app.engine.data.query import Query
 from app.engine.kernels.evidence import merge_rows
-from app.engine.ranking.bulk import recommend_for_all
-from app.engine.ranking.recommend import Wishes
+from app.engine.pipeline import RankingOptions
 from app.engine.similarity.nearest import COMPILED_MEASURES
 from app.values import now
-from tests.support.worlds import TYPES, fitted, interactions, random_ratings, two_tastes, world_of_matrix
+from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix, two_tastes
 
 
 @pytest.fixture
@@ -53,12 +53,12 @@ def test_evidence(both_ways):
 @pytest.mark.parametrize("uniform", [False, True])
 def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm, params, uniform):
     ratings = np.round(random_ratings(1, 40, 25, 0.25)) - 1
-    world = world_of_matrix(ratings * 0 + 3 if uniform else ratings)
-    subjects = [world.subject(None), *map(world.subject, range(10)), Subject(world.subject(3).evidence)]
+    state = state_of_matrix(ratings * 0 + 3 if uniform else ratings)
+    subjects = [state.query(None), *map(state.query, range(10)), Query(state.query(3).evidence)]
 
     def answers():
-        model = fitted(world, algorithm, measure=measure, **params)
-        return model.fitted.arrays, [model.predict(subject, world, np.arange(0, 25, 2)) for subject in subjects]
+        model = fitted(state, algorithm, measure=measure, **params)
+        return model.fitted.arrays, [model.predict(query, state, np.arange(0, 25, 2)) for query in subjects]
 
     (plain, plain_answers), (compiled, compiled_answers) = both_ways(answers)
     for name in plain:
@@ -78,10 +78,10 @@ def test_the_best_of_many_scores(n):
 
 @pytest.mark.parametrize("algorithm", ["als", "blend"])
 def test_everyones_lists(both_ways, algorithm):
-    world = two_tastes("mixed")
-    model, wishes = fitted(world, algorithm), Wishes(4, now(), excluded=np.array([2]))
+    state = two_tastes("mixed")
+    model, ranking = fitted(state, algorithm), RankingOptions(4, now(), excluded=np.array([2]))
     plain, compiled = both_ways(
-        lambda: list(recommend_for_all(type(model)(model.params, model.fitted), world, range(60), wishes, False))
+        lambda: list(recommend_for_all(type(model)(model.params, model.fitted), state, range(60), ranking, False))
     )
     for expected, picks in zip(plain, compiled, strict=True):
         assert [(pick.item, pick.source) for pick in picks] == [(pick.item, pick.source) for pick in expected]

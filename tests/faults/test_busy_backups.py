@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from app.artifacts import backups
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.errors import Invalid
 from app.settings import Settings
 from tests.faults.helpers import answers, query
@@ -36,7 +36,7 @@ def test_a_backup_amid_writes_holds_one_moment(server, films, likewise, tmp_path
 
 def test_files_that_go_while_the_database_is_copied_are_saved_whole(server, tmp_path, monkeypatch):
     files = {path.relative_to(server.home): path.read_bytes() for path in server.home.glob("models/*/*/*")}
-    with closing(Home(Settings(home=server.home))) as home:
+    with closing(Installation(Settings(home=server.home))) as home:
         copy_to = home.database.copy_to
         monkeypatch.setattr(home.database, "copy_to", lambda path: (copy_to(path), shutil.rmtree(home.files.root)))
         backups.back_up(home, tmp_path / "backup.tar")
@@ -45,7 +45,7 @@ def test_files_that_go_while_the_database_is_copied_are_saved_whole(server, tmp_
 
 
 def test_a_damaged_backup_is_refused_and_a_sound_one_ignores_an_old_log(server, films, tmp_path):
-    with closing(Home(Settings(home=server.home))) as home:
+    with closing(Installation(Settings(home=server.home))) as home:
         backups.back_up(home, target := tmp_path / "backup.tar")
         with pytest.raises(Invalid, match="file of its own"):
             backups.back_up(home, home.settings.home / "likewise.db")

@@ -4,7 +4,7 @@ from tests.support.servers import eventually
 # Python loads this at the start of the trainer process. While the flag exists, one number of `svd` is NaN.
 POISON = """
 import os
-from app.engine.models.registry import ALGORITHMS
+from app.engine.registry import ALGORITHMS
 
 sound = ALGORITHMS["svd"].fit
 

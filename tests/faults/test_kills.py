@@ -22,7 +22,7 @@ ROWS = 20_000
 WRITERS = 3
 
 
-class Trial:
+class Evaluator:
     def __init__(self, server, folder, seed):
         self.server, self.folder, self.random = server, folder, random.Random(seed)
         self.films, self.bulk = Dataset(server.client, "films"), Dataset(server.client, "bulk")
@@ -162,11 +162,11 @@ class Trial:
 
 
 def test_a_kill_in_each_kind_of_work_loses_nothing(server, tmp_path):
-    (trial := Trial(server, tmp_path, seed=7)).run(kills_each=1)
-    assert trial.counts.total() == 4
+    (evaluator := Evaluator(server, tmp_path, seed=7)).run(kills_each=1)
+    assert evaluator.counts.total() == 4
 
 
 @pytest.mark.parametrize(("seed", "kills_each"), [(1, 13), (2, 12)])
 def test_a_hundred_kills_lose_nothing(server, tmp_path, seed, kills_each):
-    (trial := Trial(server, tmp_path, seed)).run(kills_each)
-    assert {"imports: failed", "training: failed", "migration: rolled back"} <= trial.counts.keys()
+    (evaluator := Evaluator(server, tmp_path, seed)).run(kills_each)
+    assert {"imports: failed", "training: failed", "migration: rolled back"} <= evaluator.counts.keys()

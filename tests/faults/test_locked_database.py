@@ -3,7 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.settings import Settings
 from app.store.sqlite import FOREIGN_SECONDS, SPELL_SECONDS
 from tests.faults.helpers import answers, ended, no_job_runs
@@ -31,7 +31,7 @@ def test_another_programs_lock_gives_503_and_reads_go_on(server, films, likewise
 
 def test_a_write_outwaits_a_long_transaction_of_our_own(server, films):
     server.start()
-    with closing(Home(Settings(home=server.home))) as home, ThreadPoolExecutor() as pool:
+    with closing(Installation(Settings(home=server.home))) as home, ThreadPoolExecutor() as pool:
         # As an import does, in this server or any other process.
         with home.database.writing():
             write = pool.submit(films.rate, "s0", "jedi", 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import JSON, MetaData, insert
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.settings import Settings
 from app.store.migrate import migrate
 from tests.support import servers
@@ -35,7 +35,10 @@ def assert_holds(now, then, place):
 
 def copy_unmigrated(file, home, url):
     """Puts the rows into another database at the release's own schema, so that the migrations run there."""
-    with closing(sqlite3.connect(file)) as source, closing(Home(Settings(home=home, database_url=url))) as target:
+    with (
+        closing(sqlite3.connect(file)) as source,
+        closing(Installation(Settings(home=home, database_url=url))) as target,
+    ):
         source.row_factory = sqlite3.Row
         migrate(target.database, target.locks, source.execute("SELECT * FROM alembic_version").fetchone()[0])
         with target.database.writing() as connection:

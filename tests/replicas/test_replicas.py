@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.service import events
-from app.service.events import Event
+from app.service.data import events
+from app.service.data.events import Event
 from app.service.service import Service
 from app.settings import Settings
 from tests.faults.helpers import answers, ended

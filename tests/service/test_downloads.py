@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from app.api.routes import exports
-from app.artifacts.home import Home
-from app.service import spools
+from app.artifacts.installation import Installation
+from app.service.data import spools
 from app.settings import Settings
 from tests.support import servers
 from tests.support.client import Dataset
@@ -46,7 +46,7 @@ def holds_no_read(shop, home):
     """Whether the database could drop the old copy of a row that changes now."""
     shop.call("PUT", "/users/other", {"attributes": {"note": os.urandom(4).hex()}})
     settings = Settings(home=home, database_url=servers.database_for(home))
-    with closing(Home(settings)) as own, own.database.engine.connect() as connection:
+    with closing(Installation(settings)) as own, own.database.engine.connect() as connection:
         if own.database.is_remote:
             return not connection.exec_driver_sql(_OPEN_READS).scalar()
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from app.errors import Problem
-from app.service import events, records
-from app.service.access import UserToken
-from app.service.events import Event
+from app.service.access.keys import UserToken
+from app.service.data import events, records
+from app.service.data.events import Event
 from app.service.service import Service
 from app.settings import Settings
 from app.store.edit import editing
@@ -67,10 +67,10 @@ def test_a_purge_that_a_reader_holds_up_is_not_reported_done_and_is_finished_lat
             service.submit(records.erase_user, "d", "leaver@example.com").result()
             for _ in range(2):
                 with pytest.raises(Problem, match="erased user is still"):
-                    work.train(service.home, service.train("d").result(), lambda _: None)
+                    work.train(service.installation, service.train("d").result(), lambda _: None)
         service.start_watch()
         eventually(lambda: not on_disk(likewise.home, "leaver@example.com"))
-        work.train(service.home, service.train("d").result(), lambda _: None)
+        work.train(service.installation, service.train("d").result(), lambda _: None)
 
 
 @pytest.mark.sqlite
@@ -93,12 +93,12 @@ def test_no_page_keeps_a_copy_of_any_of_many_erased_users(tmp_path):
     leavers = chance.sample(users, 1500)
     with Service(Settings(home=tmp_path)) as service:
         for longest in (1, 50, 200):
-            with service.home.database.writing() as connection, editing(connection, "d", create=True) as edit:
+            with service.installation.database.writing() as connection, editing(connection, "d", create=True) as edit:
                 set_attributes(edit, "users", {user: {"note": "n" * chance.randrange(longest)} for user in users})
-        with service.home.database.writing() as connection:
+        with service.installation.database.writing() as connection:
             for user in leavers:
                 records.erase_user(connection, "d", user)
-        work.train(service.home, service.train("d").result(), lambda _: None)
+        work.train(service.installation, service.train("d").result(), lambda _: None)
         stored = b"".join(file.read_bytes() for file in tmp_path.glob("likewise.db*"))
     found = set(re.findall(r"[0-9a-f]{12}@example.com", stored.decode("latin-1")))
     assert {user for user in users if user[-24:] in found} == {*users} - {*leavers}

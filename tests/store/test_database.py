@@ -6,8 +6,8 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import event
 
 from app.errors import Conflict, Invalid
-from app.service import events
-from app.service.events import Event
+from app.service.data import events
+from app.service.data.events import Event
 from app.service.service import Service
 from app.settings import Settings
 from app.store.edit import editing
@@ -26,12 +26,12 @@ def service(tmp_path):
 
 
 def test_the_migrations_make_the_declared_schema(service):
-    with service.home.database.reading() as connection:
+    with service.installation.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_a_database_from_a_newer_release_is_refused(service, tmp_path):
-    with service.home.database.writing() as connection:
+    with service.installation.database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(Conflict, match="newer Likewise"):
         Service(settings_for(tmp_path))
@@ -39,12 +39,12 @@ def test_a_database_from_a_newer_release_is_refused(service, tmp_path):
 
 @pytest.mark.sqlite
 def test_more_keys_than_stock_sqlite_can_bind(service):
-    engine = service.home.database.engine
+    engine = service.installation.database.engine
     engine.dispose()
     event.listen(engine, "connect", lambda driver, _: driver.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32_766))
     keys = [str(number) for number in range(33_000)]
-    with service.home.database.writing() as connection, editing(connection, "d", create=True) as edit:
-        edit.stamp("users", edit.positions("users", keys).tolist())
+    with service.installation.database.writing() as connection, editing(connection, "d", create=True) as edit:
+        edit.touch("users", edit.positions("users", keys).tolist())
         assert edit.positions("users", keys[::-1]).tolist() == list(range(33_000))[::-1]
 
 
@@ -53,18 +53,18 @@ def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
         events.add(connection, "d", [Event(user="never", item="x", type="view")])
         raise error
 
-    with service.home.database.writing():
+    with service.installation.database.writing():
         good = [service.submit(events.add, "d", [Event(user=f"u{k}", item="x", type="view")]) for k in range(3)]
         bad = [service.submit(half_done, error) for error in (Invalid("refused"), KeyError("a fault"))]
         good.append(service.submit(events.add, "d", [Event(user="u3", item="x", type="view")]))
     assert [future.result()["stored"] for future in good] == [1] * 4
     assert [type(future.exception()) for future in bad] == [Invalid, KeyError]
-    assert list(service.holdings.get("d").world.roster.index) == ["u0", "u1", "u2", "u3"]
+    assert list(service.dataset_cache.get("d").state.user_index.index) == ["u0", "u1", "u2", "u3"]
 
 
 @pytest.mark.sqlite
 def test_closing_calls_off_a_write_that_waits_for_the_lock(service, tmp_path):
-    with service.home.database.writing():
+    with service.installation.database.writing():
         with Service(settings_for(tmp_path)) as other:
             waiting = other.submit(events.add, "d", [Event(user="a", item="x", type="view")])
         assert waiting.exception().status == 503

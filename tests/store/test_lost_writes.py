@@ -7,8 +7,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from app.errors import Conflict
-from app.service import access, events
-from app.service.events import Event
+from app.service.access import keys
+from app.service.data import events
+from app.service.data.events import Event
 from app.service.service import Service
 from app.settings import Settings
 from app.store import datasets, writes
@@ -32,7 +33,7 @@ def buy(service, *items):
 @contextmanager
 def lost_afterwards(service):
     with (
-        closing(sqlite3.connect(service.home.settings.home / "likewise.db")) as live,
+        closing(sqlite3.connect(service.installation.settings.home / "likewise.db")) as live,
         closing(sqlite3.connect("")) as copy,
     ):
         live.backup(copy)
@@ -44,20 +45,20 @@ def lost_afterwards(service):
 def test_what_was_lost_is_forgotten_however_many_writes_follow(service, later_writes):
     with lost_afterwards(service):
         buy(service, "lost-0", "lost-1", "lost-2")
-        assert len(service.holdings.get("d").world.catalog) == 4
+        assert len(service.dataset_cache.get("d").state.catalog) == 4
     buy(service, *(new := [f"new-{k}" for k in range(later_writes)]))
-    world = asyncio.run(service.live("d")).world
-    assert list(world.catalog.index) == ["kept", *new]
-    assert (world.counts["users"], world.popularity.round().tolist()) == (1 + later_writes, [1] * (1 + later_writes))
+    state = asyncio.run(service.loaded("d")).state
+    assert list(state.catalog.index) == ["kept", *new]
+    assert (state.counts["users"], state.popularity.round().tolist()) == (1 + later_writes, [1] * (1 + later_writes))
 
 
 def test_a_lost_key_stops_working_and_its_successor_works(service):
     def holder(key):
-        return asyncio.run(service.keys_as_of(service.home.database.stamp(""))).holder_of(key["key"].encode())
+        return asyncio.run(service.keys_as_of(service.installation.database.head(""))).holder_of(key["key"].encode())
 
     with lost_afterwards(service):
-        assert holder(lost := service.submit(access.create, access.KeyRequest()).result())
-    assert holder(service.submit(access.create, access.KeyRequest()).result())
+        assert holder(lost := service.submit(keys.create, keys.KeyRequest()).result())
+    assert holder(service.submit(keys.create, keys.KeyRequest()).result())
     assert holder(lost) is None
 
 
@@ -65,19 +66,19 @@ def test_a_model_of_lost_writes_is_not_published(service):
     job = service.train("d").result()
     with lost_afterwards(service):
         buy(service, "lost")
-        dataset, world, rows = read_dataset(service.home, "d")
+        dataset, state, rows = read_dataset(service.installation, "d")
     buy(service, "new-0", "new-1")
-    trained = fit_model(service.home, job, dataset, world, rows["item-knn"], lambda _: None)
+    trained = fit_model(service.installation, job, dataset, state, rows["item-knn"], lambda _: None)
     with pytest.raises(Conflict, match="lost writes"):
-        publish(service.home, job, dataset, trained)
+        publish(service.installation, job, dataset, trained)
 
 
 def test_the_log_of_writes_stays_short_and_a_process_beyond_it_still_catches_up(service, monkeypatch):
     monkeypatch.setattr(writes, "KEPT_WRITES", 5)
     monkeypatch.setattr(writes, "TRIMMED_EVERY", 2)
-    first = service.holdings.get("d").dataset
+    first = service.dataset_cache.get("d").dataset
     buy(service, *map(str, range(20)))
-    with service.home.database.reading() as connection:
+    with service.installation.database.reading() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM writes").scalar() <= 7
         assert not writes.descends_from(connection, datasets.get(connection, "d"), first)
-    assert len(service.holdings.get("d").world.catalog) == 21
+    assert len(service.dataset_cache.get("d").state.catalog) == 21

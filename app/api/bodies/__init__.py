@@ -4,8 +4,8 @@ from typing import Any
 
 from app.api.bodies.factors import FactorsReader
 from app.api.bodies.whole import BodyReader
-from app.service.factors import FactorsBody
-from app.service.records import ItemBody, UserBody
+from app.service.data.records import ItemBody, UserBody
+from app.service.models.factors import FactorsBody
 
 
 def reader_for(annotation: Any) -> BodyReader | FactorsReader:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from app.api.bodies.whole import MAX_JSON_BYTES, BodyReader, Malformed
 from app.errors import Invalid
-from app.service.factors import MAX_UPLOADED_ROWS, FactorsBody, Row
+from app.service.models.factors import MAX_UPLOADED_ROWS, FactorsBody, Row
 from app.values import Id, Side
 
 # A run this short is under the limit on values, since each value takes two bytes.

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from app.engine.models.registry import ALGORITHMS
+from app.engine.registry import ALGORITHMS
 from app.engine.similarity.measures import MEASURES
 
 Json = dict[str, Any]

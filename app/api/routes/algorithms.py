@@ -1,6 +1,6 @@
 from app.api.routing import router
-from app.service import models
-from app.service.models import Algorithm
+from app.service.models import definitions
+from app.service.models.definitions import Algorithm
 from app.service.replies import Listing
 
 routes = router("Models", "/v1/algorithms")
@@ -9,4 +9,4 @@ routes = router("Models", "/v1/algorithms")
 @routes.get("")
 def list_algorithms() -> Listing[Algorithm]:
     """The algorithms that a model can be defined with, each with the JSON Schema of its parameters."""
-    return {"results": models.algorithms()}
+    return {"results": definitions.algorithms()}

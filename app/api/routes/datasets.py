@@ -1,9 +1,9 @@
 from fastapi import Request
 
-from app.api.routing import LiveDataset, TheService, router
+from app.api.routing import TheDataset, TheService, router
 from app.engine.data.statistics import Statistics
-from app.service import datasets
-from app.service.datasets import DatasetReply, SettingsBody
+from app.service.data import datasets
+from app.service.data.datasets import DatasetReply, SettingsBody
 from app.service.replies import Listing
 from app.values import Name
 
@@ -17,22 +17,22 @@ def list_datasets(service: TheService, request: Request) -> Listing[DatasetReply
 
 
 @routes.get("/{dataset}")
-def get_dataset(live: LiveDataset) -> DatasetReply:
+def get_dataset(loaded: TheDataset) -> DatasetReply:
     """A dataset's counts and settings."""
-    return datasets.describe(live)
+    return datasets.describe(loaded)
 
 
 @routes.get("/{dataset}/statistics")
-def get_statistics(live: LiveDataset) -> Statistics:
+def get_statistics(loaded: TheDataset) -> Statistics:
     """The spread of ratings, the activity over time and the long tail."""
-    return datasets.statistics(live)
+    return datasets.statistics(loaded)
 
 
 @routes.put("/{dataset}")
 async def put_dataset(service: TheService, dataset: Name, body: SettingsBody) -> DatasetReply:
     """Creates a dataset, or changes the settings that are given."""
     await service.write(datasets.configure, dataset, body)
-    return datasets.describe(await service.live(dataset))
+    return datasets.describe(await service.loaded(dataset))
 
 
 @routes.delete("/{dataset}", status_code=204)

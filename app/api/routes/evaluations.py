@@ -2,11 +2,11 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.routing import LiveDataset, TheService, router
+from app.api.routing import TheDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
-from app.service import evaluations
-from app.service.evaluations import Evaluation, PageOptions
 from app.service.jobs import JobState
+from app.service.models import evaluations
+from app.service.models.evaluations import Evaluation, PageOptions
 from app.service.replies import Listing
 from app.training.evaluating import EvaluationRequest
 from app.values import Id, Name
@@ -28,16 +28,16 @@ async def evaluate(
 
 @routes.get("/evaluations")
 def list_evaluations(
-    service: TheService, live: LiveDataset, query: Annotated[PageOptions, Query()]
+    service: TheService, loaded: TheDataset, query: Annotated[PageOptions, Query()]
 ) -> Listing[Evaluation]:
     """Finished evaluations, newest first."""
-    return evaluations.newest(service.home, live, query)
+    return evaluations.newest(service.installation, loaded, query)
 
 
 @routes.get("/evaluations/{evaluation}")
-def get_evaluation(service: TheService, live: LiveDataset, evaluation: Id) -> Evaluation:
+def get_evaluation(service: TheService, loaded: TheDataset, evaluation: Id) -> Evaluation:
     """One finished evaluation."""
-    return evaluations.get(service.home, live, evaluation)
+    return evaluations.get(service.installation, loaded, evaluation)
 
 
 @routes.delete("/evaluations/{evaluation}", status_code=204)

@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
-from app.api.routing import FOR_TOKENS, NOT_FOR_DEMO, LiveDataset, TheService, router
-from app.service import events, records
-from app.service.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
-from app.service.records import HistoryOptions, HistoryRow
+from app.api.routing import FOR_TOKENS, NOT_FOR_DEMO, TheDataset, TheService, router
+from app.service.data import events, records
+from app.service.data.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
+from app.service.data.records import HistoryOptions, HistoryRow
 from app.service.replies import Listing
 from app.values import Id, Name
 
@@ -43,7 +43,7 @@ async def delete_events(service: TheService, dataset: Name, query: Annotated[Eve
 
 @routes.get("/users/{user}/history")
 def user_history(
-    service: TheService, live: LiveDataset, user: Id, query: Annotated[HistoryOptions, Query()]
+    service: TheService, loaded: TheDataset, user: Id, query: Annotated[HistoryOptions, Query()]
 ) -> Listing[HistoryRow]:
     """A user's ratings and events, newest first."""
-    return records.history(service.home, live, user, query)
+    return records.history(service.installation, loaded, user, query)

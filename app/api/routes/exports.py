@@ -12,9 +12,9 @@ from starlette.types import Message, Receive, Scope, Send
 from app.api.problems import problem_response
 from app.api.routing import TheService, router
 from app.errors import Problem
-from app.service import exports
-from app.service.exports import MEDIA_TYPES, ExportKind, ExportOptions
-from app.service.spools import Spool, spooling
+from app.service.data import exports
+from app.service.data.exports import MEDIA_TYPES, ExportKind, ExportOptions
+from app.service.data.spools import Spool, spooling
 from app.values import Name
 
 log = logging.getLogger("likewise")
@@ -70,5 +70,5 @@ class Download(StreamingResponse):
 )
 def export(service: TheService, dataset: Name, kind: ExportKind, query: Annotated[ExportOptions, Query()]) -> Response:
     """Everything of one kind, in a form that imports again, or every user's top items."""
-    spool = spooling(exports.export(service, dataset, kind, query), service.home.locks.scratch())
+    spool = spooling(exports.export(service, dataset, kind, query), service.installation.locks.scratch())
     return Download(spool, MEDIA_TYPES[query.format], f"{dataset}-{kind}.{query.format}")

@@ -3,10 +3,10 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.outputs import json_response
-from app.api.routing import LiveDataset, TheService, router
+from app.api.routing import TheDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
-from app.service import factors
-from app.service.factors import (
+from app.service.models import factors
+from app.service.models.factors import (
     FactorItemOptions,
     FactorMap,
     FactorsBody,
@@ -26,9 +26,9 @@ class FactorsUpload(FactorsOrigin, Waiting):
 
 
 @routes.get("/models/{name}/factors", response_model=FactorsReply)
-def get_factors(live: LiveDataset, name: Name, query: Annotated[FactorsForm, Query()]) -> Response:
+def get_factors(loaded: TheDataset, name: Name, query: Annotated[FactorsForm, Query()]) -> Response:
     """A model's singular values and factors. The users' come from their histories as they are now."""
-    return json_response(factors.export(live, name, query))
+    return json_response(factors.export(loaded, name, query))
 
 
 @routes.put("/models/{name}/factors", openapi_extra={"x-max-bytes": 256 * 1024**2}, **as_job())
@@ -41,13 +41,13 @@ async def put_factors(
 
 @routes.get("/models/{name}/factors/{k}/items")
 def factor_items(
-    live: LiveDataset, name: Name, k: int, query: Annotated[FactorItemOptions, Query()]
+    loaded: TheDataset, name: Name, k: int, query: Annotated[FactorItemOptions, Query()]
 ) -> Listing[Ranked]:
     """The items that express factor k, from 1, the most or the least."""
-    return factors.items_of(live, name, k, query)
+    return factors.items_of(loaded, name, k, query)
 
 
 @routes.get("/models/{name}/factors/map")
-def factor_map(live: LiveDataset, name: Name, query: Annotated[MapOptions, Query()]) -> FactorMap:
+def factor_map(loaded: TheDataset, name: Name, query: Annotated[MapOptions, Query()]) -> FactorMap:
     """The singular values, and the items with the most users on two factors."""
-    return factors.map_of(live, name, query)
+    return factors.map_of(loaded, name, query)

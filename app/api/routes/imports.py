@@ -10,11 +10,11 @@ from app.api.waiting import Waiting, as_job, job_response
 from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
-from app.service import demo, uploads
-from app.service.imports import ImportFile, ImportResult
+from app.service.data import demo, uploads
+from app.service.data.imports import ImportFile, ImportResult
+from app.service.data.uploads import Preview
 from app.service.jobs import JobState
 from app.service.service import Service
-from app.service.uploads import Preview
 from app.values import Name
 
 routes = router("Imports and jobs", changing="write")
@@ -44,8 +44,8 @@ class ImportJob(JobState):
 async def _received(service: Service, request: Request, options: FileOptions) -> ImportFile:
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Invalid("The body must be the file itself, not a form. With curl, use --data-binary @FILE.")
-    body = limited_body(request, service.home.settings.max_upload_bytes)
-    return await uploads.received(service.home, options.kind, options.filename, body)
+    body = limited_body(request, service.installation.settings.max_upload_bytes)
+    return await uploads.received(service.installation, options.kind, options.filename, body)
 
 
 @routes.post("/imports", openapi_extra=FILE_BODY, **as_job(ImportJob))
@@ -65,7 +65,9 @@ async def preview_file(
 ) -> Preview:
     """A file's columns and first rows, with what an import would report or why it would fail. Nothing is stored."""
     source = await _received(service, request, query)
-    work = service.importer.submit(uploads.preview, service.home, dataset, source, query, request.scope["caller"])
+    work = service.importer.submit(
+        uploads.preview, service.installation, dataset, source, query, request.scope["caller"]
+    )
     return await asyncio.wrap_future(work)
 
 

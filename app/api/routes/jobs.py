@@ -9,4 +9,4 @@ routes = router("Imports and jobs")
 @routes.get("/jobs/{job}")
 def get_job(service: TheService, dataset: Name, job: Id) -> JobReply:
     """A job's progress, and then its result or its error."""
-    return jobs.read(service.home, dataset, job)
+    return jobs.read(service.installation, dataset, job)

@@ -1,6 +1,6 @@
 from app.api.routing import TheService, router
-from app.service import access
-from app.service.access import KeyReply, KeyRequest
+from app.service.access import keys
+from app.service.access.keys import KeyReply, KeyRequest
 from app.service.replies import Listing
 from app.values import Id
 
@@ -10,16 +10,16 @@ routes = router("Keys", "/v1/keys", reading="admin")
 @routes.get("")
 def list_keys(service: TheService) -> Listing[KeyReply]:
     """The stored keys, without their secrets."""
-    return {"results": access.every(service.home)}
+    return {"results": keys.every(service.installation)}
 
 
 @routes.post("", status_code=201)
 async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
     """Makes a key, and shows it this once."""
-    return await service.write(access.create, body)
+    return await service.write(keys.create, body)
 
 
 @routes.delete("/{key_id}", status_code=204)
 async def revoke_key(service: TheService, key_id: Id) -> None:
     """Revokes a key at once."""
-    await service.write(access.revoke, key_id)
+    await service.write(keys.revoke, key_id)

@@ -3,11 +3,11 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from app.api.routing import LiveDataset, TheService, router
+from app.api.routing import TheDataset, TheService, router
 from app.api.waiting import Waiting, as_job, job_response
-from app.engine.models.registry import Definition
-from app.service import models
-from app.service.models import FeatureOptions, FeatureRow, ModelReply
+from app.engine.registry import Definition
+from app.service.models import definitions
+from app.service.models.definitions import FeatureOptions, FeatureRow, ModelReply
 from app.service.replies import Listing
 from app.values import Name
 
@@ -15,35 +15,35 @@ routes = router("Models")
 
 
 @routes.get("/models")
-def list_models(service: TheService, live: LiveDataset) -> Listing[ModelReply]:
+def list_models(service: TheService, loaded: TheDataset) -> Listing[ModelReply]:
     """Every model of a dataset."""
-    return {"results": models.describe(service.home, live, live.rows)}
+    return {"results": definitions.describe(service.installation, loaded, loaded.rows)}
 
 
 @routes.get("/models/{name}")
-def get_model(service: TheService, live: LiveDataset, name: Name) -> ModelReply:
+def get_model(service: TheService, loaded: TheDataset, name: Name) -> ModelReply:
     """A model's parameters and state, when and on how much it was trained, or why it cannot be."""
-    return models.describe(service.home, live, [name])[0]
+    return definitions.describe(service.installation, loaded, [name])[0]
 
 
 @routes.put("/models/{name}", **as_job())
 async def put_model(
-    service: TheService, live: LiveDataset, name: Name, body: Definition, query: Annotated[Waiting, Query()]
+    service: TheService, loaded: TheDataset, name: Name, body: Definition, query: Annotated[Waiting, Query()]
 ) -> Response:
     """Defines and trains a model. One of that name serves until the new one is ready."""
-    return await job_response(service, await models.define(service, live, name, body), query.wait)
+    return await job_response(service, await definitions.define(service, loaded, name, body), query.wait)
 
 
 @routes.delete("/models/{name}", status_code=204)
-async def delete_model(service: TheService, live: LiveDataset, name: Name) -> None:
+async def delete_model(service: TheService, loaded: TheDataset, name: Name) -> None:
     """Deletes a model. A built-in one goes back to its defaults."""
-    await models.delete(service, live, name)
+    await definitions.delete(service, loaded, name)
 
 
 @routes.get("/models/{name}/features")
-def list_features(live: LiveDataset, name: Name, query: Annotated[FeatureOptions, Query()]) -> Listing[FeatureRow]:
+def list_features(loaded: TheDataset, name: Name, query: Annotated[FeatureOptions, Query()]) -> Listing[FeatureRow]:
     """A content model's features with their df and idf, commonest first."""
-    return models.features(live, name, query)
+    return definitions.features(loaded, name, query)
 
 
 @routes.post("/train", **as_job())

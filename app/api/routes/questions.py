@@ -4,9 +4,9 @@ from fastapi import Query, Request, Response
 
 from app.api.handler import often_quick
 from app.api.outputs import json_response
-from app.api.routing import FOR_TOKENS, LiveDataset, router
-from app.service import neighbors, predictions, profiles, recommendations, sets
-from app.service.neighbors import (
+from app.api.routing import FOR_TOKENS, TheDataset, router
+from app.service.lists import neighbors, predictions, profiles, recommendations, sets
+from app.service.lists.neighbors import (
     AudienceOptions,
     AudienceReply,
     Comparison,
@@ -15,11 +15,11 @@ from app.service.neighbors import (
     Neighbors,
     SimilarityReply,
 )
-from app.service.predictions import PredictionRequest, Predictions, UserPredictionOptions
-from app.service.profiles import ProfileOptions, ProfileReply
-from app.service.recommendations import BulkRequest, ListOptions, ListRequest, Recommendations, UserList
+from app.service.lists.predictions import PredictionRequest, Predictions, UserPredictionOptions
+from app.service.lists.profiles import ProfileOptions, ProfileReply
+from app.service.lists.recommendations import BulkRequest, ListOptions, ListRequest, Recommendations, UserList
+from app.service.lists.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.service.replies import Listing
-from app.service.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.values import Id
 
 routes = router("Questions", changing="read", demo=True)
@@ -27,84 +27,84 @@ routes = router("Questions", changing="read", demo=True)
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
 @often_quick
-def recommend_for_user(live: LiveDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
+def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
-    return recommendations.for_user(live, user, query)
+    return recommendations.for_user(loaded, user, query)
 
 
 @routes.post("/recommendations", **FOR_TOKENS)
 @often_quick
-def recommend(live: LiveDataset, body: ListRequest) -> Recommendations:
+def recommend(loaded: TheDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
-    return recommendations.for_request(live, body)
+    return recommendations.for_request(loaded, body)
 
 
 @routes.post("/recommendations/bulk")
-def recommend_in_bulk(live: LiveDataset, body: BulkRequest) -> Listing[UserList]:
+def recommend_in_bulk(loaded: TheDataset, body: BulkRequest) -> Listing[UserList]:
     """Many users' lists, in the order asked."""
-    return {"results": recommendations.for_users(live, body)}
+    return {"results": recommendations.for_users(loaded, body)}
 
 
 @routes.get("/items/{item}/audience")
-def item_audience(live: LiveDataset, item: Id, query: Annotated[AudienceOptions, Query()]) -> AudienceReply:
+def item_audience(loaded: TheDataset, item: Id, query: Annotated[AudienceOptions, Query()]) -> AudienceReply:
     """The users who are most likely to want an item."""
-    return neighbors.audience(live, item, query)
+    return neighbors.audience(loaded, item, query)
 
 
 @routes.get("/users/{user}/predictions")
-def predict_for_user(live: LiveDataset, user: Id, query: Annotated[UserPredictionOptions, Query()]) -> Predictions:
+def predict_for_user(loaded: TheDataset, user: Id, query: Annotated[UserPredictionOptions, Query()]) -> Predictions:
     """How a user would rate these items."""
-    return predictions.for_pairs(live, [(user, item) for item in query.item], query)
+    return predictions.for_pairs(loaded, [(user, item) for item in query.item], query)
 
 
 @routes.post("/predictions")
-def predict(live: LiveDataset, body: PredictionRequest) -> Predictions:
+def predict(loaded: TheDataset, body: PredictionRequest) -> Predictions:
     """Predictions for pairs of a user and an item, in the order asked."""
-    return predictions.for_pairs(live, [(pair.user, pair.item) for pair in body.pairs], body)
+    return predictions.for_pairs(loaded, [(pair.user, pair.item) for pair in body.pairs], body)
 
 
 @routes.get("/items/{item}/neighbors", **FOR_TOKENS)
-def item_neighbors(live: LiveDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]) -> Neighbors:
+def item_neighbors(loaded: TheDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]) -> Neighbors:
     """The items most like this one."""
-    return neighbors.of_item(live, item, query)
+    return neighbors.of_item(loaded, item, query)
 
 
 @routes.get("/users/{user}/neighbors")
-def user_neighbors(live: LiveDataset, user: Id, query: Annotated[NeighborOptions, Query()]) -> Neighbors:
+def user_neighbors(loaded: TheDataset, user: Id, query: Annotated[NeighborOptions, Query()]) -> Neighbors:
     """The users most like this one."""
-    return neighbors.of_user(live, user, query)
+    return neighbors.of_user(loaded, user, query)
 
 
 @routes.get("/items/{a}/similarity/{b}")
-def item_similarity(live: LiveDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
+def item_similarity(loaded: TheDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
     """How alike two items are."""
-    return neighbors.between_items(live, a, b, query)
+    return neighbors.between_items(loaded, a, b, query)
 
 
 @routes.get("/users/{a}/similarity/{b}")
-def user_similarity(live: LiveDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
+def user_similarity(loaded: TheDataset, a: Id, b: Id, query: Annotated[Comparison, Query()]) -> SimilarityReply:
     """How alike two users are."""
-    return neighbors.between_users(live, a, b, query)
+    return neighbors.between_users(loaded, a, b, query)
 
 
 @routes.get("/users/{user}/profile")
-def user_profile(live: LiveDataset, user: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
+def user_profile(loaded: TheDataset, user: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
     """What a user likes and dislikes, largest absolute weight first."""
-    return profiles.of_user(live, user, query)
+    return profiles.of_user(loaded, user, query)
 
 
 @routes.get("/items/{item}/profile")
-def item_profile(live: LiveDataset, item: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
+def item_profile(loaded: TheDataset, item: Id, query: Annotated[ProfileOptions, Query()]) -> ProfileReply:
     """An item's features, as a model weighs them."""
-    return profiles.of_item(live, item, query)
+    return profiles.of_item(loaded, item, query)
 
 
 @routes.post("/similarities", response_model=SimilarityMatrix, responses={200: {"content": {"text/csv": {}}}})
 def similarity_matrix(
-    request: Request, live: LiveDataset, body: MatrixRequest, query: Annotated[MatrixFormat, Query()]
+    request: Request, loaded: TheDataset, body: MatrixRequest, query: Annotated[MatrixFormat, Query()]
 ) -> Response:
     """A plain measure between every two of up to 500 users or items."""
-    matrix = sets.matrix(live, body)
+    matrix = sets.matrix(loaded, body)
     accepted = "csv" if "text/csv" in request.headers.get("accept", "") else "json"
     if (query.format or body.format or accepted) == "csv":
         return Response(sets.as_csv(matrix), media_type="text/csv")
@@ -112,6 +112,6 @@ def similarity_matrix(
 
 
 @routes.post("/proximity")
-def proximity(live: LiveDataset, body: ProximityRequest) -> ProximityReply:
+def proximity(loaded: TheDataset, body: ProximityRequest) -> ProximityReply:
     """How alike the items of one set are, or two sets are."""
-    return sets.proximity(live, body)
+    return sets.proximity(loaded, body)

@@ -2,9 +2,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.routing import LiveDataset, TheService, router
-from app.service import records
-from app.service.records import BrowseOptions, ItemBody, ItemReply, MergeBody, Merged, Record, UserBody, UserReply
+from app.api.routing import TheDataset, TheService, router
+from app.service.data import records
+from app.service.data.records import BrowseOptions, ItemBody, ItemReply, MergeBody, Merged, Record, UserBody, UserReply
 from app.service.replies import Listing
 from app.values import Id, Name, Strict
 
@@ -17,29 +17,29 @@ class ItemDeletion(Strict):
 
 
 @routes.get("/items")
-def list_items(live: LiveDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
+def list_items(loaded: TheDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
     """Browses or searches the catalog."""
-    return records.browse(live, "items", query)
+    return records.browse(loaded, "items", query)
 
 
 @routes.get("/items/{item}")
-async def get_item(live: LiveDataset, item: Id) -> ItemReply:
+async def get_item(loaded: TheDataset, item: Id) -> ItemReply:
     """An item's attributes and availability."""
-    return records.item(live, item)
+    return records.item(loaded, item)
 
 
 @routes.put("/items/{item}")
 async def put_item(service: TheService, dataset: Name, item: Id, body: ItemBody) -> ItemReply:
     """Creates an item, or replaces its attributes."""
     await service.write(records.write, dataset, "items", item, body, replace=True)
-    return records.item(await service.live(dataset), item)
+    return records.item(await service.loaded(dataset), item)
 
 
 @routes.patch("/items/{item}")
 async def patch_item(service: TheService, dataset: Name, item: Id, body: ItemBody) -> ItemReply:
     """Changes what is given, and leaves the rest."""
     await service.write(records.write, dataset, "items", item, body, replace=False)
-    return records.item(await service.live(dataset), item)
+    return records.item(await service.loaded(dataset), item)
 
 
 @routes.delete("/items/{item}", status_code=204)
@@ -49,29 +49,29 @@ async def delete_item(service: TheService, dataset: Name, item: Id, query: Annot
 
 
 @routes.get("/users")
-def list_users(live: LiveDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
+def list_users(loaded: TheDataset, query: Annotated[BrowseOptions, Query()]) -> Listing[Record]:
     """Browses or searches the users."""
-    return records.browse(live, "users", query)
+    return records.browse(loaded, "users", query)
 
 
 @routes.get("/users/{user}")
-async def get_user(live: LiveDataset, user: Id) -> UserReply:
+async def get_user(loaded: TheDataset, user: Id) -> UserReply:
     """A user's attributes and mean rating."""
-    return records.user(live, user)
+    return records.user(loaded, user)
 
 
 @routes.put("/users/{user}")
 async def put_user(service: TheService, dataset: Name, user: Id, body: UserBody) -> UserReply:
     """Creates a user, or replaces their attributes."""
     await service.write(records.write, dataset, "users", user, body, replace=True)
-    return records.user(await service.live(dataset), user)
+    return records.user(await service.loaded(dataset), user)
 
 
 @routes.patch("/users/{user}")
 async def patch_user(service: TheService, dataset: Name, user: Id, body: UserBody) -> UserReply:
     """Changes the attributes that are given, and leaves the rest."""
     await service.write(records.write, dataset, "users", user, body, replace=False)
-    return records.user(await service.live(dataset), user)
+    return records.user(await service.loaded(dataset), user)
 
 
 @routes.delete("/users/{user}", status_code=204)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, offsets, owners, rank_in_group, sparse
+from app.engine.arrays import Floats, Ints, Sparse, offsets, rank_in_group, row_ids, sparse
 
 # Of an item with more features than this, the commonest are paired.
 FEATURES_PAIRED = 16
@@ -16,7 +16,7 @@ MAX_PAIRS = 100_000
 
 def _codes(matrix: Sparse, commonness: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Items and their pairs, each as first × width + second. A feature whose commonness is 0 is not paired."""
-    item, feature = owners(matrix.indptr), matrix.indices
+    item, feature = row_ids(matrix.indptr), matrix.indices
     order = np.lexsort((-commonness[feature], item))
     order = order[(rank_in_group(item[order]) < FEATURES_PAIRED) & (commonness[feature[order]] > 0)]
     item, feature = item[order], feature[order].astype(np.int64)

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 from scipy.sparse import hstack
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, owners, padded, ratio, row_totals, totals, with_values
+from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, padded, ratio, row_ids, row_totals, totals, with_values
 from app.engine.content.features import FEATURE_TYPES, Vocabulary, inverse_frequency
 from app.engine.content.pairing import commonest_pairs, pair_features, pair_names
 from app.engine.content.text import TextForm, TextVectors, texts_of
 from app.engine.data.catalog import AttributeTypes
-from app.engine.models.base import FitContext, Fitted, Params
+from app.engine.fitting import FitContext, Fitted, Params
 from app.errors import Invalid, choices
 from app.values import MAX_NAMES, Attributes, without_repeats
 
@@ -53,9 +53,9 @@ class FeatureSpace:
 
     def __init__(self, params: SpaceParams, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted
-        self.vocabulary = Vocabulary.restored(fitted.facts["vocabulary"])
+        self.vocabulary = Vocabulary.restored(fitted.metadata["vocabulary"])
         self.df, self.idf, self._pairs = (fitted.arrays[name] for name in ("df", "idf", "pairs"))
-        self._text = TextVectors(fitted) if "text" in fitted.facts else None
+        self._text = TextVectors(fitted) if "text" in fitted.metadata else None
 
     @classmethod
     def fit(
@@ -74,7 +74,7 @@ class FeatureSpace:
             df = np.concatenate([df, totals(pair_features(matrix, commonness, pairs).indices, None, len(pairs))])
         idf = np.where(padded(vocabulary.countable, len(df), True), inverse_frequency(df, len(records), params.idf), 1)
         arrays = {**dense.arrays, "df": df, "idf": idf, "pairs": pairs}
-        return cls(params, Fitted(arrays, {**dense.facts, "vocabulary": asdict(vocabulary)}))
+        return cls(params, Fitted(arrays, {**dense.metadata, "vocabulary": asdict(vocabulary)}))
 
     @cached_property
     def names(self) -> list[str]:
@@ -109,7 +109,7 @@ class FeatureSpace:
 
     def vectors(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
         matrix = self._encoded(records, types)
-        values, features, item = matrix.data, matrix.indices, owners(matrix.indptr)
+        values, features, item = matrix.data, matrix.indices, row_ids(matrix.indptr)
         if self.params.idf_at == "vectors":
             values = values * self.idf[features]
         if self.params.item_norm == "attribute":

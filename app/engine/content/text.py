@@ -14,7 +14,7 @@ from app.engine.arrays import Arrays, Floats, Ints, offsets, ratio, sparse
 from app.engine.cluster import WordPlan
 from app.engine.content.features import words
 from app.engine.data.catalog import AttributeTypes
-from app.engine.models.base import CannotTrain, FitContext, Fitted
+from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.errors import Conflict, Invalid
 from app.values import Attributes
 
@@ -155,7 +155,7 @@ class TextVectors:
     """An encoder, with the vectors of the texts that it has already seen."""
 
     def __init__(self, fitted: Fitted) -> None:
-        self.fitted, self._about = fitted, fitted.facts["text"]
+        self.fitted, self._about = fitted, fitted.metadata["text"]
 
     @classmethod
     def fit(cls, form: TextForm, texts: Sequence[str], context: FitContext) -> Self:
@@ -168,11 +168,11 @@ class TextVectors:
         about: dict[str, Any] = {"form": form, "source": source}
         arrays: dict[str, Any] = {"text.fingerprints": fingerprints([]), "text.vectors": np.zeros((0, 0))}
         previous = context.previous or Fitted()
-        reusable = about.items() <= previous.facts.get("text", {}).items()
+        reusable = about.items() <= previous.metadata.get("text", {}).items()
         if reusable and form == "word2vec":
             reusable = np.isin(fingerprints(texts), previous.arrays["words.source"]).mean() > 1 - NEW_TEXTS_TO_RELEARN
         if reusable:
-            about = previous.facts["text"]
+            about = previous.metadata["text"]
             arrays = {name: array for name, array in previous.arrays.items() if name.startswith(("text.", "words."))}
         elif form == "word2vec":
             word_arrays, about["words"] = WordMeans.fit(texts, context)

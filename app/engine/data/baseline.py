@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Arrays, Floats, Ints, Sparse, looked_up, owners, row_totals, with_values
+from app.engine.arrays import Arrays, Floats, Ints, Sparse, looked_up, row_ids, row_totals, with_values
 from app.engine.data.evidence import Evidence
-from app.engine.data.tallies import Tallies
+from app.engine.data.item_stats import ItemStats
 
 # Each bias is a mean over the ratings and this many imagined neutral ones, so that a single rating moves it little.
 DAMPING = 5
@@ -22,9 +22,9 @@ class Baseline:
     item_bias: Floats
 
     @classmethod
-    def of(cls, tallies: Tallies) -> Self:
-        mean = float(tallies.rating_sum.sum()) / max(tallies.ratings, 1)
-        return cls(mean, (tallies.rating_sum - mean * tallies.rating_count) / (tallies.rating_count + DAMPING))
+    def of(cls, item_stats: ItemStats) -> Self:
+        mean = float(item_stats.rating_sum.sum()) / max(item_stats.ratings, 1)
+        return cls(mean, (item_stats.rating_sum - mean * item_stats.rating_count) / (item_stats.rating_count + DAMPING))
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> Self:
@@ -45,4 +45,4 @@ class Baseline:
         """r − b(u, i) for a users × items matrix."""
         residuals = ratings.data - self.of_items(ratings.indices)
         user_bias = row_totals(ratings, residuals) / (np.diff(ratings.indptr) + DAMPING)
-        return with_values(ratings, residuals - user_bias[owners(ratings.indptr)])
+        return with_values(ratings, residuals - user_bias[row_ids(ratings.indptr)])

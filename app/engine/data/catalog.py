@@ -120,7 +120,7 @@ def _opens(item: Item) -> int:
     return EARLIEST if item.available_from is None else item.available_from
 
 
-class Roster:
+class UserIndex:
     """The users. It is updated in place, as there may be millions: a reader may see a user a moment early."""
 
     def __init__(self) -> None:
@@ -136,7 +136,7 @@ class Roster:
     def __len__(self) -> int:
         return len(self.users)
 
-    def copy(self) -> "Roster":
+    def copy(self) -> "UserIndex":
         twin = copy(self)
         twin.users, twin.index = self.users.copy(), self.index.copy()
         twin.named, twin.erased = self.named.copy(), self.erased.copy()

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from app.engine import kernels
-from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, offsets, owners, sparse
+from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, offsets, row_ids, sparse
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import RATING_TYPE, Policy
 from app.engine.kernels.evidence import merge_rows
@@ -52,7 +52,7 @@ class Evidence:
         if not telling.all():
             return cls.of(rows.where(telling), policy)
 
-        user = owners(rows.indptr)
+        user = row_ids(rows.indptr)
         pair = user.astype(np.int64) << 32 | rows.item
         by_pair = np.argsort(pair, kind="stable")
         starts = np.flatnonzero(np.diff(pair[by_pair], prepend=-1))

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, owners, runs
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
 from app.engine.data.policy import RATING_TYPE
 
 ROWS_AT_ONCE = 250_000
@@ -98,7 +98,7 @@ class Interactions:
 
     def with_newer(self, newer: "Interactions") -> "Interactions":
         """With later rows of the same users, each in place of any row that has its key."""
-        user, newer_user = owners(self.indptr), owners(newer.indptr)
+        user, newer_user = row_ids(self.indptr), row_ids(newer.indptr)
         keys, kept = set(newer._keys(newer_user, slice(None))), np.ones(len(self), bool)
         suspects = np.isin(self.item, newer.item).nonzero()[0]
         kept[suspects] = [key not in keys for key in self._keys(user, suspects)]
@@ -108,8 +108,8 @@ class Interactions:
     def _keys(self, user: Ints, rows: Any) -> Iterator[tuple[int, ...]]:
         """As in the database: an event with no order is told from its like by its time."""
         type_, order = self.type[rows], self.order[rows]
-        stamp = self.time[rows] * ((type_ != RATING_TYPE) & (order == 0))
-        return zip(*(column.tolist() for column in (user[rows], self.item[rows], type_, order, stamp)), strict=True)
+        time_key = self.time[rows] * ((type_ != RATING_TYPE) & (order == 0))
+        return zip(*(column.tolist() for column in (user[rows], self.item[rows], type_, order, time_key)), strict=True)
 
     def replacing(self, users: Ints, histories: "Interactions") -> "Interactions":
         """With the history of `users[k]` replaced by the k-th of `histories`."""

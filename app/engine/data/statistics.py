@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from app.engine.data.outliers import usual_times
 from app.engine.data.policy import RATING_TYPE
-from app.engine.data.world import World
+from app.engine.data.state import DatasetState
 from app.values import DAY, EARLIEST, LATEST, RATING, iso
 
 MAX_RATING_BARS, MAX_PERIODS, TAIL_POINTS = 20, 100, 100
@@ -46,8 +46,8 @@ class Statistics(TypedDict):
     long_tail: list[TailPoint]
 
 
-def statistics_of(world: World) -> Statistics:
-    rows, types = world.histories.whole(), world.policy.types
+def statistics_of(state: DatasetState) -> Statistics:
+    rows, types = state.histories.whole(), state.policy.types
     counts = np.bincount(rows.type, minlength=len(types)).tolist()
     usual = usual_times(rows.time)
     # What has been sent live since an old export is far from the rest, and no mistake.
@@ -57,7 +57,7 @@ def statistics_of(world: World) -> Statistics:
         "event_types": {name: count for name, count in zip(types, counts, strict=True) if count and name != RATING},
         "period": period,
         "activity": activity,
-        "long_tail": _long_tail(world),
+        "long_tail": _long_tail(state),
     }
 
 
@@ -83,8 +83,8 @@ def _activity(times: np.ndarray) -> tuple[str | None, list[PeriodCount]]:
     ]
 
 
-def _long_tail(world: World) -> list[TailPoint]:
-    sums = np.cumsum(np.sort(world.tallies.audience)[::-1])
+def _long_tail(state: DatasetState) -> list[TailPoint]:
+    sums = np.cumsum(np.sort(state.item_stats.user_counts)[::-1])
     if not len(sums) or not sums[-1]:
         return []
     ranks = np.unique(np.ceil(np.linspace(0, len(sums), TAIL_POINTS + 1)[1:]).astype(int)).tolist()

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Ints, Mask, owners
+from app.engine.arrays import Ints, Mask, row_ids
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
-from app.engine.data.world import World
+from app.engine.data.state import DatasetState
 from app.values import UNDATED
 
 # 4 stars of 5 and a purchase reach this strength; 3½ stars and a view do not.
@@ -22,7 +22,7 @@ def is_dated(times: Ints) -> bool:
 
 def latest_rows(rows: Interactions, share: float, users: Mask) -> Mask:
     """The latest share, and at least one, of each of these users' rows. Undated rows are in a random order."""
-    user, lengths = owners(rows.indptr), np.diff(rows.indptr)
+    user, lengths = row_ids(rows.indptr), np.diff(rows.indptr)
     counts = np.where(users & (lengths > 1), np.maximum(np.floor(lengths * share + 1e-9), 1), 0)
     held: Mask = rows.indptr[1:][user] - np.arange(len(rows)) <= counts[user]
     # The order of a file says nothing: it is often sorted by item. Undated rows come first in each history.
@@ -38,12 +38,12 @@ def rows_after_cut(rows: Interactions, share: float) -> Mask:
 
 @dataclass(frozen=True)
 class Split:
-    known: World
+    known: DatasetState
     held: Interactions
 
     @classmethod
-    def of(cls, world: World, rows: Interactions, held: Mask) -> Self:
-        return cls(World.of(world.catalog, world.roster, world.policy, rows.where(~held)), rows.where(held))
+    def of(cls, state: DatasetState, rows: Interactions, held: Mask) -> Self:
+        return cls(DatasetState.of(state.catalog, state.user_index, state.policy, rows.where(~held)), rows.where(held))
 
     @cached_property
     def evidence(self) -> Evidence:

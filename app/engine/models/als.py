@@ -7,11 +7,12 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values
 from app.engine.data.evidence import Evidence
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import FitContext, Fitted, Params, Size, is_modest, require_history
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
+from app.engine.models.base import is_modest
 from app.engine.models.calibrated import Calibrated
-from app.engine.ranking.reasons import Explanation, Terms
+from app.engine.reasons import Explanation, Terms
 from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
 
@@ -71,23 +72,23 @@ class Als(Calibrated):
         self.items, self.diagonal = fitted.arrays["items"], fitted.arrays["diagonal"]
         self._gram = np.diag(self.diagonal)
         # Spark's objective has this for each liked item in place of λ, and fits a dislike as 0. Fold-in must match.
-        self._penalty: float = fitted.facts.get("penalty_per_like", 0)
+        self._penalty: float = fitted.metadata.get("penalty_per_like", 0)
 
     @classmethod
-    def fit_scores(cls, params: AlsParams, world: World, context: FitContext) -> Fitted:
-        require_history(world)
-        users, likes, items = 0, 0, int(np.count_nonzero(world.tallies.audience))
-        for part in world.evidence_parts() if context.cluster else [world.evidence]:
+    def fit_scores(cls, params: AlsParams, state: DatasetState, context: FitContext) -> Fitted:
+        require_history(state)
+        users, likes, items = 0, 0, int(np.count_nonzero(state.item_stats.user_counts))
+        for part in state.evidence_parts() if context.cluster else [state.evidence]:
             users += int(np.count_nonzero(np.diff(part.indptr)))
             likes += int(np.count_nonzero(part.strength > 0))
-        regularization = params.regularization or min(float(world.tallies.audience.sum()) / users / 2, 25)
+        regularization = params.regularization or min(float(state.item_stats.user_counts.sum()) / users / 2, 25)
         factors, penalty = params.factors or int(np.clip(min(users, items) // 8, 2, 48)), 0.0
         if context.cluster:
             # So that a user of the mean history has λ.
             penalty = regularization * users / max(likes, 1)
-            vectors = context.cluster.item_factors(world, factors, params.alpha, penalty, params.iterations)
+            vectors = context.cluster.item_factors(state, factors, params.alpha, penalty, params.iterations)
         else:
-            _, vectors = factorise(world.matrix("evidence"), factors, params.alpha, regularization, params.iterations)
+            _, vectors = factorise(state.matrix("evidence"), factors, params.alpha, regularization, params.iterations)
         diagonal, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
         diagonal = diagonal.clip(min=0) + (0 if penalty else regularization)
         return Fitted(
@@ -97,7 +98,7 @@ class Als(Calibrated):
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return dict(self.fitted.facts["chosen"])
+        return dict(self.fitted.metadata["chosen"])
 
     def _terms(self, strength: Floats) -> tuple[Floats, Floats]:
         return _entry_terms(strength.astype(np.float32), self.params.alpha, dislikes_are_zero=self._penalty > 0)
@@ -129,13 +130,13 @@ class Als(Calibrated):
         matrix, vectors, targets = self._system(history)
         return np.asarray(self.items[items] @ solve_positive(matrix, vectors.T * targets))
 
-    def is_quick(self, subject: Subject, world: World) -> bool:
-        return is_modest(subject, world) and self.items.shape[1] <= 128
+    def is_quick(self, query: Query, state: DatasetState) -> bool:
+        return is_modest(query, state) and self.items.shape[1] <= 128
 
-    def score(self, subject: Subject, world: World) -> Floats | None:
-        scores = self.items @ self.user_factors(subject.evidence.within(len(self.items)))
+    def score(self, query: Query, state: DatasetState) -> Floats | None:
+        scores = self.items @ self.user_factors(query.evidence.within(len(self.items)))
         return np.where(scores != 0, scores, np.nan)
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        history = subject.evidence.within(len(self.items))
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        history = query.evidence.within(len(self.items))
         return [[Terms("item", history.item, row)] for row in self.contributions(history, items)]

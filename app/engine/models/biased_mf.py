@@ -7,10 +7,11 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, ratio
 from app.engine.data.evidence import Evidence
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, Params, Size, scores_of
-from app.engine.ranking.reasons import Explanation, Terms, single
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size
+from app.engine.models.base import Model, scores_of
+from app.engine.reasons import Explanation, Terms, single
 from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 
 # The constant that a bias multiplies. Above 1, it holds the biases back less than the factors.
@@ -43,15 +44,15 @@ class BiasedMf(Model):
 
     def __init__(self, params: BiasedMfParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
-        self.mean, self.spread = float(fitted.facts["mean"]), float(fitted.facts["spread"])
+        self.mean, self.spread = float(fitted.metadata["mean"]), float(fitted.metadata["spread"])
         self.items, self.item_bias = _with_constant(fitted.arrays["items"]), fitted.arrays["items"][:, -1] * BIAS_SCALE
         self.names = [f"factor {k + 1}" for k in range(params.factors)]
 
     @classmethod
-    def fit(cls, params: BiasedMfParams, world: World, context: FitContext) -> Fitted:
-        if not world.has_ratings:
+    def fit(cls, params: BiasedMfParams, state: DatasetState, context: FitContext) -> Fitted:
+        if not state.has_ratings:
             raise CannotTrain("The dataset has no ratings. For events, use als.")
-        matrix = world.matrix("ratings")
+        matrix = state.matrix("ratings")
         mean, spread = float(matrix.data.mean()), float(matrix.data.std()) or 1.0
         sides, width = (matrix, matrix.T.tocsr()), params.factors + 1
         solved = np.zeros((matrix.shape[0], width), np.float32)
@@ -76,16 +77,16 @@ class BiasedMf(Model):
             normal_matrix(ridge * np.eye(vectors.shape[1]), vectors, np.ones(len(history))), targets @ vectors
         )
 
-    def score(self, subject: Subject, world: World) -> Floats | None:
+    def score(self, query: Query, state: DatasetState) -> Floats | None:
         """The predicted rating, before clipping."""
-        if (user := self.user_factors(subject.evidence)) is None:
+        if (user := self.user_factors(query.evidence)) is None:
             return None
         return np.where(
             self.fitted.arrays["rated"], self.mean + self.spread * (self.item_bias + self.items @ user), np.nan
         )
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        user = self.user_factors(subject.evidence)
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        user = self.user_factors(query.evidence)
         assert user is not None
         amounts = self.spread * self.items[items] * user
         biases = self.mean + self.spread * self.item_bias[items] + amounts[:, -1]
@@ -94,9 +95,9 @@ class BiasedMf(Model):
             for bias, row in zip(biases, amounts, strict=True)
         ]
 
-    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
-        scores = scores_of(self.score(subject, world), items)
-        return scores, scores.clip(*world.policy.scale)
+    def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
+        scores = scores_of(self.score(query, state), items)
+        return scores, scores.clip(*state.policy.scale)
 
-    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        return self.explain(subject, world, items)
+    def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        return self.explain(query, state, items)

@@ -10,10 +10,11 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, kept_offsets
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import RATING_TYPE
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model, scores_of
-from app.engine.ranking.reasons import Explanation, single
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted
+from app.engine.models.base import Model, scores_of
+from app.engine.reasons import Explanation, single
 
 SAMPLED_USERS, HELD_SHARE = 300, 0.15
 # With few ratings to learn from, the slope stays near this share of the scale. The prior weighs as 20 ratings do.
@@ -31,55 +32,55 @@ class Calibrated(Model):
 
     @classmethod
     @abstractmethod
-    def fit_scores(cls, params: Any, world: World, context: FitContext) -> Fitted: ...
+    def fit_scores(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted: ...
 
     @classmethod
-    def fit(cls, params: Any, world: World, context: FitContext) -> Fitted:
-        fitted, random = cls.fit_scores(params, world, context), np.random.default_rng(0)
-        rated = [np.diff(kept_offsets(rows.indptr, rows.type == RATING_TYPE)) for rows in world.histories.parts()]
+    def fit(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted:
+        fitted, random = cls.fit_scores(params, state, context), np.random.default_rng(0)
+        rated = [np.diff(kept_offsets(rows.indptr, rows.type == RATING_TYPE)) for rows in state.histories.parts()]
         users = sorted(random.permutation(np.flatnonzero(np.concatenate(rated)))[:SAMPLED_USERS].tolist())
-        rows = Interactions.stacked([world.history(user) for user in users])
+        rows = Interactions.stacked([state.history(user) for user in users])
         held = rows.type == RATING_TYPE
         held[held] = random.random(np.count_nonzero(held)) < HELD_SHARE
         levels: list[Floats] = [np.zeros(0)]
         residuals = levels.copy()
         if np.count_nonzero(held) > PRIOR_WEIGHT:
             model, tested = cls(params, fitted), rows.where(held)
-            reduced = world.with_histories(users, rows.where(~held))
+            reduced = state.with_histories(users, rows.where(~held))
             if cls.learns_from_history:
                 with suppress(CannotTrain):
                     model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced, context))
             for k in np.flatnonzero(np.diff(tested.indptr)).tolist():
-                subject, test = reduced.subject(users[k]), tested.of_user(k)
-                levels.append(_levels(model.score(subject, reduced), test.item))
+                query, test = reduced.query(users[k]), tested.of_user(k)
+                levels.append(_levels(model.score(query, reduced), test.item))
                 residuals.append(
-                    world.policy.scale.bounded(test.value) - reduced.baseline.estimate(subject.evidence, test.item)
+                    state.policy.scale.bounded(test.value) - reduced.baseline.estimate(query.evidence, test.item)
                 )
         x, y = np.concatenate(levels), np.concatenate(residuals)
         x, y = x[~np.isnan(x)], y[~np.isnan(x)]
-        prior = PRIOR_SLOPE * (world.policy.scale.high - world.policy.scale.low)
+        prior = PRIOR_SLOPE * (state.policy.scale.high - state.policy.scale.low)
         x_mean, y_mean = (float(values.sum()) / (len(values) + PRIOR_WEIGHT) for values in (x, y))
         best = ((x - x_mean) @ (y - y_mean) + PRIOR_WEIGHT * prior) / ((x - x_mean) @ (x - x_mean) + PRIOR_WEIGHT)
         slope = max(float(best), prior / 20)
-        return replace(fitted, facts={**fitted.facts, "shift": y_mean - slope * x_mean, "slope": slope})
+        return replace(fitted, metadata={**fitted.metadata, "shift": y_mean - slope * x_mean, "slope": slope})
 
-    def _base(self, subject: Subject, world: World, items: Ints) -> Floats:
-        return world.baseline.estimate(subject.evidence, items) + float(self.fitted.facts["shift"])
+    def _base(self, query: Query, state: DatasetState, items: Ints) -> Floats:
+        return state.baseline.estimate(query.evidence, items) + float(self.fitted.metadata["shift"])
 
-    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
-        scores = self.score(subject, world)
-        ratings = self._base(subject, world, items) + self.fitted.facts["slope"] * _levels(scores, items)
-        return scores_of(scores, items), ratings.clip(*world.policy.scale)
+    def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
+        scores = self.score(query, state)
+        ratings = self._base(query, state, items) + self.fitted.metadata["slope"] * _levels(scores, items)
+        return scores_of(scores, items), ratings.clip(*state.policy.scale)
 
-    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        scores = self.score(subject, world)
+    def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        scores = self.score(query, state)
         assert scores is not None
         mean, spread = _moments(scores)
         explanations = []
-        bases = self._base(subject, world, items)
-        for score, base, terms in zip(scores[items], bases, self.explain(subject, world, items), strict=True):
+        bases = self._base(query, state, items)
+        for score, base, terms in zip(scores[items], bases, self.explain(query, state, items), strict=True):
             z = (score - mean) / spread
-            factor = self.fitted.facts["slope"] / spread * (np.arcsinh(z) / z if z else 1)
+            factor = self.fitted.metadata["slope"] / spread * (np.arcsinh(z) / z if z else 1)
             explanations.append([single("baseline", base - factor * mean), *(part.times(factor) for part in terms)])
         return explanations
 

@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine.arrays import Floats, Ints, Sparse, owners, packed, ratio, sparse, unpacked
+from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, row_ids, sparse, unpacked
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
 from app.engine.data.evidence import Evidence
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Model
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted
+from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
 from app.engine.runtime.pace import may_take_long
-from app.engine.similarity.likeness import Likeness, plain_likeness
+from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Vectors
 
 USERS_AT_ONCE = 2000
@@ -30,14 +31,14 @@ class Content(ProfileModel):
         return ReverseContent if params.direction == "users" else cls
 
     @classmethod
-    def fit_scores(cls, params: ContentParams, world: World, context: FitContext) -> Fitted:
-        catalog = world.catalog
-        types = params.without_private_numbers(catalog.types, world.policy.public)
+    def fit_scores(cls, params: ContentParams, state: DatasetState, context: FitContext) -> Fitted:
+        catalog = state.catalog
+        types = params.without_private_numbers(catalog.types, state.policy.public)
         space = FeatureSpace.fit(params, catalog.attributes, types, context)
         if not space.df.any():
             raise CannotTrain("No item has an attribute to make features from. Import an items file.")
         vectors = packed("vectors", space.vectors(catalog.attributes, catalog.types))
-        return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.facts)
+        return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.metadata)
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         """Items that are new or edited since training are encoded."""
@@ -60,26 +61,26 @@ class Content(ProfileModel):
             latest = self._latest = (catalog, vectors, Vectors(self.space.for_scoring(vectors), "complete"))
         return latest[1:]
 
-    def _profiles(self, evidence: Evidence, world: World) -> Sparse:
+    def _profiles(self, evidence: Evidence, state: DatasetState) -> Sparse:
         weights = self.params.history_weights(evidence)
         if self.params.aggregate == "mean":
-            weights = weights / np.diff(evidence.indptr)[owners(evidence.indptr)]
-        history = sparse(weights, evidence.item, evidence.indptr, len(world.catalog))
-        return (history @ self.item_vectors(world.catalog)[0]).sorted_indices()
+            weights = weights / np.diff(evidence.indptr)[row_ids(evidence.indptr)]
+        history = sparse(weights, evidence.item, evidence.indptr, len(state.catalog))
+        return (history @ self.item_vectors(state.catalog)[0]).sorted_indices()
 
-    def profile(self, subject: Subject, world: World) -> Sparse:
-        return self._profiles(subject.evidence, world)
+    def profile(self, query: Query, state: DatasetState) -> Sparse:
+        return self._profiles(query.evidence, state)
 
-    def like_user(self, subject: Subject, world: World) -> Likeness:
-        query, everyone, parts = self.query(subject, world), world.evidence, []
+    def similar_users(self, query: Query, state: DatasetState) -> Similarities:
+        profile_vector, everyone, parts = self.profile_vector(query, state), state.evidence, []
         for start in range(0, max(everyone.users, 1), USERS_AT_ONCE):
-            profiles = self._profiles(everyone.of_users(start, start + USERS_AT_ONCE), world)
-            others = self.item_vectors(world.catalog)[1].beside(self.space.for_scoring(profiles))
-            parts.append(plain_likeness(self.params.measure, query, others))
+            profiles = self._profiles(everyone.of_users(start, start + USERS_AT_ONCE), state)
+            others = self.item_vectors(state.catalog)[1].beside(self.space.for_scoring(profiles))
+            parts.append(plain_similarities(self.params.measure, profile_vector, others))
         scores, overlap = np.concatenate([p.scores for p in parts]), np.concatenate([p.overlap for p in parts])
         return replace(parts[0], scores=scores, overlap=overlap)
 
-    def alike(self, world: World, these: Ints, those: Ints) -> Floats:
-        vectors = self.item_vectors(world.catalog)[1]
+    def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
+        vectors = self.item_vectors(state.catalog)[1]
         products = (vectors.rows[these] @ vectors.rows[those].T).toarray()
         return ratio(products, np.sqrt(np.outer(vectors.squares[these], vectors.squares[those])), 0).clip(min=0)

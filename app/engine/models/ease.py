@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Sparse, packed
-from app.engine.data.world import World
-from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
-from app.engine.models.linked import Linked
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
+from app.engine.models.item_weights import ItemWeightModel
 from app.engine.solvers.regression import Gram
 
 Exponent = Annotated[float, Field(ge=0, le=1)]
@@ -37,20 +37,20 @@ def usual_regularization(matrix: Sparse) -> float:
     return 7 * max(int(matrix.nnz), 1) / max(int(np.count_nonzero(np.diff(matrix.indptr))), 1)
 
 
-class Ease(Linked):
+class Ease(ItemWeightModel):
     algorithm = "ease"
     Parameters = EaseParams
 
     @classmethod
-    def fit_scores(cls, params: EaseParams, world: World, context: FitContext) -> Fitted:
-        require_history(world)
-        matrix = world.matrix("evidence")
+    def fit_scores(cls, params: EaseParams, state: DatasetState, context: FitContext) -> Fitted:
+        require_history(state)
+        matrix = state.matrix("evidence")
         regularization = params.regularization or usual_regularization(matrix)
-        links = Gram(matrix, params.max_items, params.user_damping).ease(
+        item_weights = Gram(matrix, params.max_items, params.user_damping).ease(
             regularization, params.popularity_penalty, params.k
         )
-        return Fitted(packed("links", links), {"regularization": regularization})
+        return Fitted(packed("item_weights", item_weights), {"regularization": regularization})
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return {"regularization": self.fitted.facts["regularization"]}
+        return {"regularization": self.fitted.metadata["regularization"]}

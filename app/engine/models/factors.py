@@ -8,13 +8,14 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Mask, Sparse, padded, ratio
 from app.engine.data.baseline import Baseline
 from app.engine.data.evidence import Evidence
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import Fitted, Profile, scores_of
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted
+from app.engine.models.base import Profile, scores_of
 from app.engine.models.calibrated import Calibrated
-from app.engine.ranking.reasons import Explanation, Terms, single
-from app.engine.similarity.likeness import Likeness
+from app.engine.reasons import Explanation, Terms, single
 from app.engine.similarity.plain import plain_vectors
+from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs
 
 Center = Literal["none", "baseline", "neutral"]
@@ -32,62 +33,62 @@ class FactorModel(Calibrated):
         self.sigma, self.items, self.described = (fitted.arrays[name] for name in ("sigma", "items", "described"))
         self.names = [f"factor {k + 1}" for k in range(len(self.sigma))]
         self.baseline = Baseline.unpacked(fitted.arrays)
-        self.center: str = fitted.facts["center"]
+        self.center: str = fitted.metadata["center"]
 
     def folded_in(self, evidence: Evidence) -> Floats:
         """A row of factors for each history. With orthonormal item factors, they are (history · items) / σ."""
         factors: Floats = centered(evidence, self.center, self.baseline, len(self.items)) @ self.items / self.sigma
         return factors
 
-    def user_factors(self, subject: Subject) -> Floats | None:
-        factors: Floats = self.folded_in(subject.evidence)[0]
+    def user_factors(self, query: Query) -> Floats | None:
+        factors: Floats = self.folded_in(query.evidence)[0]
         return factors if np.abs(factors).max() > 1e-12 else None
 
-    def everyones_factors(self, world: World) -> tuple[Floats, Mask]:
+    def everyones_factors(self, state: DatasetState) -> tuple[Floats, Mask]:
         """From the histories as they are now, and which users have any."""
-        factors = self.folded_in(world.evidence)
+        factors = self.folded_in(state.evidence)
         return factors, np.abs(factors).max(axis=1) > 1e-12
 
-    def score(self, subject: Subject, world: World) -> Floats | None:
-        factors = self.user_factors(subject)
+    def score(self, query: Query, state: DatasetState) -> Floats | None:
+        factors = self.user_factors(query)
         return None if factors is None else np.where(self.described, self.items @ (factors * self.sigma), np.nan)
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        weights = self.user_profile(subject, world).weights * self.sigma
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        weights = self.user_profile(query, state).weights * self.sigma
         return [[Terms("factor", self.names, weights * self.items[item])] for item in items]
 
-    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+    def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         if self.center != "baseline":
-            return super().predict(subject, world, items)
-        scores = scores_of(self.score(subject, world), items)
-        return scores, (self.baseline.estimate(subject.evidence, items) + scores).clip(*world.policy.scale)
+            return super().predict(query, state, items)
+        scores = scores_of(self.score(query, state), items)
+        return scores, (self.baseline.estimate(query.evidence, items) + scores).clip(*state.policy.scale)
 
-    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+    def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         if self.center != "baseline":
-            return super().explain_ratings(subject, world, items)
-        pairs = zip(self.baseline.estimate(subject.evidence, items), self.explain(subject, world, items), strict=True)
+            return super().explain_ratings(query, state, items)
+        pairs = zip(self.baseline.estimate(query.evidence, items), self.explain(query, state, items), strict=True)
         return [[single("baseline", base), *terms] for base, terms in pairs]
 
-    def user_profile(self, subject: Subject, world: World) -> Profile:
-        factors = self.user_factors(subject)
+    def user_profile(self, query: Query, state: DatasetState) -> Profile:
+        factors = self.user_factors(query)
         return Profile(self.names, np.zeros(len(self.sigma)) if factors is None else factors)
 
-    def item_profile(self, item: int, world: World) -> Profile:
+    def item_profile(self, item: int, state: DatasetState) -> Profile:
         known = item < len(self.items) and self.described[item]
         return Profile(self.names, self.items[item] if known else np.zeros(len(self.sigma)))
 
-    def like_user(self, subject: Subject, world: World) -> Likeness:
-        users = plain_vectors(world, "users", "ratings")
-        shared = Pairs(subject.evidence.matrix(world.signal("ratings"), users.width), users).overlap[0]
-        directions = _unit(self.everyones_factors(world)[0] * np.sqrt(self.sigma))
-        return self._likeness(self.user_profile(subject, world).weights, directions, shared)
+    def similar_users(self, query: Query, state: DatasetState) -> Similarities:
+        users = plain_vectors(state, "users", "ratings")
+        shared = Pairs(query.evidence.matrix(state.signal("ratings"), users.width), users).overlap[0]
+        directions = _unit(self.everyones_factors(state)[0] * np.sqrt(self.sigma))
+        return self._similarities(self.user_profile(query, state).weights, directions, shared)
 
-    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
-        items = plain_vectors(world, "items", "ratings")
+    def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
+        items = plain_vectors(state, "items", "ratings")
         shared = Pairs(items.row(item), items).overlap[0]
-        return self._likeness(self.item_profile(item, world).weights, self._item_directions, shared)
+        return self._similarities(self.item_profile(item, state).weights, self._item_directions, shared)
 
-    def alike(self, world: World, these: Ints, those: Ints) -> Floats:
+    def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         a, b = (
             np.nan_to_num(self._item_directions[items.clip(max=len(self.items) - 1)])
             * (items < len(self.items))[:, None]
@@ -99,10 +100,10 @@ class FactorModel(Calibrated):
     def _item_directions(self) -> Floats:
         return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])
 
-    def _likeness(self, factors: Floats, directions: Floats, overlap: Floats) -> Likeness:
+    def _similarities(self, factors: Floats, directions: Floats, overlap: Floats) -> Similarities:
         """The cosine of folded factors, which can be high for two that share no rating."""
         scores = np.round(directions @ _unit(factors * np.sqrt(self.sigma)), 12)
-        return Likeness("cosine", scores, padded(overlap, len(scores)), needs_overlap=False)
+        return Similarities("cosine", scores, padded(overlap, len(scores)), needs_overlap=False)
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
-from app.engine.similarity.likeness import Likeness
 from app.engine.similarity.measures import MEASURES
+from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Vectors
 from app.settings import Settings
 
@@ -52,10 +52,10 @@ class ItemKnn(Neighborhood):
         self.vectors = Vectors(unpacked("items", fitted.arrays), "items", unpacked("columns", fitted.arrays))
 
     @classmethod
-    def fit(cls, params: ItemKnnParams, world: World, context: FitContext) -> Fitted:
-        cls.require_data(params, world)
-        signal = world.signal(params.on)
-        columns = context.cluster.matrix(world, signal) if context.cluster else world.matrix(signal)
+    def fit(cls, params: ItemKnnParams, state: DatasetState, context: FitContext) -> Fitted:
+        cls.require_data(params, state)
+        signal = state.signal(params.on)
+        columns = context.cluster.matrix(state, signal) if context.cluster else state.matrix(signal)
         items = Vectors(context.cluster.transposed(columns) if context.cluster else columns.T.tocsr(), "items", columns)
         kept = params.k if params.neighborhood == "fixed" else None
         products = np.square(np.diff(columns.indptr), dtype=np.float64).sum()
@@ -64,23 +64,23 @@ class ItemKnn(Neighborhood):
                 f'It would keep up to {size:,.0f} similarities. Use a smaller k and "fixed" neighborhoods.'
             )
         if context.cluster:
-            nearest, overlaps = context.cluster.nearest_items(world, signal, params.weighing, kept)
+            nearest, overlaps = context.cluster.nearest_items(state, signal, params.weighting, kept)
         else:
-            nearest, overlaps = params.weighing.nearest(items, kept)
-        means = ratio(world.tallies.rating_sum, world.tallies.rating_count, world.baseline.mean)
+            nearest, overlaps = params.weighting.nearest(items, kept)
+        means = ratio(state.item_stats.rating_sum, state.item_stats.rating_count, state.baseline.mean)
         arrays = packed("nearest", nearest) | packed("items", items.rows) | packed("columns", columns)
         if params.include_self:
-            arrays["own"] = params.weighing.own_weights(items)
-        return Fitted(arrays | {"overlaps": overlaps, "means": means} | world.baseline.packed(), {"signal": signal})
+            arrays["own"] = params.weighting.own_weights(items)
+        return Fitted(arrays | {"overlaps": overlaps, "means": means} | state.baseline.packed(), {"signal": signal})
 
-    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
+    def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
         if whole or item >= self.items:
-            return self.params.weighing.likeness(self.vectors.row(item), self.vectors)
+            return self.params.weighting.similarities(self.vectors.row(item), self.vectors)
         stored = slice(*self.nearest.indptr[item : item + 2])
         scores, overlap = np.full(self.items, np.nan), np.zeros(self.items)
         scores[self.nearest.indices[stored]] = self.nearest.data[stored]
         overlap[self.nearest.indices[stored]] = self.fitted.arrays["overlaps"][stored]
-        return Likeness(self.params.measure, scores, overlap, partial=True)
+        return Similarities(self.params.measure, scores, overlap, partial=True)
 
     def _neighbors(self, items: Ints) -> tuple[Ints, Ints, Floats]:
         """Each item's place in `items`, a neighbor and its weight: item by item, heaviest first."""
@@ -95,16 +95,16 @@ class ItemKnn(Neighborhood):
         order = order[weights[order] > 0]
         return places[order], neighbors[order], weights[order]
 
-    def evidence_votes(self, subject: Subject, world: World) -> Votes:
-        history = subject.evidence.within(self.items)
+    def evidence_votes(self, query: Query, state: DatasetState) -> Votes:
+        history = query.evidence.within(self.items)
         places, neighbors, weights = self._neighbors(history.item)
         votes = Votes(history.item[places], neighbors, weights, history.strength[places])
         return votes if self.params.neighborhood == "fixed" else self._best_on_each_item(votes)
 
-    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
-        history = subject.evidence.within(self.items)
+    def rating_votes(self, query: Query, state: DatasetState, items: Ints) -> Votes:
+        history = query.evidence.within(self.items)
         centered = np.full(self.items, np.nan)
-        centered[history.item] = history.rating - self.centers(subject, history.item)
+        centered[history.item] = history.rating - self.centers(query, history.item)
         if self.params.neighborhood == "fixed" and self.params.k is not None:
             places, voters, weights = self._neighbors(items)
             return Votes(voters, items[places], weights, centered[voters]).where(~np.isnan(centered[voters]))
@@ -125,5 +125,5 @@ class ItemKnn(Neighborhood):
             np.concatenate([np.flatnonzero(own), order[rank_in_group(votes.item[order]) < self.params.k]])
         )
 
-    def means(self, subject: Subject, items: Ints) -> Floats:
+    def means(self, query: Query, items: Ints) -> Floats:
         return looked_up(self.fitted.arrays["means"], items, self.baseline.mean)

@@ -9,12 +9,13 @@ from pydantic import Field, model_validator
 from app.engine.arrays import Floats, Ints, Mask, ratio, totals
 from app.engine.data.baseline import Baseline
 from app.engine.data.evidence import Signal
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, Fitted, Model, Params, require_history, scores_of
-from app.engine.ranking.reasons import Explanation, Kind, Terms, single
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, Fitted, Params, require_history
+from app.engine.models.base import Model, scores_of
+from app.engine.reasons import Explanation, Kind, Terms, single
 from app.engine.similarity.measures import MeasureName
-from app.engine.similarity.nearest import Weighing
+from app.engine.similarity.nearest import NeighborWeighting
 
 NeighborCount = Annotated[int, Field(ge=1, le=100_000)]
 Shrinkage = Annotated[float, Field(ge=0, le=1e6)]
@@ -45,8 +46,8 @@ class NeighborhoodParams(Params):
         return {"on": "ratings", **given} if isinstance(given, dict) and "measure" in given else given
 
     @property
-    def weighing(self) -> Weighing:
-        return Weighing(self.measure, self.min_overlap, self.shrinkage)
+    def weighting(self) -> NeighborWeighting:
+        return NeighborWeighting(self.measure, self.min_overlap, self.shrinkage)
 
 
 class Votes(NamedTuple):
@@ -69,54 +70,54 @@ class Neighborhood(Model):
         super().__init__(params, fitted)
         self.baseline = Baseline.unpacked(fitted.arrays)
         self.items = len(self.baseline.item_bias)
-        self.signal: Signal = fitted.facts["signal"]
+        self.signal: Signal = fitted.metadata["signal"]
         if params.rank_by == "affinity":
             self.against_below = 0.0
 
     @staticmethod
-    def require_data(params: NeighborhoodParams, world: World) -> None:
-        require_history(world)
-        if params.rank_by == "rating" and not world.has_ratings:
+    def require_data(params: NeighborhoodParams, state: DatasetState) -> None:
+        require_history(state)
+        if params.rank_by == "rating" and not state.has_ratings:
             raise CannotTrain('The dataset has events but no ratings. Use "rank_by": "affinity".')
 
     @abstractmethod
-    def evidence_votes(self, subject: Subject, world: World) -> Votes:
+    def evidence_votes(self, query: Query, state: DatasetState) -> Votes:
         """Votes whose values are strengths of evidence."""
 
     @abstractmethod
-    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
+    def rating_votes(self, query: Query, state: DatasetState, items: Ints) -> Votes:
         """Votes on these items, whose values are centered ratings."""
 
     @abstractmethod
-    def means(self, subject: Subject, items: Ints) -> Floats:
+    def means(self, query: Query, items: Ints) -> Floats:
         """What `center: mean` puts back for these items."""
 
-    def centers(self, subject: Subject, items: Ints) -> Floats:
+    def centers(self, query: Query, items: Ints) -> Floats:
         if self.params.center == "baseline":
-            return self.baseline.estimate(subject.evidence, items)
-        return self.means(subject, items) if self.params.center == "mean" else np.zeros(len(items))
+            return self.baseline.estimate(query.evidence, items)
+        return self.means(query, items) if self.params.center == "mean" else np.zeros(len(items))
 
-    def score(self, subject: Subject, world: World) -> Floats | None:
+    def score(self, query: Query, state: DatasetState) -> Floats | None:
         if self.params.rank_by == "rating":
-            return self._ratings(subject, world, np.arange(self.items))
-        votes = self.evidence_votes(subject, world)
+            return self._ratings(query, state, np.arange(self.items))
+        votes = self.evidence_votes(query, state)
         scores = totals(votes.item, votes.weight * votes.value, self.items)
         return np.where(scores != 0, scores, np.nan)
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         if self.params.rank_by == "rating":
-            return self.explain_ratings(subject, world, items)
-        return [[terms] for terms in self._terms(self.evidence_votes(subject, world), items)]
+            return self.explain_ratings(query, state, items)
+        return [[terms] for terms in self._terms(self.evidence_votes(query, state), items)]
 
-    def predict(self, subject: Subject, world: World, items: Ints) -> tuple[Floats, Floats]:
+    def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         ratings = np.full(len(items), np.nan)
-        ratings[items < self.items] = self._ratings(subject, world, items[items < self.items])
-        return ratings if self.params.rank_by == "rating" else scores_of(self.score(subject, world), items), ratings
+        ratings[items < self.items] = self._ratings(query, state, items[items < self.items])
+        return ratings if self.params.rank_by == "rating" else scores_of(self.score(query, state), items), ratings
 
-    def explain_ratings(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        votes, explanations = self.rating_votes(subject, world, items), []
+    def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        votes, explanations = self.rating_votes(query, state, items), []
         shares = self._shares(votes)
-        for item, center in zip(items, self.centers(subject, items), strict=True):
+        for item, center in zip(items, self.centers(query, items), strict=True):
             on = shares.where(chosen := votes.item == item)
             details = {"similarity": votes.weight[chosen], "weight": on.weight, "deviation": on.value}
             explanations.append(
@@ -130,12 +131,12 @@ class Neighborhood(Model):
         sums = totals(votes.item, votes.weight, self.items) + damping
         return votes._replace(weight=ratio(votes.weight, sums[votes.item]))
 
-    def _ratings(self, subject: Subject, world: World, items: Ints) -> Floats:
-        votes = self._shares(self.rating_votes(subject, world, items))
-        ratings = self.centers(subject, items) + totals(votes.item, votes.weight * votes.value, self.items)[items]
+    def _ratings(self, query: Query, state: DatasetState, items: Ints) -> Floats:
+        votes = self._shares(self.rating_votes(query, state, items))
+        ratings = self.centers(query, items) + totals(votes.item, votes.weight * votes.value, self.items)[items]
         # Rounded, so that a mean of 5s ties with every other mean of 5s.
         ratings = np.where(totals(votes.item, None, self.items)[items] > 0, np.round(ratings, 12), np.nan)
-        return ratings.clip(*world.policy.scale) if self.params.clip else ratings
+        return ratings.clip(*state.policy.scale) if self.params.clip else ratings
 
     def _terms(self, votes: Votes, items: Ints) -> list[Terms]:
         votes = votes.where(np.isin(votes.item, items))

@@ -5,10 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import FitContext, Fitted, Model, Params, is_modest
-from app.engine.ranking.reasons import Explanation, single
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted, Params
+from app.engine.models.base import Model, is_modest
+from app.engine.reasons import Explanation, single
 from app.values import DAY
 
 
@@ -24,15 +25,15 @@ class Popular(Model):
     Parameters = PopularParams
 
     @classmethod
-    def fit(cls, params: PopularParams, world: World, context: FitContext) -> Fitted:
+    def fit(cls, params: PopularParams, state: DatasetState, context: FitContext) -> Fitted:
         return Fitted()
 
-    def is_quick(self, subject: Subject, world: World) -> bool:
-        return is_modest(subject, world)
+    def is_quick(self, query: Query, state: DatasetState) -> bool:
+        return is_modest(query, state)
 
-    def score(self, subject: Subject, world: World) -> Floats:
+    def score(self, query: Query, state: DatasetState) -> Floats:
         days = self.params.half_life_days
-        return world.trending(days * DAY) if days else world.popularity
+        return state.trending(days * DAY) if days else state.popularity
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        return [[single("popularity", score)] for score in self.score(subject, world)[items]]
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        return [[single("popularity", score)] for score in self.score(query, state)[items]]

@@ -7,18 +7,19 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.engine.arrays import Floats, Ints, Sparse, owners, ratio, totals
+from app.engine.arrays import Floats, Ints, Sparse, ratio, row_ids, totals
 from app.engine.content.space import FeatureSpace, SpaceParams
 from app.engine.data.catalog import AttributeTypes, Catalog
 from app.engine.data.evidence import Evidence
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import Fitted, Profile, Size
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted, Size
+from app.engine.models.base import Profile
 from app.engine.models.calibrated import Calibrated
-from app.engine.ranking.reasons import Explanation, Terms
+from app.engine.reasons import Explanation, Terms
 from app.engine.runtime.pace import may_take_long
-from app.engine.similarity.likeness import Likeness, plain_likeness
 from app.engine.similarity.measures import MeasureName, measure
+from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Pairs, Vectors
 from app.settings import Settings
 from app.values import DAY, UNDATED, Side
@@ -50,8 +51,8 @@ class ContentParams(SpaceParams):
         is_audience = isinstance(given, dict) and given.get("direction") == "users"
         return {"measure": "dot", "idf": "none", **given} if is_audience else given
 
-    def check(self, world: World) -> None:
-        self.check_attributes((world.catalog if self.direction == "items" else world.roster).types)
+    def check(self, state: DatasetState) -> None:
+        self.check_attributes((state.catalog if self.direction == "items" else state.user_index).types)
 
     def without_private_numbers(self, types: AttributeTypes, public: tuple[str, ...] | None) -> AttributeTypes:
         """A number, such as a cost price, could be worked out from the scores. One that is asked for by name stays."""
@@ -66,7 +67,7 @@ class ContentParams(SpaceParams):
 
     def history_weights(self, evidence: Evidence) -> Floats:
         """One for each entry. An item with events and no rating weighs by its evidence."""
-        user, rated = owners(evidence.indptr), evidence.rated
+        user, rated = row_ids(evidence.indptr), evidence.rated
         weights = np.ones(len(evidence)) if self.rating_weight == "none" else evidence.strength
         if self.rating_weight in ("raw", "centered"):
             sums, counts = (totals(user[rated], v, evidence.users) for v in (evidence.rating[rated], None))
@@ -98,38 +99,38 @@ class ProfileModel(Calibrated):
         """As profiles show them, and as they are scored."""
 
     @abstractmethod
-    def profile(self, subject: Subject, world: World) -> Sparse: ...
+    def profile(self, query: Query, state: DatasetState) -> Sparse: ...
 
-    def query(self, subject: Subject, world: World) -> Sparse:
-        return self.space.for_scoring(self.profile(subject, world))
+    def profile_vector(self, query: Query, state: DatasetState) -> Sparse:
+        return self.space.for_scoring(self.profile(query, state))
 
-    def score(self, subject: Subject, world: World) -> Floats | None:
-        query, (vectors, scored) = self.query(subject, world), self.item_vectors(world.catalog)
+    def score(self, query: Query, state: DatasetState) -> Floats | None:
+        profile_vector, (vectors, scored) = self.profile_vector(query, state), self.item_vectors(state.catalog)
         may_take_long(vectors.nnz > 300_000)
-        if not query.nnz:
+        if not profile_vector.nnz:
             return None
-        scores = self.measure.scores(Pairs(query, scored))[0]
+        scores = self.measure.scores(Pairs(profile_vector, scored))[0]
         # An item whose features all weigh nothing is alike to no profile, though its cosine is undefined.
         return np.where(np.diff(vectors.indptr) > 0, np.nan_to_num(scores), np.nan)
 
-    def explain(self, subject: Subject, world: World, items: Ints) -> list[Explanation]:
-        scores, scored = self.score(subject, world), self.item_vectors(world.catalog)[1]
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        scores, scored = self.score(query, state), self.item_vectors(state.catalog)[1]
         assert scores is not None
         center = scored.column_means if self.params.measure == "adjusted-cosine" else 0
-        profile = self.query(subject, world).toarray()[0] - center
+        profile = self.profile_vector(query, state).toarray()[0] - center
         shares = (
             self.measure.shares(profile, scored.row(i).toarray()[0] - center, np.nan_to_num(scores[i])) for i in items
         )
         return [[Terms("feature", self.space.names, amounts)] for amounts in shares]
 
-    def user_profile(self, subject: Subject, world: World) -> Profile:
-        return Profile(self.space.names, self.profile(subject, world).toarray()[0])
+    def user_profile(self, query: Query, state: DatasetState) -> Profile:
+        return Profile(self.space.names, self.profile(query, state).toarray()[0])
 
-    def item_profile(self, item: int, world: World) -> Profile:
+    def item_profile(self, item: int, state: DatasetState) -> Profile:
         return Profile(
-            self.space.names, Vectors(self.item_vectors(world.catalog)[0], "complete").row(item).toarray()[0]
+            self.space.names, Vectors(self.item_vectors(state.catalog)[0], "complete").row(item).toarray()[0]
         )
 
-    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
-        scored = self.item_vectors(world.catalog)[1]
-        return plain_likeness(self.params.measure, scored.row(item), scored)
+    def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
+        scored = self.item_vectors(state.catalog)[1]
+        return plain_similarities(self.params.measure, scored.row(item), scored)

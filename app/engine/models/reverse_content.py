@@ -5,11 +5,11 @@ from functools import cached_property
 from app.engine.arrays import Sparse, packed, sparse, totals, unpacked
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, require_history
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, require_history
 from app.engine.models.profiles import ContentParams, ProfileModel
-from app.engine.similarity.likeness import Likeness, plain_likeness
+from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Vectors
 
 
@@ -17,19 +17,19 @@ class ReverseContent(ProfileModel):
     """A user needs attributes and no history."""
 
     @classmethod
-    def fit_scores(cls, params: ContentParams, world: World, context: FitContext) -> Fitted:
-        require_history(world)
-        roster, evidence, items = world.roster, world.evidence, len(world.catalog)
-        types = params.without_private_numbers(roster.types, None if world.policy.public is None else ())
-        space = FeatureSpace.fit(params, roster.attributes, types, context)
+    def fit_scores(cls, params: ContentParams, state: DatasetState, context: FitContext) -> Fitted:
+        require_history(state)
+        user_index, evidence, items = state.user_index, state.evidence, len(state.catalog)
+        types = params.without_private_numbers(user_index.types, None if state.policy.public is None else ())
+        space = FeatureSpace.fit(params, user_index.attributes, types, context)
         weights = params.history_weights(evidence)
         if params.aggregate == "mean":
             weights = weights / totals(evidence.item, None, items)[evidence.item]
-        people = space.vectors(roster.attributes[: evidence.users], roster.types)
+        people = space.vectors(user_index.attributes[: evidence.users], user_index.types)
         profiles = (sparse(weights, evidence.item, evidence.indptr, items).T @ people).tocsr().sorted_indices()
         if not profiles.nnz:
             raise CannotTrain("No user with a history has an attribute to make features from. Import a users file.")
-        return Fitted({**space.fitted.arrays, **packed("vectors", profiles)}, space.fitted.facts)
+        return Fitted({**space.fitted.arrays, **packed("vectors", profiles)}, space.fitted.metadata)
 
     @cached_property
     def _vectors(self) -> tuple[Sparse, Vectors]:
@@ -39,9 +39,9 @@ class ReverseContent(ProfileModel):
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         return self._vectors
 
-    def profile(self, subject: Subject, world: World) -> Sparse:
-        return self.space.vectors([subject.attributes], world.roster.types)
+    def profile(self, query: Query, state: DatasetState) -> Sparse:
+        return self.space.vectors([query.attributes], state.user_index.types)
 
-    def like_user(self, subject: Subject, world: World) -> Likeness:
-        people = self.space.for_scoring(self.space.vectors(world.roster.attributes, world.roster.types))
-        return plain_likeness(self.params.measure, self.query(subject, world), Vectors(people, "complete"))
+    def similar_users(self, query: Query, state: DatasetState) -> Similarities:
+        people = self.space.for_scoring(self.space.vectors(state.user_index.attributes, state.user_index.types))
+        return plain_similarities(self.params.measure, self.profile_vector(query, state), Vectors(people, "complete"))

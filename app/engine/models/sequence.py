@@ -7,10 +7,10 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, packed
 from app.engine.data.evidence import Evidence
-from app.engine.data.world import World
-from app.engine.models.base import FitContext, Fitted, Params, Size, require_history
-from app.engine.models.linked import Linked
-from app.engine.solvers.links import sequence_links
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
+from app.engine.models.item_weights import ItemWeightModel
+from app.engine.solvers.item_weights import sequence_weights
 
 Steps = Annotated[float, Field(ge=0.01, le=1e6)]
 
@@ -33,19 +33,19 @@ class SequenceParams(Params):
         return 32 * min(size.items * min(self.k, size.items), 2 * self.window * size.rows)
 
 
-class SequenceModel(Linked):
+class SequenceModel(ItemWeightModel):
     algorithm = "sequence"
     Parameters = SequenceParams
     params: SequenceParams
 
     @classmethod
-    def fit_scores(cls, params: SequenceParams, world: World, context: FitContext) -> Fitted:
-        require_history(world)
-        liked = world.evidence.where(world.evidence.strength > 0)
-        links = sequence_links(
-            liked, len(world.catalog), params.window, params.window_half_life, (1, params.backward), params.k
+    def fit_scores(cls, params: SequenceParams, state: DatasetState, context: FitContext) -> Fitted:
+        require_history(state)
+        liked = state.evidence.where(state.evidence.strength > 0)
+        item_weights = sequence_weights(
+            liked, len(state.catalog), params.window, params.window_half_life, (1, params.backward), params.k
         )
-        return Fitted(packed("links", links))
+        return Fitted(packed("item_weights", item_weights))
 
     def weights(self, history: Evidence) -> Floats:
         weights: Floats = history.strength * np.exp2(-np.arange(len(history))[::-1] / self.params.history_half_life)

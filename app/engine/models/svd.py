@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import looked_up
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size, require_history
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.factors import Center, FactorModel, centered
-from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.similarities import Similarities
 from app.engine.solvers.decomposition import best_rank, decompose
 
 ITEM_SHRINKAGE = 10
@@ -33,23 +33,25 @@ class Svd(FactorModel):
     Parameters = SvdParams
 
     @classmethod
-    def fit_scores(cls, params: SvdParams, world: World, context: FitContext) -> Fitted:
-        require_history(world)
-        center = params.center if world.has_ratings else "neutral"
-        matrix = centered(world.evidence, center, world.baseline, len(world.catalog))
+    def fit_scores(cls, params: SvdParams, state: DatasetState, context: FitContext) -> Fitted:
+        require_history(state)
+        center = params.center if state.has_ratings else "neutral"
+        matrix = centered(state.evidence, center, state.baseline, len(state.catalog))
         if np.abs(matrix.data).max() < 1e-12:
             raise CannotTrain("Every entry of the matrix is 0, so it has no factors. Import or send varied ratings.")
         sigma, items = decompose(matrix, params.factors or best_rank(matrix, by_error=center == "baseline"))
-        audience = np.bincount(matrix.indices, minlength=len(items))
-        arrays = {"sigma": sigma, "items": items, "described": audience > 0, "audience": audience}
-        return Fitted(arrays | world.baseline.packed(), {"center": center})
+        user_counts = np.bincount(matrix.indices, minlength=len(items))
+        arrays = {"sigma": sigma, "items": items, "described": user_counts > 0, "user_counts": user_counts}
+        return Fitted(arrays | state.baseline.packed(), {"center": center})
 
     @property
     def chosen(self) -> dict[str, Any]:
         return {"factors": len(self.sigma)}
 
-    def like_item(self, item: int, world: World, whole: bool) -> Likeness:
-        likeness, audience = super().like_item(item, world, whole), self.fitted.arrays["audience"]
+    def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
+        similarities, user_counts = super().similar_items(item, state, whole), self.fitted.arrays["user_counts"]
         # The direction of an item that two people rated is mostly chance.
-        trust = audience / (audience + ITEM_SHRINKAGE)
-        return replace(likeness, scores=likeness.scores * np.sqrt(trust * looked_up(trust, np.array([item]), 0)))
+        trust = user_counts / (user_counts + ITEM_SHRINKAGE)
+        return replace(
+            similarities, scores=similarities.scores * np.sqrt(trust * looked_up(trust, np.array([item]), 0))
+        )

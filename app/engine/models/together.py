@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from app.engine.arrays import packed
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Params, Size
-from app.engine.models.linked import Linked
-from app.engine.solvers.links import basket_matrix, cosine_links
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size
+from app.engine.models.item_weights import ItemWeightModel
+from app.engine.solvers.item_weights import basket_matrix, cosine_weights
 
 
 class TogetherParams(Params):
@@ -19,12 +19,12 @@ class TogetherParams(Params):
         return 24 * size.items * min(self.k, size.items)
 
 
-class Together(Linked):
+class Together(ItemWeightModel):
     algorithm = "together"
     Parameters = TogetherParams
 
     @classmethod
-    def fit_scores(cls, params: TogetherParams, world: World, context: FitContext) -> Fitted:
-        if not (baskets := basket_matrix(world)).nnz:
+    def fit_scores(cls, params: TogetherParams, state: DatasetState, context: FitContext) -> Fitted:
+        if not (baskets := basket_matrix(state)).nnz:
             raise CannotTrain("No order has two items. Send events with an `order`, or import order lines.")
-        return Fitted(packed("links", cosine_links(baskets, params.k)))
+        return Fitted(packed("item_weights", cosine_weights(baskets, params.k)))

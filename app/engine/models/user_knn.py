@@ -15,11 +15,11 @@ from app.engine.arrays import (
     rank_in_group,
     unpacked,
 )
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, Fitted, Size
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
-from app.engine.similarity.likeness import Likeness
+from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Vectors
 
 # Past either of these, each user's neighbors are found on request: Σ (raters of an item)², and users².
@@ -61,33 +61,33 @@ class UserKnn(Neighborhood):
         self.nearest = unpacked("nearest", arrays) if "nearest.data" in arrays else None
 
     @classmethod
-    def fit(cls, params: UserKnnParams, world: World, context: FitContext) -> Fitted:
-        cls.require_data(params, world)
-        signal = world.signal(params.on)
-        users = Vectors(world.matrix(signal), "users")
+    def fit(cls, params: UserKnnParams, state: DatasetState, context: FitContext) -> Fitted:
+        cls.require_data(params, state)
+        signal = state.signal(params.on)
+        users = Vectors(state.matrix(signal), "users")
         if np.count_nonzero(users.sizes) < 2:
             raise CannotTrain("Comparing users takes at least two with a history. Import or send more.")
-        centered = world.matrix("ratings")
+        centered = state.matrix("ratings")
         if params.center == "mean":
             centered = users.less_user_means(centered)
         elif params.center == "baseline":
-            centered = world.baseline.residuals(centered)
+            centered = state.baseline.residuals(centered)
         arrays = packed("users", users.rows) | packed("columns", users.columns) | packed("centered", centered)
         if signal != "evidence":
-            arrays |= packed("strengths", world.matrix("evidence"))
+            arrays |= packed("strengths", state.matrix("evidence"))
         products = np.square(np.diff(users.columns.indptr), dtype=np.float64).sum()
         affordable = products < MAX_PRECOMPUTED_PRODUCTS and len(users) ** 2 < MAX_PRECOMPUTED_PAIRS
         if params.neighborhood == "fixed" and affordable and len(users) * min(params.k, len(users)) < 1e8:
-            arrays |= packed("nearest", params.weighing.nearest(users, params.k)[0])
-        return Fitted(arrays | world.baseline.packed(), {"signal": signal})
+            arrays |= packed("nearest", params.weighting.nearest(users, params.k)[0])
+        return Fitted(arrays | state.baseline.packed(), {"signal": signal})
 
-    def like_user(self, subject: Subject, world: World) -> Likeness:
-        return self.params.weighing.likeness(subject.evidence.matrix(self.signal, self.items), self.users)
+    def similar_users(self, query: Query, state: DatasetState) -> Similarities:
+        return self.params.weighting.similarities(query.evidence.matrix(self.signal, self.items), self.users)
 
-    def _neighbors(self, subject: Subject, world: World) -> tuple[Ints, Floats]:
+    def _neighbors(self, query: Query, state: DatasetState) -> tuple[Ints, Floats]:
         """The users of positive weight, heaviest first."""
-        usable = ~padded(world.roster.erased, len(self.users))
-        own, user = subject.evidence.vector(self.signal, self.items), subject.user
+        usable = ~padded(state.user_index.erased, len(self.users))
+        own, user = query.evidence.vector(self.signal, self.items), query.user
         if user is not None and user < len(usable):
             usable[user] = False
             if self.nearest is not None and self._is_unchanged(user, *own):
@@ -95,16 +95,16 @@ class UserKnn(Neighborhood):
                 if usable[self.nearest.indices[stored]].all():
                     return self.nearest.indices[stored], self.nearest.data[stored]
         count = self.params.k if self.params.neighborhood == "fixed" else len(usable)
-        return self.params.weighing.nearest_to(*own, self.users, usable, count)
+        return self.params.weighting.nearest_to(*own, self.users, usable, count)
 
     def _is_unchanged(self, user: int, items: Ints, values: Floats) -> bool:
         rows = self.users.rows
         then = slice(*rows.indptr[user : user + 2])
         return np.array_equal(items, rows.indices[then]) and np.array_equal(values, rows.data[then])
 
-    def _votes(self, subject: Subject, world: World, values: Sparse, items: Ints | None = None) -> Votes:
+    def _votes(self, query: Query, state: DatasetState, values: Sparse, items: Ints | None = None) -> Votes:
         """On each item, those of the k heaviest neighbors who have an entry for it."""
-        neighbors, weights = self._neighbors(subject, world)
+        neighbors, weights = self._neighbors(query, state)
         wanted, k = np.zeros(self.items, np.int32), min(self.params.k, len(neighbors))
         wanted[slice(None) if items is None else items] = k
         if values.nnz >= kernels.MANY_ROWS:
@@ -122,12 +122,12 @@ class UserKnn(Neighborhood):
             positions, places = positions[first], places[first]
         return Votes(neighbors[places], values.indices[positions], weights[places], values.data[positions])
 
-    def evidence_votes(self, subject: Subject, world: World) -> Votes:
-        return self._votes(subject, world, self.strengths)
+    def evidence_votes(self, query: Query, state: DatasetState) -> Votes:
+        return self._votes(query, state, self.strengths)
 
-    def rating_votes(self, subject: Subject, world: World, items: Ints) -> Votes:
-        return self._votes(subject, world, self.centered, items)
+    def rating_votes(self, query: Query, state: DatasetState, items: Ints) -> Votes:
+        return self._votes(query, state, self.centered, items)
 
-    def means(self, subject: Subject, items: Ints) -> Floats:
-        ratings = subject.evidence.rating[subject.evidence.rated]
+    def means(self, query: Query, items: Ints) -> Floats:
+        ratings = query.evidence.rating[query.evidence.rated]
         return np.full(len(items), ratings.mean() if len(ratings) else self.baseline.mean)

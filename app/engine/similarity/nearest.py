@@ -8,8 +8,8 @@ import numpy as np
 from app.engine import kernels
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top
 from app.engine.runtime.threads import in_even_parts
-from app.engine.similarity.likeness import Likeness
 from app.engine.similarity.measures import measure
+from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs, Vectors
 
 # Comparisons are made this many at a time, so that nothing ever holds a whole square matrix.
@@ -20,7 +20,7 @@ Found = tuple[Ints, Ints, Floats, Floats]
 
 
 @dataclass(frozen=True)
-class Weighing:
+class NeighborWeighting:
     """How a neighborhood model turns a measure into weights."""
 
     measure: str
@@ -31,9 +31,9 @@ class Weighing:
         weights = measure(self.measure).weights(pairs)
         return weights * ratio(pairs.overlap, pairs.overlap + self.shrinkage) if self.shrinkage else weights
 
-    def likeness(self, query: Sparse, others: Vectors) -> Likeness:
+    def similarities(self, query: Sparse, others: Vectors) -> Similarities:
         pairs = Pairs(query, others)
-        return Likeness(self.measure, self._weights(pairs)[0], pairs.overlap[0], self.min_overlap)
+        return Similarities(self.measure, self._weights(pairs)[0], pairs.overlap[0], self.min_overlap)
 
     def own_weights(self, vectors: Vectors) -> Floats:
         """The weight of each row with itself, or 0 where that is undefined or the row is too short."""
@@ -78,7 +78,7 @@ class Weighing:
         """The same for one vector, whose indices are in order: its neighbors and their weights."""
         if self.measure == "adjusted-cosine":
             values = others.less_user_means(sparse(values, indices, [0, len(values)], others.width)).data
-            return Weighing("cosine", self.min_overlap, self.shrinkage).nearest_to(
+            return NeighborWeighting("cosine", self.min_overlap, self.shrinkage).nearest_to(
                 indices, values, others.adjusted, usable, k
             )
         if not self.is_compiled_for(others):

@@ -3,19 +3,19 @@
 from functools import partial
 
 from app.engine.content.features import Vocabulary
-from app.engine.data.catalog import Catalog, Roster
-from app.engine.data.world import World
+from app.engine.data.catalog import Catalog, UserIndex
+from app.engine.data.state import DatasetState
 from app.engine.runtime.cache import DERIVED
 from app.engine.similarity.vectors import Vectors
 from app.values import Side
 
 
-def plain_vectors(world: World, side: Side, on: str) -> Vectors:
+def plain_vectors(state: DatasetState, side: Side, on: str) -> Vectors:
     if on == "ratings":
-        return DERIVED.get(world, side, partial(_of_ratings, world, side), _size)
+        return DERIVED.get(state, side, partial(_of_ratings, state, side), _size)
     if side == "items":
-        return DERIVED.get(world.catalog, None, partial(_of_attributes, world.catalog), _size)
-    return DERIVED.get(world.roster, world.roster.revision, partial(_of_attributes, world.roster), _size)
+        return DERIVED.get(state.catalog, None, partial(_of_attributes, state.catalog), _size)
+    return DERIVED.get(state.user_index, state.user_index.revision, partial(_of_attributes, state.user_index), _size)
 
 
 def _size(vectors: Vectors) -> int:
@@ -23,11 +23,11 @@ def _size(vectors: Vectors) -> int:
     return int(4 * 12 * vectors.rows.nnz + 64 * (len(vectors) + vectors.width))
 
 
-def _of_ratings(world: World, side: Side) -> Vectors:
-    by_user = world.matrix(world.signal("ratings"))
+def _of_ratings(state: DatasetState, side: Side) -> Vectors:
+    by_user = state.matrix(state.signal("ratings"))
     return Vectors(by_user, "users") if side == "users" else Vectors(by_user.T.tocsr(), "items", by_user)
 
 
-def _of_attributes(owner: Catalog | Roster) -> Vectors:
+def _of_attributes(owner: Catalog | UserIndex) -> Vectors:
     records, types = owner.attributes, owner.types
     return Vectors(Vocabulary.fit(records, types, scaled=False).encode(records, types), "complete")

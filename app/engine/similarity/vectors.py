@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine.arrays import Floats, Sparse, entries, owners, ratio, row_totals, sparse, totals, with_values
+from app.engine.arrays import Floats, Sparse, entries, ratio, row_ids, row_totals, sparse, totals, with_values
 
 # A user's or an item's ratings have gaps, which are unknown. Attributes and factors have none: an absent entry is 0.
 Layout = Literal["users", "items", "complete"]
@@ -82,7 +82,7 @@ class Vectors:
         if self.layout == "items":
             means = self.column_means[rows.indices]
         else:
-            means = ratio(row_totals(rows, rows.data), np.diff(rows.indptr), 0)[owners(rows.indptr)]
+            means = ratio(row_totals(rows, rows.data), np.diff(rows.indptr), 0)[row_ids(rows.indptr)]
         # Rounded, so that a user whose ratings are all 0.1 is left with zeros and not with noise.
         return with_values(rows, np.round(rows.data - means, 12))
 
@@ -159,7 +159,7 @@ class Pairs:
     def largest_gap(self) -> Floats:
         """max |x − y| over all components, with 0 for an absent entry."""
         rows, columns = self.y.rows, self.y.columns
-        result, row_of = np.zeros(self.shape), owners(rows.indptr)
+        result, row_of = np.zeros(self.shape), row_ids(rows.indptr)
         for query, gaps in enumerate(result):
             x = self.x.rows[[query]].toarray()[0]
             np.maximum.at(gaps, row_of, np.abs(rows.data - x[rows.indices]))

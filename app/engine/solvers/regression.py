@@ -7,9 +7,9 @@ from scipy.sparse import vstack
 
 from app.engine import kernels
 from app.engine.arrays import Floats, Sparse, sparse, top, totals
-from app.engine.kernels.links import lower_gram
+from app.engine.kernels.item_weights import lower_gram
 from app.engine.runtime.threads import in_even_parts, in_parts
-from app.engine.solvers.links import among_all, damped, largest_of_dense
+from app.engine.solvers.item_weights import among_all, damped, largest_of_dense
 
 ROWS_AT_ONCE = 256
 
@@ -19,10 +19,10 @@ class Gram:
 
     def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
         self.size = matrix.shape[1]
-        audience = totals(matrix.indices, None, self.size)
+        user_counts = totals(matrix.indices, None, self.size)
         # In a large catalog, an item with one user adds nothing that is worth its row and column.
-        least = 1 if np.count_nonzero(audience) > 2000 else 0
-        self.items = np.sort(top(audience, np.flatnonzero(audience > least), max_items))
+        least = 1 if np.count_nonzero(user_counts) > 2000 else 0
+        self.items = np.sort(top(user_counts, np.flatnonzero(user_counts > least), max_items))
         rows = damped(matrix, damping)[:, self.items]
         columns, width = rows.T.tocsr(), len(self.items)
         if rows.nnz < kernels.MANY_ROWS:
@@ -45,7 +45,7 @@ class Gram:
         factorise, invert = get_lapack_funcs(("potrf", "potri"), (system,))
         return np.asarray(invert(factorise(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T)
 
-    def as_links(self, rows: Callable[[int, int], Floats], k: int | None) -> Sparse:
+    def as_weights(self, rows: Callable[[int, int], Floats], k: int | None) -> Sparse:
         """The `k` largest in each row, off the diagonal, of a matrix among these items that is made in runs of rows."""
         if not len(self.items):
             return among_all(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
@@ -61,7 +61,7 @@ class Gram:
         """B = I − P / diag(P): the best linear guess at each item from all the others."""
         lower = self.lower_inverse(regularization, popularity_penalty)
         diagonal = np.diagonal(lower).copy()
-        return self.as_links(lambda start, stop: (lower[start:stop] + lower[:, start:stop].T) / -diagonal, k)
+        return self.as_weights(lambda start, stop: (lower[start:stop] + lower[:, start:stop].T) / -diagonal, k)
 
 
 def _mirrored(lower: Floats) -> Floats:
@@ -85,9 +85,9 @@ class NormalisedEase:
         # D would take it out again, and single precision would lose digits by that.
         np.fill_diagonal(self._with_targets, 0)
 
-    def links(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
+    def item_weights(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
         inverse = _mirrored(self._inputs.lower_inverse(regularization, popularity_penalty))
         own = np.einsum("ij,ij->i", inverse, self._with_targets) / np.diagonal(inverse)
-        return self._inputs.as_links(
+        return self._inputs.as_weights(
             lambda start, stop: inverse[start:stop] @ self._with_targets - inverse[start:stop] * own, k
         )

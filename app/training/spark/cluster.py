@@ -15,11 +15,11 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.ml.recommendation import ALS
 from pyspark.sql import DataFrame, SparkSession
 
-from app.engine.arrays import Floats, Sparse, offsets, owners, sparse
+from app.engine.arrays import Floats, Sparse, offsets, row_ids, sparse
 from app.engine.cluster import WordPlan
 from app.engine.data.evidence import Signal
-from app.engine.data.world import World
-from app.engine.similarity.nearest import Weighing
+from app.engine.data.state import DatasetState
+from app.engine.similarity.nearest import NeighborWeighting
 from app.errors import Problem
 from app.training.spark import on_disk
 from app.training.spark.similarities import nearest_items_query
@@ -44,15 +44,15 @@ def location(path: Path) -> str:
     return f"file://{path.absolute()}"
 
 
-def _parts(world: World, signal: Signal) -> Iterator[Sparse]:
-    return (part.matrix(signal, len(world.catalog)) for part in world.evidence_parts())
+def _parts(state: DatasetState, signal: Signal) -> Iterator[Sparse]:
+    return (part.matrix(signal, len(state.catalog)) for part in state.evidence_parts())
 
 
-def _entries(world: World, signal: Signal) -> Iterator[pl.DataFrame]:
+def _entries(state: DatasetState, signal: Signal) -> Iterator[pl.DataFrame]:
     """Users and items go by their positions, which are the 32-bit ids that Spark's ALS needs."""
     first = 0
-    for part in _parts(world, signal):
-        yield pl.DataFrame({"user": owners(part.indptr) + first, "item": part.indices, "value": part.data})
+    for part in _parts(state, signal):
+        yield pl.DataFrame({"user": row_ids(part.indptr) + first, "item": part.indices, "value": part.data})
         first += part.shape[0]
 
 
@@ -75,28 +75,30 @@ class SparkCluster:
             raise Problem(UNSHARED)
         return pl.read_parquet(files, glob=False)
 
-    def matrix(self, world: World, signal: Signal) -> Sparse:
-        entries = world.tallies.ratings if signal == "ratings" else int(world.tallies.audience.sum())
-        return on_disk.stacked(self._folder, _parts(world, signal), entries, len(world.catalog))
+    def matrix(self, state: DatasetState, signal: Signal) -> Sparse:
+        entries = state.item_stats.ratings if signal == "ratings" else int(state.item_stats.user_counts.sum())
+        return on_disk.stacked(self._folder, _parts(state, signal), entries, len(state.catalog))
 
     def transposed(self, matrix: Sparse) -> Sparse:
         return on_disk.transposed(self._folder, matrix)
 
     @_explained()
-    def nearest_items(self, world: World, signal: Signal, weighing: Weighing, k: int | None) -> tuple[Sparse, Floats]:
-        query = self._session.sql(nearest_items_query(weighing, k), entries=self._sent(_entries(world, signal)))
-        found, items = self._received(query).sort("item", "place"), len(world.catalog)
+    def nearest_items(
+        self, state: DatasetState, signal: Signal, weighting: NeighborWeighting, k: int | None
+    ) -> tuple[Sparse, Floats]:
+        query = self._session.sql(nearest_items_query(weighting, k), entries=self._sent(_entries(state, signal)))
+        found, items = self._received(query).sort("item", "place"), len(state.catalog)
         indptr = offsets(np.bincount(found["item"].to_numpy(), minlength=items))
         nearest = sparse(found["weight"].to_numpy(), found["neighbor"].to_numpy(), indptr, items)
         return nearest, found["overlap"].to_numpy().astype(np.float32)
 
     @_explained()
-    def item_factors(self, world: World, factors: int, alpha: float, penalty: float, iterations: int) -> Floats:
+    def item_factors(self, state: DatasetState, factors: int, alpha: float, penalty: float, iterations: int) -> Floats:
         # The result depends on the blocks, so they go by the data and not by the cluster.
-        blocks = 2 + int(world.tallies.audience.sum()) // ROWS_A_BLOCK
+        blocks = 2 + int(state.item_stats.user_counts.sum()) // ROWS_A_BLOCK
         als = ALS(rank=factors, maxIter=iterations, regParam=penalty, implicitPrefs=True, alpha=alpha, seed=0)
-        model = als.setRatingCol("value").setNumBlocks(blocks).fit(self._sent(_entries(world, "evidence")))
-        found, vectors = self._received(model.itemFactors), np.zeros((len(world.catalog), factors), np.float32)
+        model = als.setRatingCol("value").setNumBlocks(blocks).fit(self._sent(_entries(state, "evidence")))
+        found, vectors = self._received(model.itemFactors), np.zeros((len(state.catalog), factors), np.float32)
         vectors[found["id"].to_numpy()] = found["features"].list.to_array(factors).to_numpy()
         return vectors
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from app.engine.arrays import Sparse, offsets, owners, runs, sparse
+from app.engine.arrays import Sparse, offsets, row_ids, runs, sparse
 
 ENTRIES_AT_ONCE = 1_000_000
 
@@ -38,7 +38,7 @@ def transposed(folder: Path, matrix: Sparse) -> Sparse:
     free = indptr[:-1].copy()
     for first, stop in runs(matrix.indptr, ENTRIES_AT_ONCE):
         part = matrix[first:stop].tocsc()
-        places = (free - part.indptr[:-1])[owners(part.indptr)] + np.arange(part.nnz)
+        places = (free - part.indptr[:-1])[row_ids(part.indptr)] + np.arange(part.nnz)
         data[places], indices[places] = part.data, part.indices + first
         free += np.diff(part.indptr)
     return sparse(data, indices, indptr, height)

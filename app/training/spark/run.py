@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from app.artifacts.home import Home
-from app.engine.models.base import CannotTrain
-from app.engine.models.registry import Definition
+from app.artifacts.installation import Installation
+from app.engine.fitting import CannotTrain
+from app.engine.registry import Definition
 from app.errors import Invalid
 from app.progress import Progress
 from app.store import datasets
@@ -25,47 +25,59 @@ ALS = "als"
 
 
 def train_on_spark(
-    home: Home, name: str, master: str, staging: Path | None, defined: Mapping[str, Definition], watch: Progress
+    installation: Installation,
+    name: str,
+    master: str,
+    staging: Path | None,
+    defined: Mapping[str, Definition],
+    watch: Progress,
 ) -> Job:
     """Trains every model that Spark can, also those that are current. It returns the job when that has ended."""
     if not find_spec("pyspark"):
         raise Invalid('--spark needs the `spark` extra, and Java. In a clone: pip install ".[spark]"')
     # On a machine that only drives Spark, nothing else removes the rows that a killed run has staged.
-    home.locks.sweep()
-    job = _in_turn(home, name)
+    installation.locks.sweep()
+    job = _in_turn(installation, name)
 
     def work(record: Progress) -> dict[str, Any]:
         def progress(share: float) -> None:
             record(share)
             watch(share)
 
-        return _train(home, job, master, staging or home.locks.scratch(), defined, progress)
+        return _train(installation, job, master, staging or installation.locks.scratch(), defined, progress)
 
-    jobs.run(home, job, work)
-    return jobs.read(home, name, job.id)
+    jobs.run(installation, job, work)
+    return jobs.read(installation, name, job.id)
 
 
-def _in_turn(home: Home, name: str) -> Job:
+def _in_turn(installation: Installation, name: str) -> Job:
     while True:
-        with home.database.writing() as connection:
+        with installation.database.writing() as connection:
             datasets.get(connection, name)
-            if name not in datasets_in_training(connection, home):
-                return job_rows.add(connection, Job(name, "spark", owner=home.locks.process))
+            if name not in datasets_in_training(connection, installation):
+                return job_rows.add(connection, Job(name, "spark", owner=installation.locks.process))
         time.sleep(5 * POLL_SECONDS)
 
 
 def _train(
-    home: Home, job: Job, master: str, staging: Path, defined: Mapping[str, Definition], progress: Progress
+    installation: Installation,
+    job: Job,
+    master: str,
+    staging: Path,
+    defined: Mapping[str, Definition],
+    progress: Progress,
 ) -> dict[str, Any]:
     from app.training.spark.session import connected
 
-    dataset, world, rows = read_dataset(home, job.dataset)
+    dataset, state, rows = read_dataset(installation, job.dataset)
     wanted = {name: row.definition for name, row in rows.items()} | dict(defined)
     if all(definition.algorithm != ALS for definition in wanted.values()):
         wanted.setdefault(ALS, Definition(algorithm=ALS))
-    suited = [name for name, definition in wanted.items() if definition.resolve()[1].suit_cluster(home.settings)]
+    suited = [
+        name for name, definition in wanted.items() if definition.resolve()[1].suit_cluster(installation.settings)
+    ]
     for name, definition in defined.items():
-        definition.resolve()[1].check(world)
+        definition.resolve()[1].check(state)
         if name not in suited:
             raise Invalid(f"Spark cannot train {name!r}. It trains als, item-knn, and content with word2vec.")
 
@@ -75,10 +87,10 @@ def _train(
             progress(done / len(suited))
             row = replace(rows[name], definition=wanted[name]) if name in rows else ModelRow(name, wanted[name])
             try:
-                trained = fit_model(home, job, dataset, world, row, lambda _: None, cluster)
+                trained = fit_model(installation, job, dataset, state, row, lambda _: None, cluster)
             except CannotTrain as refusal:
                 result["skipped"][name] = refusal.detail
                 continue
-            publish(home, job, dataset, trained, only_over=rows.get(name), is_new=name not in rows)
+            publish(installation, job, dataset, trained, only_over=rows.get(name), is_new=name not in rows)
             result["trained"].append(name)
     return result

@@ -1,7 +1,7 @@
 """The measures of `engine.similarity.measures` as one query, over a table of user, item and value."""
 
 from app.engine.similarity.measures import NOISE, measure
-from app.engine.similarity.nearest import Weighing
+from app.engine.similarity.nearest import NeighborWeighting
 
 
 def _rounded(value: str) -> str:
@@ -29,13 +29,13 @@ FORMULAS = {
 }
 
 
-def nearest_items_query(weighing: Weighing, k: int | None) -> str:
+def nearest_items_query(weighting: NeighborWeighting, k: int | None) -> str:
     """Each item's k heaviest others, with their places from 1. The table is `{entries}`."""
     value = "value"
-    if weighing.measure == "adjusted-cosine":
+    if weighting.measure == "adjusted-cosine":
         value = _rounded("value - avg(value) OVER (PARTITION BY user)")
-    weight = _rounded(FORMULAS[weighing.measure])
-    if measure(weighing.measure).is_distance:
+    weight = _rounded(FORMULAS[weighting.measure])
+    if measure(weighting.measure).is_distance:
         weight = f"1 / (1 + {weight})"
     return f"""
         WITH compared AS (SELECT user, item, {value} AS value FROM {{entries}}),
@@ -47,8 +47,8 @@ def nearest_items_query(weighing: Weighing, k: int | None) -> str:
             FROM sized a JOIN sized b ON a.user = b.user AND a.item < b.item
         ),
         pairs AS (
-            SELECT a, b, count(*) AS overlap, {weight} * (count(*) / (count(*) + {weighing.shrinkage:.17e})) AS weight
-            FROM shared GROUP BY a, b HAVING overlap >= {weighing.min_overlap} AND weight > 0
+            SELECT a, b, count(*) AS overlap, {weight} * (count(*) / (count(*) + {weighting.shrinkage:.17e})) AS weight
+            FROM shared GROUP BY a, b HAVING overlap >= {weighting.min_overlap} AND weight > 0
         ),
         both_ways AS (SELECT stack(2, a, b, b, a) AS (item, neighbor), weight, overlap FROM pairs),
         ranked AS (

@@ -3,8 +3,8 @@ import pytest
 
 from app.engine.data.evidence import Evidence
 from app.engine.data.policy import EventRule, Policy, Scale
-from app.engine.data.subject import Subject
-from tests.support.worlds import TYPES, interactions
+from app.engine.data.query import Query
+from tests.support.states import TYPES, interactions
 
 STARS = Policy(Scale(1, 5), TYPES)
 
@@ -40,8 +40,8 @@ def test_a_dataset_can_give_a_type_its_own_weight():
 
 def test_items_are_in_the_order_last_touched_and_impressions_are_not_seen():
     rows = [(0, 1, "view", 1), (0, 2, "view", 1), (0, 3, "impression", 1), (0, 1, "purchase", 1)]
-    subject = Subject.of(interactions(rows), STARS)
-    assert (subject.evidence.item.tolist(), set(subject.seen)) == ([2, 1], {1, 2})
+    query = Query.of(interactions(rows), STARS)
+    assert (query.evidence.item.tolist(), set(query.seen)) == ([2, 1], {1, 2})
 
 
 @pytest.mark.parametrize(

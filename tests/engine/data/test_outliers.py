@@ -7,9 +7,9 @@ from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Scale
 from app.engine.data.statistics import statistics_of
 from app.engine.data.trends import turnover
-from app.engine.ranking.predict import predict
+from app.engine.predict import predict
 from app.values import DAY, as_time
-from tests.support.worlds import fitted, world_of
+from tests.support.states import fitted, state_of
 
 STARS = np.repeat([1, 2, 3, 4, 5], [20, 40, 100, 140, 100])
 SCALES = {
@@ -58,9 +58,9 @@ def test_one_absurd_rating_leaves_the_others_predictions_about_as_they_were(algo
     ]
 
     def predictions(rows):
-        world = world_of(rows)
+        state = state_of(rows)
         return np.array(
-            [each.rating for each in predict(fitted(world, algorithm), world.subject(0), world, np.arange(23), False)]
+            [each.rating for each in predict(fitted(state, algorithm), state.query(0), state, np.arange(23), False)]
         )
 
     assert np.abs(predictions([*rows, (40, 1, "rating", 1e12)]) - predictions(rows)).mean() < 0.15
@@ -87,7 +87,7 @@ def test_stray_dates_do_not_move_the_half_life_or_the_activity_chart(days, stray
         return turnover(Interactions.of(np.arange(count), count, columns))
 
     def period(time):
-        return statistics_of(world_of([(0, 0, "view", 1, at) for at in time]))["period"]
+        return statistics_of(state_of([(0, 0, "view", 1, at) for at in time]))["period"]
 
     assert (half_life(spoiled), period(spoiled)) == (half_life(time), period(time))
 
@@ -96,8 +96,8 @@ def test_stray_dates_do_not_move_the_half_life_or_the_activity_chart(days, stray
 @pytest.mark.parametrize("prices", [[5, 6, 7, 50, 55, 60], [0] * 30 + [5, 6, 50, 55, 60], list(range(1, 200))], ids=len)
 def test_one_absurd_price_leaves_the_others_features_as_they_were(prices, odd):
     def features(prices):
-        world = world_of([(0, 0, "view", 1)], [{"price": price} for price in prices], {"price": "number"})
-        model = fitted(world, "content", item_norm="none")
-        return [model.item_profile(item, world).weights[0] for item in range(len(prices))]
+        state = state_of([(0, 0, "view", 1)], [{"price": price} for price in prices], {"price": "number"})
+        model = fitted(state, "content", item_norm="none")
+        return [model.item_profile(item, state).weights[0] for item in range(len(prices))]
 
     assert features([*prices, odd])[:-1] == pytest.approx(features(prices))

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.engine.content.features import words
-from app.engine.data.subject import Subject
-from app.engine.ranking.recommend import Wishes, recommend
+from app.engine.data.query import Query
+from app.engine.pipeline import RankingOptions, recommend
 from tests.support import loops
-from tests.support.worlds import fitted, interactions, two_tastes, world_of
+from tests.support.states import fitted, interactions, state_of, two_tastes
 
 options = st.fixed_dictionaries(
     {
@@ -32,7 +32,7 @@ def test_it_agrees_with_a_spreadsheet(seed, params):
     rated, ratings = [7, 2, 9], random.uniform(1, 5, 3)
     names = [f"f{k}" for k in range(5)]
     rows = [(0, item, "rating", rating) for item, rating in zip(rated, ratings, strict=True)]
-    world = world_of(rows, [dict(zip(names, row, strict=True)) for row in flags], dict.fromkeys(names, "flag"))
+    state = state_of(rows, [dict(zip(names, row, strict=True)) for row in flags], dict.fromkeys(names, "flag"))
 
     df = flags.sum(axis=0)
     idf = {"none": np.ones(5), "inverse": 1 / df, "log": np.log(11 / df)}[params["idf"]]
@@ -47,10 +47,10 @@ def test_it_agrees_with_a_spreadsheet(seed, params):
         [loops.compare(params["measure"], profile * late, vector * late, gaps=False) or 0 for vector in vectors]
     )
 
-    model = fitted(world, "content", **params)
+    model = fitted(state, "content", **params)
     sign = 1 if params["measure"] in ("dot", "cosine", "pearson") else -1
-    np.testing.assert_allclose(model.user_profile(world.subject(0), world).weights, profile, atol=1e-9)
-    np.testing.assert_allclose(model.score(world.subject(0), world), sign * expected, atol=1e-6)
+    np.testing.assert_allclose(model.user_profile(state.query(0), state).weights, profile, atol=1e-9)
+    np.testing.assert_allclose(model.score(state.query(0), state), sign * expected, atol=1e-6)
 
 
 def test_each_type_of_attribute_gives_its_features():
@@ -72,8 +72,8 @@ def test_each_type_of_attribute_gives_its_features():
         "v": "vector",
         "url": "link",
     }
-    world = world_of([], [item, {"year": 1990}], types)
-    profile = fitted(world, "content", "textbook").item_profile(0, world)
+    state = state_of([], [item, {"year": 1990}], types)
+    profile = fitted(state, "content", "textbook").item_profile(0, state)
     expected = {"kind=film": 1, "tags=a": 1, "new": 1, "year": 0.5, "plot:heist": 2, "v[1]": 0.5, "v[2]": -2}
     assert dict(zip(*profile, strict=True)) == expected
 
@@ -93,13 +93,15 @@ def test_with_pairs_english_cartoons_and_french_documentaries_do_not_suggest_fre
     )
     attributes = [{"tags": list(film)} if as_tags else {"language": film[0], "kind": film[1]} for film in films]
     types = {"tags": "tags"} if as_tags else {"language": "category", "kind": "category"}
-    world = world_of([(0, 2, "rating", 5), (0, 6, "rating", 5)], attributes, types)
+    state = state_of([(0, 2, "rating", 5), (0, 6, "rating", 5)], attributes, types)
 
     def first(n, **params):
-        subject = world.subject(0)
+        query = state.query(0)
         return {
             films[p.item]
-            for p in recommend(fitted(world, "content", preset, **params), subject, world, Wishes(n, 0, subject.seen))
+            for p in recommend(
+                fitted(state, "content", preset, **params), query, state, RankingOptions(n, 0, query.seen)
+            )
         }
 
     assert first(1) == {("French", "cartoon")}
@@ -107,15 +109,15 @@ def test_with_pairs_english_cartoons_and_french_documentaries_do_not_suggest_fre
 
 
 def test_pairs_grow_with_the_items_and_not_with_the_square_of_the_vocabulary():
-    world = world_of([], [{"tags": [f"{item}-{k}" for k in range(100)]} for item in range(200)], {"tags": "tags"})
-    assert len(fitted(world, "content", pairs=True).space.names) == 20_000 + 200 * (16 * 15 // 2)
+    state = state_of([], [{"tags": [f"{item}-{k}" for k in range(100)]} for item in range(200)], {"tags": "tags"})
+    assert len(fitted(state, "content", pairs=True).space.names) == 20_000 + 200 * (16 * 15 // 2)
 
 
 @pytest.mark.parametrize("signal", ["stars", "events"])
 def test_in_reverse_a_user_needs_attributes_and_no_history(signal):
-    world = two_tastes(signal)
-    model = fitted(world, "content", direction="users")
+    state = two_tastes(signal)
+    model = fitted(state, "content", direction="users")
     for parity, side in enumerate(["even", "odd"]):
-        newcomer = Subject.of(interactions([]), world.policy, attributes={"side": side})
-        assert {pick.item % 2 for pick in recommend(model, newcomer, world, Wishes(10, 0))} == {parity}
-    assert model.score(world.subject(None), world) is None
+        newcomer = Query.of(interactions([]), state.policy, attributes={"side": side})
+        assert {pick.item % 2 for pick in recommend(model, newcomer, state, RankingOptions(10, 0))} == {parity}
+    assert model.score(state.query(None), state) is None

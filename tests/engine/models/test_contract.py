@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from app.artifacts import model_files
 from app.artifacts.files import Files
 from app.engine.data.catalog import Item
-from app.engine.data.subject import Subject
-from app.engine.data.world import World
-from app.engine.models.base import CannotTrain, FitContext, GivenFactors
-from app.engine.models.registry import ALGORITHMS, Definition
-from app.engine.ranking.predict import predict
-from app.engine.ranking.recommend import MODEL, Wishes, recommend
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, GivenFactors
+from app.engine.pipeline import MODEL, RankingOptions, recommend
+from app.engine.predict import predict
+from app.engine.registry import ALGORITHMS, Definition
 from app.engine.similarity.measures import MEASURES
-from tests.support.worlds import fitted, interactions, two_tastes, world_of
+from tests.support.states import fitted, interactions, state_of, two_tastes
 
 DEFAULTS = {name: Definition(algorithm=name) for name in ALGORITHMS}
 DEFAULTS["imported"] = Definition(algorithm="imported", params={"center": "neutral"})
@@ -49,20 +49,20 @@ ON_STARS = [name for name in PERSONAL if (name, "stars") not in IMPOSSIBLE]
 LIKE = {"stars": ("rating", 5), "likes": ("rating", 1), "events": ("purchase", 1), "mixed": ("purchase", 1)}
 
 
-def fit(name, world):
-    parity = np.eye(2)[np.arange(len(world.catalog)) % 2]
+def fit(name, state):
+    parity = np.eye(2)[np.arange(len(state.catalog)) % 2]
     given = GivenFactors(np.arange(len(parity)), parity - 0.5, np.array([1]), np.array([[0, 1.0]]))
-    return fitted(world, EVERY[name].algorithm, EVERY[name].preset, FitContext(given=given), **EVERY[name].params)
+    return fitted(state, EVERY[name].algorithm, EVERY[name].preset, FitContext(given=given), **EVERY[name].params)
 
 
 @cache
 def trained(name, signal):
-    world = two_tastes(signal, users=200)
-    return fit(name, world), world
+    state = two_tastes(signal, users=200)
+    return fit(name, state), state
 
 
-def listed(model, subject, world, n=5):
-    return recommend(model, subject, world, Wishes(n, 0, subject.seen))
+def listed(model, query, state, n=5):
+    return recommend(model, query, state, RankingOptions(n, 0, query.seen))
 
 
 def total(explanation):
@@ -71,53 +71,53 @@ def total(explanation):
 
 @pytest.mark.parametrize(("name", "signal"), [case for case in DEFAULT_CASES if case[0] in RANKING])
 def test_a_newcomer_is_personal_from_the_first_rating(name, signal):
-    model, world = trained(name, signal)
+    model, state = trained(name, signal)
     for item in (2, 5):
-        picks = listed(model, Subject.of(interactions([(0, item, *LIKE[signal])]), world.policy), world, 3)
+        picks = listed(model, Query.of(interactions([(0, item, *LIKE[signal])]), state.policy), state, 3)
         assert [(pick.item % 2, pick.source) for pick in picks] == [(item % 2, MODEL)] * 3
 
 
 @pytest.mark.parametrize("name", [name for name in ON_STARS if name in RANKING])
 def test_one_bad_rating_does_not_bring_more_of_the_same(name):
-    model, world = trained(name, "stars")
-    picks = listed(model, Subject.of(interactions([(0, 2, "rating", 1)]), world.policy), world, 3)
+    model, state = trained(name, "stars")
+    picks = listed(model, Query.of(interactions([(0, 2, "rating", 1)]), state.policy), state, 3)
     assert [pick.item % 2 for pick in picks] == [1, 1, 1]
 
 
 def test_one_rating_moves_biased_mfs_ratings_of_its_kind_the_most():
-    model, world = trained("biased-mf", "stars")
-    high, low = (model.score(Subject.of(interactions([(0, 2, "rating", r)]), world.policy), world) for r in (5, 1))
+    model, state = trained("biased-mf", "stars")
+    high, low = (model.score(Query.of(interactions([(0, 2, "rating", r)]), state.policy), state) for r in (5, 1))
     assert (high - low)[::2].min() > (high - low)[1::2].max()
 
 
 @pytest.mark.parametrize("name", ON_STARS)
 def test_with_no_history_popularity_answers(name):
-    model, world = trained(name, "stars")
-    picks = listed(model, world.subject(None), world)
-    assert [(pick.score, pick.source) for pick in picks] == [(s, "popular") for s in sorted(world.popularity)[::-1][:5]]
+    model, state = trained(name, "stars")
+    picks = listed(model, state.query(None), state)
+    assert [(pick.score, pick.source) for pick in picks] == [(s, "popular") for s in sorted(state.popularity)[::-1][:5]]
 
 
 @pytest.mark.parametrize(("name", "signal"), CASES)
 @settings(max_examples=8)
 @given(history=st.dictionaries(st.integers(0, 23), st.sampled_from([1, 2, 3, 5, "purchase", "view"]), min_size=1))
 def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
-    model, world = trained(name, signal)
+    model, state = trained(name, signal)
     rows = [(0, item, *((said, 1) if isinstance(said, str) else ("rating", said))) for item, said in history.items()]
-    subject = Subject.of(interactions(rows), world.policy, attributes={"side": "odd", "age": 21})
-    picks = [pick for pick in recommend(model, subject, world, Wishes(24, 0)) if pick.source == MODEL]
+    query = Query.of(interactions(rows), state.policy, attributes={"side": "odd", "age": 21})
+    picks = [pick for pick in recommend(model, query, state, RankingOptions(24, 0)) if pick.source == MODEL]
     if picks:
-        explanations = model.explain(subject, world, np.array([pick.item for pick in picks]))
+        explanations = model.explain(query, state, np.array([pick.item for pick in picks]))
         assert [total(terms) for terms in explanations] == pytest.approx([pick.score for pick in picks], abs=1e-4)
-    for score, rating, _, terms in predict(model, subject, world, np.arange(24), explain=True):
-        assert (rating is not None) == world.has_ratings
-        clipped = np.clip(total(terms), *world.policy.scale)
+    for score, rating, _, terms in predict(model, query, state, np.arange(24), explain=True):
+        assert (rating is not None) == state.has_ratings
+        clipped = np.clip(total(terms), *state.policy.scale)
         assert (score if rating is None else rating) in (pytest.approx(total(terms), abs=1e-4), pytest.approx(clipped))
 
 
 @pytest.mark.parametrize("name", ON_STARS)
 def test_predicted_ratings_tell_tastes_apart(name):
-    model, world = trained(name, "stars")
-    even_users = [predict(model, world.subject(user), world, np.arange(24), explain=False) for user in range(0, 40, 2)]
+    model, state = trained(name, "stars")
+    even_users = [predict(model, state.query(user), state, np.arange(24), explain=False) for user in range(0, 40, 2)]
     ratings = np.array([[prediction.rating for prediction in predictions] for predictions in even_users])
     assert 1 <= ratings.min() <= ratings.max() <= 5
     assert ratings[:, ::2].mean() > ratings[:, 1::2].mean() + 0.3
@@ -125,22 +125,22 @@ def test_predicted_ratings_tell_tastes_apart(name):
 
 @pytest.mark.parametrize(("name", "signal"), CASES)
 def test_it_serves_alike_from_its_files_and_with_items_that_it_never_saw(name, signal, tmp_path):
-    model, world = trained(name, signal)
+    model, state = trained(name, signal)
     files = Files(tmp_path)
     loaded = model_files.load(files, model_files.write(files, "uid", EVERY[name], model.fitted))
-    assert listed(loaded, world.subject(3), world) == listed(model, world.subject(3), world)
+    assert listed(loaded, state.query(3), state) == listed(model, state.query(3), state)
 
-    catalog = world.catalog.updated([Item(24, "new", {"kind": "odd"}, version=2)], world.catalog.types)
-    later = World.of(catalog, world.roster, world.policy, world.histories.whole())
-    subject = Subject.of(interactions([(0, 24, "rating", 1), (0, 1, *LIKE[signal])]), world.policy)
-    assert sorted(pick.item for pick in listed(loaded, subject, later, 30)) == [0, *range(2, 24)]
-    assert all(np.isfinite(p.score) for p in predict(loaded, subject, later, np.array([24, 0, -1, 0]), explain=True))
+    catalog = state.catalog.updated([Item(24, "new", {"kind": "odd"}, version=2)], state.catalog.types)
+    later = DatasetState.of(catalog, state.user_index, state.policy, state.histories.whole())
+    query = Query.of(interactions([(0, 24, "rating", 1), (0, 1, *LIKE[signal])]), state.policy)
+    assert sorted(pick.item for pick in listed(loaded, query, later, 30)) == [0, *range(2, 24)]
+    assert all(np.isfinite(p.score) for p in predict(loaded, query, later, np.array([24, 0, -1, 0]), explain=True))
 
 
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_training_again_gives_the_same_model(name):
-    model, world = trained(name, "mixed")
-    assert listed(fit(name, world), world.subject(3), world) == listed(model, world.subject(3), world)
+    model, state = trained(name, "mixed")
+    assert listed(fit(name, state), state.query(3), state) == listed(model, state.query(3), state)
 
 
 ODD_DATA = {
@@ -157,15 +157,15 @@ ODD_DATA = {
 @pytest.mark.parametrize("case", ODD_DATA)
 @pytest.mark.parametrize("name", EVERY)
 def test_odd_data_gets_a_sound_answer_or_a_reason(name, case):
-    world = world_of(ODD_DATA[case], [{"kind": "a"}] * 4, {"kind": "category"})
+    state = state_of(ODD_DATA[case], [{"kind": "a"}] * 4, {"kind": "category"})
     try:
-        model = fit(name, world)
+        model = fit(name, state)
     except CannotTrain:
-        assert name != "popular" and (name != "blend" or not world.tallies.audience.any())
+        assert name != "popular" and (name != "blend" or not state.item_stats.user_counts.any())
         return
     assert all(np.isfinite(array).all() for array in model.fitted.arrays.values())
-    for subject in (world.subject(0), replace(world.subject(0), user=None)):
-        picks = listed(model, subject, world)
-        assert sorted(pick.item for pick in picks) == sorted({0, 1, 2, 3} - set(subject.seen))
-        answers = predict(model, subject, world, np.arange(4), explain=True)
+    for query in (state.query(0), replace(state.query(0), user=None)):
+        picks = listed(model, query, state)
+        assert sorted(pick.item for pick in picks) == sorted({0, 1, 2, 3} - set(query.seen))
+        answers = predict(model, query, state, np.arange(4), explain=True)
         assert np.isfinite([[p.score, p.rating or 0, total(p.explanation)] for p in answers]).all()

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import loops
-from tests.support.worlds import fitted, random_ratings, world_of_matrix
+from tests.support.states import fitted, random_ratings, state_of_matrix
 
 shared = {
     "measure": st.sampled_from(["cosine", "pearson", "jaccard", "dot", "euclidean", "chebyshev"]),
@@ -58,38 +58,36 @@ def by_loops(table, own, column, params):
 @given(st.integers(0, 1000), user_params)
 def test_user_user(seed, params):
     table = random_ratings(seed)
-    world = world_of_matrix(table)
-    model, subject = fitted(world, "user-knn", "textbook", **params), world.subject(1)
+    state = state_of_matrix(table)
+    model, query = fitted(state, "user-knn", "textbook", **params), state.query(1)
     expected = [by_loops(table, 1, item, params) for item in range(table.shape[1])]
-    np.testing.assert_allclose(model.score(subject, world), expected, atol=1e-7)
-    np.testing.assert_allclose(
-        model.predict(subject, world, np.array([4, 2]))[1], [expected[4], expected[2]], atol=1e-7
-    )
+    np.testing.assert_allclose(model.score(query, state), expected, atol=1e-7)
+    np.testing.assert_allclose(model.predict(query, state, np.array([4, 2]))[1], [expected[4], expected[2]], atol=1e-7)
     model.nearest = None
-    np.testing.assert_allclose(model.score(subject, world), expected, atol=1e-7)
+    np.testing.assert_allclose(model.score(query, state), expected, atol=1e-7)
 
 
 @settings(max_examples=80)
 @given(st.integers(0, 1000), item_params)
 def test_item_item(seed, params):
     table = random_ratings(seed)
-    world = world_of_matrix(table)
+    state = state_of_matrix(table)
     expected = [by_loops(table.T, item, 1, params) for item in range(table.shape[1])]
     np.testing.assert_allclose(
-        fitted(world, "item-knn", "textbook", **params).score(world.subject(1), world), expected, atol=1e-7
+        fitted(state, "item-knn", "textbook", **params).score(state.query(1), state), expected, atol=1e-7
     )
 
 
 def test_a_user_who_has_changed_gets_new_neighbors():
     table = random_ratings(3)
-    world = world_of_matrix(table)
-    model = fitted(world, "user-knn", k=1)
-    changed = replace(world.subject(2), user=1)
-    assert {int(terms.ids[0]) for [terms] in model.explain(changed, world, changed.evidence.item)} == {2}
+    state = state_of_matrix(table)
+    model = fitted(state, "user-knn", k=1)
+    changed = replace(state.query(2), user=1)
+    assert {int(terms.ids[0]) for [terms] in model.explain(changed, state, changed.evidence.item)} == {2}
 
 
 def test_similarities_are_the_same_in_small_chunks(monkeypatch):
-    world = world_of_matrix(random_ratings(5))
-    whole = fitted(world, "item-knn", k=4).nearest.toarray()
+    state = state_of_matrix(random_ratings(5))
+    whole = fitted(state, "item-knn", k=4).nearest.toarray()
     monkeypatch.setattr("app.engine.similarity.nearest.CELLS_AT_ONCE", 25)
-    assert fitted(world, "item-knn", k=4).nearest.toarray() == pytest.approx(whole)
+    assert fitted(state, "item-knn", k=4).nearest.toarray() == pytest.approx(whole)

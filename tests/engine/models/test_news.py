@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from app.engine.data.catalog import Catalog, Item, Roster, User
+from app.engine.data.catalog import Catalog, Item, User, UserIndex
 from app.engine.data.policy import Policy, Scale
+from app.engine.data.state import DatasetState
 from app.engine.data.trends import turnover
-from app.engine.data.world import World
-from app.engine.ranking.recommend import Wishes, explanations, recommend
+from app.engine.pipeline import RankingOptions, explanations, recommend
 from app.values import DAY
-from tests.support.worlds import TYPES, fitted, interactions
+from tests.support.states import TYPES, fitted, interactions
 
 READERS, DAYS, TOPICS, A_DAY = 150, 12, 8, 30
 
@@ -31,16 +31,18 @@ def simulate(seed):
     ], clicks
 
 
-def world_at(moment, articles, clicks):
-    roster, rows = Roster(), interactions([click for click in clicks if click[4] < moment], READERS)
-    roster.update([User(k, str(k), {}) for k in range(READERS)], {})
+def state_at(moment, articles, clicks):
+    user_index, rows = UserIndex(), interactions([click for click in clicks if click[4] < moment], READERS)
+    user_index.update([User(k, str(k), {}) for k in range(READERS)], {})
     catalog = Catalog().updated([item for item in articles if item.available_from < moment], {"topic": "category"})
-    return World.of(catalog, roster, Policy(Scale(1, 5), TYPES, lifetime=2 * DAY, half_life=turnover(rows)), rows)
+    return DatasetState.of(
+        catalog, user_index, Policy(Scale(1, 5), TYPES, lifetime=2 * DAY, half_life=turnover(rows)), rows
+    )
 
 
 def test_auto_beats_trending_for_returning_readers():
     articles, clicks = simulate(0)
-    past = world_at(10 * DAY, articles, clicks)
+    past = state_at(10 * DAY, articles, clicks)
     models = {
         "auto": fitted(past, "blend"),
         **{days: fitted(past, "popular", half_life_days=days) for days in (0.1, 0.25, 1)},
@@ -48,21 +50,21 @@ def test_auto_beats_trending_for_returning_readers():
     hits = dict.fromkeys(models, 0)
     for hour in range(10 * 24, 11 * 24, 2):
         moment = hour * DAY // 24
-        world = world_at(moment, articles, clicks)
+        state = state_at(moment, articles, clicks)
         for reader, article, *_ in (click for click in clicks if moment <= click[4] < moment + DAY / 12):
-            subject = world.subject(reader)
+            query = state.query(reader)
             for name, model in models.items():
                 hits[name] += article in [
-                    pick.item for pick in recommend(model, subject, world, Wishes(5, moment, subject.seen))
+                    pick.item for pick in recommend(model, query, state, RankingOptions(5, moment, query.seen))
                 ]
     print(hits)
     assert hits.pop("auto") > 1.3 * max(hits.values())
 
-    wishes = Wishes(20, moment, subject.seen)
-    picks = recommend(models["auto"], subject, world, wishes)
+    ranking = RankingOptions(20, moment, query.seen)
+    picks = recommend(models["auto"], query, state, ranking)
     totals = [
         sum(terms.amounts.sum() for terms in each)
-        for each in explanations(models["auto"], subject, world, wishes, picks)
+        for each in explanations(models["auto"], query, state, ranking, picks)
     ]
     np.testing.assert_allclose(totals, [pick.score for pick in picks], atol=1e-4)
 

@@ -2,7 +2,7 @@ import gc
 
 from lark import Tree
 
-from app.engine.ranking.filter_syntax import parse
+from app.engine.data.filter_syntax import parse
 from app.engine.runtime.cache import Cache
 
 

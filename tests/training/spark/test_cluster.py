@@ -8,16 +8,16 @@ import numpy as np
 import psutil
 import pytest
 
-from app.artifacts.home import Home
+from app.artifacts.installation import Installation
 from app.engine.data import interactions
-from app.engine.evaluation.trial import Trial, TrialOptions
-from app.engine.models.base import FitContext
+from app.engine.evaluation.evaluator import EvaluationOptions, Evaluator
+from app.engine.fitting import FitContext
 from app.engine.similarity.measures import MEASURES
 from app.settings import Settings
 from app.training.fitting import read_dataset
 from tests.support.client import Dataset
 from tests.support.servers import COMMAND, eventually
-from tests.support.worlds import fitted, random_ratings, world_of_matrix
+from tests.support.states import fitted, random_ratings, state_of_matrix
 
 pytestmark = pytest.mark.slow
 ML_100K = Path(os.environ.get("LIKEWISE_TEST_DATA", "../shared/data")) / "ml-100k"
@@ -33,9 +33,9 @@ class TestBesideLocalTraining:
             yield FitContext(cluster=cluster)
 
     @staticmethod
-    def assert_same_files(world, spark, **params):
-        ours, theirs = (fitted(world, "item-knn", context=context, **params).fitted for context in (None, spark))
-        assert (ours.facts, ours.arrays.keys()) == (theirs.facts, theirs.arrays.keys())
+    def assert_same_files(state, spark, **params):
+        ours, theirs = (fitted(state, "item-knn", context=context, **params).fitted for context in (None, spark))
+        assert (ours.metadata, ours.arrays.keys()) == (theirs.metadata, theirs.arrays.keys())
         assert len(ours.arrays["nearest.data"]) > 20
         for name, array in ours.arrays.items():
             np.testing.assert_allclose(theirs.arrays[name], array, rtol=1e-9, err_msg=name)
@@ -43,21 +43,21 @@ class TestBesideLocalTraining:
     @pytest.mark.parametrize("measure", MEASURES)
     def test_similarities_are_equal(self, spark, measure, monkeypatch):
         monkeypatch.setattr(interactions, "ROWS_AT_ONCE", 150)
-        world = world_of_matrix(random_ratings(1, users=40, items=25, density=0.4))
-        self.assert_same_files(world, spark, measure=measure, k=6, min_overlap=2, shrinkage=3)
+        state = state_of_matrix(random_ratings(1, users=40, items=25, density=0.4))
+        self.assert_same_files(state, spark, measure=measure, k=6, min_overlap=2, shrinkage=3)
 
     def test_fold_in_gives_the_users_that_spark_would(self, spark):
         from pyspark.ml.recommendation import ALS
 
-        world = world_of_matrix(random_ratings(2, users=40, items=25, density=0.4))
-        model = fitted(world, "als", context=spark, factors=4)
-        matrix = world.matrix("evidence").tocoo()
+        state = state_of_matrix(random_ratings(2, users=40, items=25, density=0.4))
+        model = fitted(state, "als", context=spark, factors=4)
+        matrix = state.matrix("evidence").tocoo()
         assert (matrix.data < 0).any()
         # Spark solves its users last, from the items that it returns.
         rows = zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True)
         values = ", ".join(f"({user}, {item}, {value}D)" for user, item, value in rows)
         table = spark.cluster._session.sql(f"SELECT * FROM VALUES {values} AS t(user, item, rating)")
-        penalty = model.fitted.facts["penalty_per_like"]
+        penalty = model.fitted.metadata["penalty_per_like"]
         theirs = ALS(rank=4, maxIter=2, regParam=penalty, implicitPrefs=True, alpha=3, numUserBlocks=1, numItemBlocks=1)
         result = theirs.fit(table)
         users, items = (
@@ -66,21 +66,21 @@ class TestBesideLocalTraining:
         )
         diagonal, turn = np.linalg.eigh(items.T @ items)
         arrays = {"items": np.float32(items @ turn), "diagonal": np.float32(diagonal)}
-        model = type(model)(model.params, type(model.fitted)(arrays, model.fitted.facts))
-        np.testing.assert_allclose(model.fold_in(world.evidence) @ model.items.T, users @ items.T, atol=1e-4)
-        np.testing.assert_allclose(model.score(world.subject(3), world), items @ users[3], atol=1e-4)
+        model = type(model)(model.params, type(model.fitted)(arrays, model.fitted.metadata))
+        np.testing.assert_allclose(model.fold_in(state.evidence) @ model.items.T, users @ items.T, atol=1e-4)
+        np.testing.assert_allclose(model.score(state.query(3), state), items @ users[3], atol=1e-4)
 
     @pytest.mark.skipif(not ML_100K.exists(), reason="MovieLens 100K is not at hand")
     def test_on_movielens_als_is_as_accurate_and_the_neighbors_are_equal(self, spark, likewise):
         likewise.run("import", "ml", ML_100K.absolute())
-        home = Home(Settings(home=likewise.home))
-        trial = Trial(read_dataset(home, "ml")[1], TrialOptions())
+        home = Installation(Settings(home=likewise.home))
+        evaluator = Evaluator(read_dataset(home, "ml")[1], EvaluationOptions())
         home.close()
-        measured = [trial.measure(fitted(trial.world, "als", context=c), lambda _: None) for c in (None, spark)]
-        ours, theirs = (trial.report(each, each)["metrics"]["ndcg"]["value"] for each in measured)
+        measured = [evaluator.measure(fitted(evaluator.state, "als", context=c), lambda _: None) for c in (None, spark)]
+        ours, theirs = (evaluator.report(each, each)["metrics"]["ndcg"]["value"] for each in measured)
         print(f"nDCG@10 of als: {ours:.4f} here, {theirs:.4f} on Spark")
         assert theirs == pytest.approx(ours, rel=0.02)
-        self.assert_same_files(trial.world, spark)
+        self.assert_same_files(evaluator.state, spark)
 
 
 def test_a_running_server_serves_what_the_command_publishes(master, likewise, tmp_path):

@@ -1,0 +1,68 @@
+"""An installation's folder and database, as every one of its processes opens them."""
+
+import secrets
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from app.artifacts.files import Files
+from app.errors import Conflict, Invalid
+from app.settings import Settings
+from app.store import datasets, models
+from app.store.locks import Locks
+from app.store.opening import file_of, open_database
+
+
+class Installation:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # A wrong URL is refused before anything is made.
+        file_of(settings.url)
+        # Locks, uploads and the progress of jobs: nothing that outlives the processes.
+        self.run = settings.home / "run"
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.run.mkdir(exist_ok=True)
+        with ExitStack() as opened:
+            self.locks = opened.enter_context(closing(Locks(self.run)))
+            self.files = self._files()
+            self.database = opened.enter_context(closing(open_database(settings.url, self.locks)))
+            # Or each would find the others' models missing, and train them again without end.
+            if not self.database.leases.shares_store(self._place_of_files):
+                raise Conflict(
+                    "Another Likewise on this database keeps its model files elsewhere. "
+                    "Give all of them the same LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
+                )
+            self.close = opened.pop_all().close
+
+    def _place_of_files(self) -> str:
+        """A home is told by a mark, since those of two machines may have one path."""
+        if self.settings.model_store:
+            return self.settings.model_store.rstrip("/")
+        with self.locks.named("mark"):
+            if not (mark := self.settings.home / "mark").exists():
+                mark.write_text(secrets.token_hex(8))
+            return mark.read_text()
+
+    def _files(self) -> Files:
+        root, store = self.settings.home / "models", self.settings.model_store
+        if store is None:
+            return Files(root)
+        if not find_spec("obstore"):
+            raise Invalid('LIKEWISE_MODEL_STORE comes with the `postgres` extra. In a clone: pip install ".[postgres]"')
+        if Path(store).expanduser().resolve().is_relative_to(root.resolve()):
+            raise Invalid(f"{root} is for this replica's copies. Name another folder as LIKEWISE_MODEL_STORE.")
+        from app.artifacts.model_store import SharedFiles
+
+        return SharedFiles(root, store, self.run / self.locks.process)
+
+
+def published(connection: Connection) -> dict[str, str]:
+    """Each folder of arrays that the database names, with the name of its dataset."""
+    return {
+        folder: dataset.name
+        for dataset in datasets.every(connection)
+        for folder in (dataset.snapshot, *(row.files for row in models.every(connection, dataset).values()))
+        if folder
+    }

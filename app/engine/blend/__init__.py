@@ -1,0 +1,1 @@
+"""The algorithm behind `auto`, and how it tunes itself."""

@@ -1,1 +1,0 @@
-"""The parts of a blend: its signals, its weights and how they are learned."""

@@ -1,0 +1,125 @@
+"""A dataset at one moment. Models are trained on one, and later answer in another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from app.engine.arrays import Floats, Ints, Mask, Sparse
+from app.engine.data.baseline import Baseline
+from app.engine.data.catalog import Catalog, UserIndex
+from app.engine.data.evidence import Evidence, Signal
+from app.engine.data.filters import matching
+from app.engine.data.interactions import NO_HISTORY, Histories, Interactions
+from app.engine.data.item_stats import ItemStats
+from app.engine.data.policy import Policy
+from app.engine.data.query import Query
+from app.engine.data.trends import Trend
+from app.engine.runtime.pace import may_take_long
+
+# After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
+REMEMBERED_ROWS = 2.5
+FRESH_AFTER_SHARE, FRESH_AUDIENCE = 0.9, 3
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetState:
+    catalog: Catalog
+    user_index: UserIndex
+    policy: Policy
+    histories: Histories
+    item_stats: ItemStats
+    # How many rows have ever arrived.
+    arrivals: int = 0
+
+    @classmethod
+    def of(cls, catalog: Catalog, user_index: UserIndex, policy: Policy, rows: Interactions) -> Self:
+        return cls(catalog, user_index, policy, Histories(rows), ItemStats.of(rows.parts(), policy, len(catalog)))
+
+    def history(self, user: int | None) -> Interactions:
+        history = NO_HISTORY if user is None else self.histories.of_user(user)
+        may_take_long(len(history.item) > 20_000)
+        return history
+
+    def query(self, user: int | None, moment: int | None = None) -> Query:
+        attributes = None if user is None else self.user_index.users[user].attributes
+        return Query.of(self.history(user), self.policy, user, attributes, moment)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        users, items = len(self.user_index.index), len(self.catalog) - self.catalog.deleted
+        return {"users": users, "items": items, "ratings": self.item_stats.ratings, "events": self.item_stats.events}
+
+    @cached_property
+    def has_ratings(self) -> bool:
+        return self.item_stats.ratings > 0
+
+    @cached_property
+    def popularity(self) -> Floats:
+        return self._trend(self.policy.half_life).sums(REMEMBERED_ROWS)
+
+    @property
+    def newest(self) -> int:
+        """The time of the latest row."""
+        return self._trend(self.policy.half_life).newest
+
+    def _trend(self, half_life: float) -> Trend:
+        trends = self.item_stats.trends
+        if half_life not in trends:
+            may_take_long()
+            trends[half_life] = Trend.of(self.evidence_parts(), half_life, len(self.catalog))
+        return trends[half_life]
+
+    def trending(self, half_life: float) -> Floats:
+        """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
+        if half_life not in self._trending:
+            self._trending[half_life] = self._trend(half_life).sums(memory=1e-7)
+        return self._trending[half_life]
+
+    def available(self, moment: int) -> Mask:
+        """The items that any list may hold."""
+        catalog, policy = self.catalog, self.policy
+        available = catalog.available(moment)
+        if policy.lifetime is not None:
+            available &= catalog.published > moment - policy.lifetime
+        return available & matching(policy.filter, catalog, moment) if policy.filter else available
+
+    @cached_property
+    def _trending(self) -> dict[float, Floats]:
+        return {}
+
+    @cached_property
+    def fresh_items(self) -> Ints:
+        """Those with hardly any history, that came after nearly all of the dataset's rows."""
+        late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
+        return late[self.item_stats.user_counts[late] < FRESH_AUDIENCE]
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return Baseline.of(self.item_stats)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Everyone's. This reads every row."""
+        may_take_long()
+        return Evidence.of(self.histories.whole(), self.policy)
+
+    def evidence_parts(self) -> Iterator[Evidence]:
+        """The same for runs of users, in their order."""
+        return (Evidence.of(rows, self.policy) for rows in self.histories.parts())
+
+    def with_histories(self, users: Sequence[int], rows: Interactions) -> Self:
+        """As if `users[k]` had the k-th of these histories."""
+        before = Interactions.stacked([self.history(user) for user in users])
+        return replace(
+            self,
+            histories=self.histories.updated({user: rows.of_user(k) for k, user in enumerate(users)}),
+            item_stats=self.item_stats.updated(before, rows, self.policy, len(self.catalog)),
+        )
+
+    def signal(self, wanted: Signal) -> Signal:
+        """Where there are no ratings, the evidence of events stands in for them."""
+        return wanted if self.has_ratings else "evidence"
+
+    def matrix(self, signal: Signal) -> Sparse:
+        return self.evidence.matrix(signal, len(self.catalog))

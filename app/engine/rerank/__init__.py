@@ -1,0 +1,1 @@
+"""What is done to ranked candidates: boosts, caps and diversity."""

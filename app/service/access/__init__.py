@@ -1,0 +1,1 @@
+"""Keys and user tokens, and what their holders may do."""

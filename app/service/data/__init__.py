@@ -1,0 +1,1 @@
+"""Datasets and what they hold: writing, browsing, importing and exporting."""

@@ -1,0 +1,218 @@
+"""Writing and taking back ratings and events."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Annotated, NamedTuple, NotRequired, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.engine.data.policy import DEFAULT_RULES, rule_for
+from app.errors import Conflict, NotFound
+from app.event_types import EventType, Meaning, meaning_of
+from app.formats.rows import Coded, InteractionRows
+from app.service.access.keys import UserToken
+from app.service.runtime.batching import Batcher
+from app.store import erasures, event_types, interactions
+from app.store.datasets import Dataset
+from app.store.edit import Edit, editing
+from app.values import RATING, UNDATED, Id, Number, Strict, Time, iso
+
+MAX_EVENTS = 10_000
+NOTES: dict[Meaning | None, str] = {
+    "none": "It counts for nothing, like an impression.",
+    "weak": "It counts as weak interest, like a view.",
+    "strong": "It counts as strong interest, like a purchase.",
+    "second thought": "It counts a little against the item, like a removal from the cart.",
+    "against": "It counts against the item, like a dislike.",
+    None: "Its name is not known, so it counts as strong interest, like a purchase.",
+}
+
+
+class RatingBody(Strict):
+    rating: Number
+    time: Time | None = None
+    """The default is the time of arrival."""
+
+
+class Event(Strict):
+    user: Id | None = None
+    """An event with an order and no user is part of an anonymous basket."""
+    item: Id
+    type: EventType
+    value: Number | None = None
+    """A quantity, 1 by default. For the type `rating`, the rating."""
+    time: Time | None = None
+    """The default is the time of arrival."""
+    order: Id | None = None
+    """An invoice or any id of yours. An event that is sent again with the same order, or time, counts once."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.type == RATING and (self.user is None or self.value is None):
+            raise ValueError("a rating needs a user and a value")
+        if self.user is None and self.order is None:
+            raise ValueError("an event needs a user, or an order for an anonymous basket")
+        return self
+
+
+Events = Annotated[list[Event], Field(max_length=MAX_EVENTS, fail_fast=True)]
+
+
+class EventChoice(Strict):
+    user: Id | None = None
+    item: Id | None = None
+    type: EventType | None = None
+    """Ratings are deleted only if this is `rating`."""
+    order: Id | None = None
+    """The id of an order."""
+    since: Time | None = None
+    """From this time on: ISO 8601, or a Unix time."""
+    until: Time | None = None
+    """Before this time."""
+
+    @model_validator(mode="after")
+    def _chooses(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("give at least one of user, item, type, order, since and until")
+        return self
+
+
+class RatingReply(TypedDict):
+    user: str
+    item: str
+    rating: float
+    time: str | None
+
+
+class Counting(TypedDict):
+    """How a type of event is counted."""
+
+    weight: float
+    marks_seen: bool
+    note: str
+
+
+class Stored(TypedDict):
+    stored: int
+    erased: NotRequired[int]
+    """Events that were left out, since they are from before their user was erased."""
+    new_event_types: NotRequired[dict[str, Counting]]
+    """How each type that the dataset did not have before is counted."""
+
+
+class Deleted(TypedDict):
+    deleted: int
+
+
+class Single(NamedTuple):
+    """An event that came in a call of its own."""
+
+    event: Event
+    token: UserToken | None = None
+
+
+class SingleOutcome(NamedTuple):
+    reply: Stored
+    time: int
+
+
+def how_counted(dataset: Dataset, names: Iterable[str]) -> dict[str, Counting]:
+    counted: dict[str, Counting] = {}
+    for name in names:
+        rule, meaning = rule_for(name, dataset.settings.event_types), meaning_of(name)
+        if rule != DEFAULT_RULES[meaning or "strong"]:
+            note = "It counts as `event_types` in the settings says."
+        else:
+            note = f"{NOTES[meaning]} `event_types` in the settings can change that."
+        counted[name] = {"weight": rule.weight or 0, "marks_seen": bool(rule.marks_seen), "note": note}
+    return counted
+
+
+def _rows(edit: Edit, events: Sequence[Event], tokens: Iterable[UserToken | None]) -> InteractionRows:
+    for token in filter(None, tokens):
+        # Checked again here, since the erasure may have been just ahead in the queue of writes.
+        erasures.require_none_after(edit, token.user, token.issued_at)
+    times = np.array([UNDATED if event.time is None else event.time for event in events], np.int64)
+    times[times == UNDATED] = edit.arrival_times(int(np.count_nonzero(times == UNDATED)))
+    user, item, type_, order = (
+        Coded.of(getattr(event, column) for event in events) for column in ("user", "item", "type", "order")
+    )
+    values = np.array([1 if event.value is None else event.value for event in events], np.float64)
+    rows = InteractionRows(user, item, type_, order, values, times)
+    interactions.check_scale(edit.dataset, values[rows.is_rating()])
+    return rows
+
+
+def _reply(dataset: Dataset, stored: int, erased: int, new_types: Collection[str]) -> Stored:
+    reply: Stored = {"stored": stored}
+    if erased:
+        reply["erased"] = erased
+    if new_types:
+        reply["new_event_types"] = how_counted(dataset, new_types)
+    return reply
+
+
+def add(connection: Connection, name: str, events: Sequence[Event], token: UserToken | None = None) -> Stored:
+    if not events:
+        return {"stored": 0}
+    with editing(connection, name, create=True) as edit:
+        stored = interactions.store(edit, _rows(edit, events, [token]).merged())
+    return _reply(edit.dataset, stored.written, int(stored.erased.sum()), stored.new_types)
+
+
+def store_singles(connection: Connection, name: str, singles: list[Single]) -> list[SingleOutcome]:
+    """Stores events that came in separate calls, with as few statements as one call would take."""
+    outcomes: list[SingleOutcome] = []
+    run: dict[tuple[str | None, str], Single] = {}
+    for single in singles:
+        # Rows of one call add up, whereas a later call replaces.
+        if (pair := (single.event.user, single.event.item)) in run:
+            outcomes += _store_distinct(connection, name, list(run.values()))
+            run = {}
+        run[pair] = single
+    return [*outcomes, *_store_distinct(connection, name, list(run.values()))]
+
+
+def _store_distinct(connection: Connection, name: str, singles: list[Single]) -> list[SingleOutcome]:
+    events = [single.event for single in singles]
+    with editing(connection, name, create=True) as edit:
+        rows = _rows(edit, events, {single.token for single in singles})
+        stored = interactions.store(edit, rows, keep_later=False)
+    return [
+        SingleOutcome(_reply(edit.dataset, 1 - erased, int(erased), {event.type} & {*stored.new_types}), time)
+        for event, time, erased in zip(events, rows.time.tolist(), stored.erased.tolist(), strict=True)
+    ]
+
+
+def may_join_singles(events: Sequence[Event]) -> bool:
+    """A single always replaces what is stored, which a rating from the past must not."""
+    return len(events) == 1 and (events[0].type != RATING or events[0].time is None)
+
+
+async def rate(
+    singles: Batcher[Single, SingleOutcome], name: str, user: str, item: str, body: RatingBody, token: UserToken | None
+) -> RatingReply:
+    event = Event(user=user, item=item, type=RATING, value=body.rating)
+    # Set apart, since it has been read already and is in microseconds.
+    event.time = body.time
+    outcome = await singles.submit(name, Single(event, token))
+    if "erased" in outcome.reply:
+        raise Conflict("This rating is dated before its user was erased, so it was not stored.")
+    return {"user": user, "item": item, "rating": body.rating, "time": iso(outcome.time)}
+
+
+def unrate(connection: Connection, name: str, user: str, item: str) -> None:
+    with editing(connection, name) as edit:
+        if not interactions.remove_matching(edit, user=user, item=item, type=RATING):
+            raise NotFound(f"The user {user!r} has no rating of {item!r}.")
+
+
+def remove(connection: Connection, name: str, choice: EventChoice) -> Deleted:
+    with editing(connection, name) as edit:
+        deleted = interactions.remove_matching(edit, **vars(choice))
+        # Without a user, the deletion has had to read every row too.
+        if deleted and choice.user is None:
+            event_types.free_unused(edit)
+    return {"deleted": deleted}

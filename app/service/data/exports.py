@@ -1,0 +1,116 @@
+"""Everything that is stored, and everyone's lists, as files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import Any, Literal, TypeVar
+
+from app.artifacts.installation import Installation
+from app.errors import Invalid
+from app.formats.batching import bounded
+from app.formats.rows import STATE_TYPES, FileFormat, Kind, Sink
+from app.formats.scratch import unpacking_in
+from app.service.lists import recommendations
+from app.service.lists.recommendations import ListOptions
+from app.service.runtime.loaded import LoadedDataset
+from app.service.service import Service
+from app.store import datasets, interactions, scans
+from app.store.datasets import Dataset
+from app.values import Side
+
+T = TypeVar("T")
+# The memory that a row of a list takes besides its title.
+_LIST_ROW_BYTES = 500
+ExportKind = Literal[Kind, "recommendations"]
+MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
+
+
+class ExportOptions(ListOptions):
+    """All but the format are for `recommendations`."""
+
+    format: FileFormat = "csv"
+    """The format of the file."""
+
+
+def export(service: Service, name: str, kind: ExportKind, options: ExportOptions) -> Callable[[Sink], None]:
+    """Raises whatever is wrong with the request, and returns the function that writes the file.
+
+    That keeps a read of the database open, so its sink must be a file on disk or a `Spool`, which wait for no reader.
+    """
+    installation, format = service.installation, options.format
+    if not installation.database.head(name).uid:
+        raise datasets.missing(name)
+    given = options.model_dump(exclude_defaults=True).keys() - {"format"}
+    if unusable := given & {"explain", "fields", "cursor"} if kind == "recommendations" else given:
+        raise Invalid(f"An export of {kind} does not take {min(unusable)!r}.")
+    if kind == "recommendations":
+        recommendations.for_user(loaded := service.dataset_cache.get(name), None, options)
+
+    def write(sink: Sink) -> None:
+        # The writers bring in large libraries, which a server that exports nothing need not load.
+        from app.formats import writers
+
+        with unpacking_in(installation.locks.scratch()):
+            if kind == "recommendations":
+                writers.write_frames(writers.list_frames(_while_wanted(_lists(loaded, options), sink)), format, sink)
+            elif kind == "items" or kind == "users":
+                _write_records(installation, name, kind, format, sink)
+            else:
+                _write_interactions(installation, name, kind == "ratings", format, sink)
+
+    return write
+
+
+def _while_wanted(batches: Iterable[T], sink: Sink) -> Iterator[T]:
+    """A sink whose reader has gone refuses even an empty write, which ends work that has written nothing yet."""
+    for batch in batches:
+        sink.write(b"")
+        yield batch
+
+
+def _lists(loaded: LoadedDataset, options: ListOptions) -> Iterator[list[Any]]:
+    rows = (
+        (user, rank, result["id"], result.get("title"), result["score"], result["source"])
+        for user, results in recommendations.for_everyone(loaded, options)
+        for rank, result in enumerate(results, 1)
+    )
+    return bounded(rows, lambda row: len(str(row[3])) + _LIST_ROW_BYTES)
+
+
+def _write_records(installation: Installation, name: str, side: Side, format: FileFormat, sink: Sink) -> None:
+    """All of it is from one moment."""
+    from app.formats.record_writers import Record, RecordWriter
+
+    with installation.database.reading() as connection:
+        dataset = datasets.get(connection, name)
+        stored = scans.chosen(connection, dataset, side, range(getattr(dataset, side)))
+        batches = (
+            [
+                Record(row.key, row.attributes, _states(row, dataset) if side == "items" else {})
+                for row in rows
+                if row.key is not None
+            ]
+            for rows in _while_wanted(stored, sink)
+        )
+        writer = RecordWriter(f"{side[:-1]}_id", dataset.attribute_types[side], batches)
+    writer.write(format, sink)
+
+
+def _states(item: Any, dataset: Dataset) -> dict[str, Any]:
+    states = {name: getattr(item, name) for name in STATE_TYPES}
+    if dataset.settings.item_lifetime is not None and item.available_from is None:
+        # Its lifetime must not start afresh where it is imported.
+        states["available_from"] = item.created_at
+    return states
+
+
+def _write_interactions(installation: Installation, name: str, ratings: bool, format: FileFormat, sink: Sink) -> None:
+    """All of it is from one moment."""
+    from app.formats import writers
+
+    with installation.database.reading() as connection:
+        dataset = datasets.get(connection, name)
+        users, items = scans.keys(connection, dataset, "users"), scans.keys(connection, dataset, "items")
+        # A query that is left half read would keep the connection's read open.
+        with closing(batch for batch in interactions.every(connection, dataset, ratings)) as rows:
+            frames = writers.interaction_frames(_while_wanted(rows, sink), users, items, dataset.event_types, ratings)
+            writers.write_frames(frames, format, sink)

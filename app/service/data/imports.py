@@ -1,0 +1,258 @@
+"""Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NotRequired
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.artifacts import snapshots
+from app.artifacts.files import Files
+from app.artifacts.installation import Installation
+from app.engine.data.interactions import Interactions
+from app.errors import DiskFull, Invalid, reporting_full_disk
+from app.event_types import FREE_SLOT
+from app.formats.options import ImportOptions
+from app.formats.rows import InteractionRows, Kind, RecordRows, Report
+from app.formats.scratch import unpacking_in
+from app.progress import Progress, within
+from app.service.data.events import Counting, how_counted
+from app.store import attributes, bulk, datasets, erasures, event_types, feeds, interactions
+from app.store import jobs as job_rows
+from app.store.datasets import Dataset
+from app.store.edit import Edit, editing
+from app.store.jobs import Job
+from app.values import DEFAULT_EVENT, RATING, Side
+
+# An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
+SNAPSHOT_FROM_ROWS = 5000
+Result = dict[str, Any]
+WARNINGS = {
+    "outdated": "{:,} of the ratings are older than the stored ones, which stay.",
+    "erased": "{:,} of the rows are of erased users, and are not dated after the erasure. They were left out.",
+}
+LEFT_OUT_IF_NONE = (*WARNINGS, "new_event_types")
+
+
+class ImportResult(TypedDict):
+    """`read` is the sum of `stored`, `merged` and `rejected`."""
+
+    kind: Kind
+    filename: str
+    read: int
+    stored: int
+    merged: int
+    rejected: int
+    replaced: int | None
+    outdated: NotRequired[int]
+    """Of the merged rows, the ratings that are older than the stored ones."""
+    erased: NotRequired[int]
+    """Of the rejected rows, those that would have brought an erased user back."""
+    new_event_types: NotRequired[dict[str, Counting]]
+    titled: NotRequired[int]
+    withdrawn: NotRequired[int]
+    restored: NotRequired[int]
+    warnings: list[str]
+    rejections: list[str]
+    understood: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ImportFile:
+    kind: Kind
+    path: Path
+    filename: str
+
+
+def load(
+    installation: Installation,
+    name: str,
+    sources: Sequence[ImportFile],
+    options: ImportOptions,
+    progress: Progress,
+    job: Job | None = None,
+    may_retype: bool = True,
+) -> list[Result]:
+    """`may_retype` is whether a file's headings may change the types of attributes, which are settings."""
+    # Rows wait in the scratch folder from when they are read until they are stored.
+    with reporting_full_disk(), unpacking_in(installation.locks.scratch()):
+        return _load(installation, name, sources, options, progress, job, may_retype)
+
+
+def _load(
+    installation: Installation,
+    name: str,
+    sources: Sequence[ImportFile],
+    options: ImportOptions,
+    progress: Progress,
+    job: Job | None,
+    may_retype: bool,
+) -> list[Result]:
+    if options.mode == "snapshot" and [source.kind for source in sources].count("items") != 1:
+        raise Invalid("mode=snapshot takes one file of items, which is the whole catalog.")
+    with installation.database.reading() as connection:
+        known = datasets.find(connection, name) or Dataset(0, name)
+    shares = [source.path.stat().st_size + 1 for source in sources]
+
+    def part(k: int, start: float, end: float) -> Progress:
+        return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
+
+    files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
+    for rows, report in files:
+        report.warnings += _under_another_type(rows, known)
+    large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
+    if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
+        with installation.database.reading() as connection:
+            return [
+                _result(source, rows, report, _foreseen(connection, known, rows))
+                for source, (rows, report) in zip(sources, files, strict=True)
+                if isinstance(rows, InteractionRows)
+            ]
+
+    superseded = None
+    with _giving_space_back(installation) as written, installation.database.writing() as connection:
+        if job:
+            job_rows.require_running(connection, job)
+        with editing(connection, name, create=True) as edit:
+            storing, dataset = _Storing(edit, options, options.dry_run and large, may_retype), edit.dataset
+            results = [
+                _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
+                for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
+            ]
+            storing.withdraw_newcomers(results)
+            files.clear()
+            if large and not options.dry_run:
+                bulk.refresh_statistics(connection)
+                superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(installation.files)
+                dataset.snapshot_version = dataset.version
+                written.append(dataset.snapshot)
+            dataset.is_demo = False
+            edit.calls_for_retraining()
+        if options.dry_run:
+            connection.rollback()
+        elif job:
+            job_rows.finish(connection, job, results[0])
+    installation.files.remove(superseded)
+    return results
+
+
+@contextmanager
+def _giving_space_back(installation: Installation) -> Iterator[list[str]]:
+    """An import that fills the disk must not keep it full. Yields a list for the folders that it writes."""
+    written: list[str] = []
+    try:
+        yield written
+    except DiskFull:
+        for name in written:
+            installation.files.remove(name)
+        with suppress(DiskFull):
+            installation.database.empty_log()
+        raise
+
+
+def _read(
+    source: ImportFile, known: Dataset, options: ImportOptions, progress: Progress
+) -> tuple[InteractionRows | RecordRows, Report]:
+    # The readers bring in large libraries, which a server that imports nothing need not load.
+    from app.formats.interactions import read_interactions
+    from app.formats.records import read_records
+
+    kind, path, filename = source.kind, source.path, source.filename
+    if kind == "items" or kind == "users":
+        described, report = read_records(path, filename, kind, options, known.attribute_types[kind], progress)
+        # The next file of this import must agree with this one.
+        known.attribute_types[kind].update(described.types)
+        return described, report
+    rows, report = read_interactions(path, filename, kind, options, known.settings.scale, progress)
+    return rows.merged(), report
+
+
+def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> list[str]:
+    """One export may have been loaded with `event_type`, and the next without."""
+    if not isinstance(rows, InteractionRows) or not rows.order.names:
+        return []
+    new = set(event_types.spelled_as_known(known.event_types, rows.type.names))
+    old = set(known.event_types) - {RATING, FREE_SLOT}
+    if not old or new & old or DEFAULT_EVENT not in new | old:
+        return []
+    return [
+        f"These orders have the type {', '.join(sorted(new))}, and the stored events {', '.join(sorted(old))}. "
+        "A line that is stored under two types counts twice: give every export the same event_type."
+    ]
+
+
+class _Storing:
+    def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool, may_retype: bool) -> None:
+        self._may_retype = may_retype
+        self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
+        self._feed_size = 0
+        # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
+        self._every_row: Callable[[], Interactions] | None = None
+
+    def store(self, kind: Kind, rows: InteractionRows | RecordRows, progress: Progress) -> Result:
+        """Returns counts of what it did."""
+        edit, dataset = self._edit, self._edit.dataset
+        if isinstance(rows, InteractionRows):
+            if self._skip_interactions:
+                return _foreseen(edit.connection, dataset, rows)
+            before = interactions.count(edit.connection, dataset)
+            stored = interactions.store(edit, rows, progress)
+            self._every_row = None if before else stored.as_histories
+            return {
+                "stored": stored.written,
+                "replaced": stored.written - (interactions.count(edit.connection, dataset) - before),
+                "outdated": stored.outdated,
+                "erased": int(stored.erased.sum()),
+                "new_event_types": how_counted(dataset, stored.new_types),
+            } | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
+        side: Side = "items" if kind == "items" else "users"
+        known = getattr(dataset, side)
+        attributes.adopt(edit, side, rows.types, self._may_retype)
+        gone = erasures.still_gone(edit, list(rows.attributes)) if side == "users" else set()
+        counts = {"replaced": feeds.set_attributes(edit, side, rows, progress, leaving_out=gone)}
+        counts |= {"stored": len(rows) - len(gone), "erased": len(gone)}
+        if side == "items":
+            self._feed_size = dataset.items
+            counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
+        return counts
+
+    def withdraw_newcomers(self, results: list[Result]) -> None:
+        """A snapshot is the whole catalog. What only the orders beside it name, such as a fee, is not in it."""
+        if self._options.mode == "snapshot":
+            self._edit.touch(
+                "items", strangers := list(range(self._feed_size, self._edit.dataset.items)), withdrawn=True
+            )
+            next(result for result in results if result["kind"] == "items")["withdrawn"] += len(strangers)
+
+    def snapshot(self, files: Files) -> str:
+        if self._every_row:
+            return snapshots.save(files, self._edit.dataset, self._every_row())
+        return snapshots.write(files, self._edit.connection, self._edit.dataset)
+
+
+def _foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows) -> Result:
+    """What can be told of the rows without storing them."""
+    erased = int(erasures.old_rows(connection, dataset, rows).sum())
+    names = dict.fromkeys(event_types.spelled_as_known(dataset.event_types, rows.type.names))
+    new_types = how_counted(dataset, (name for name in names if name not in dataset.event_types))
+    return {"stored": len(rows) - erased, "replaced": None, "erased": erased, "new_event_types": new_types}
+
+
+def _result(source: ImportFile, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
+    stored, rejected = counts.get("stored", len(rows)), report.rejected + counts.get("erased", 0)
+    return {
+        "kind": source.kind,
+        "filename": source.filename,
+        "read": report.read,
+        "stored": stored,
+        "merged": report.read - stored - rejected,
+        "rejected": rejected,
+        **{name: value for name, value in counts.items() if value or name not in LEFT_OUT_IF_NONE},
+        "warnings": report.warnings
+        + [text.format(counts[name]) for name, text in WARNINGS.items() if counts.get(name)],
+        "rejections": report.rejections,
+        "understood": report.understood,
+    }

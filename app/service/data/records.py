@@ -1,0 +1,169 @@
+"""Items and users: writing one, reading one, and browsing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Annotated, Any, NotRequired
+
+from pydantic import Field
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.artifacts.installation import Installation
+from app.engine.data.catalog import Item, User
+from app.errors import Invalid
+from app.formats.attributes import MAX_VECTOR_LENGTH
+from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
+from app.service.runtime.loaded import LoadedDataset
+from app.store import attributes, datasets, erasures, interactions, records
+from app.store.edit import editing
+from app.values import MAX_NAMES, Attributes, Id, Side, Strict, Time, iso
+
+# A value is checked when its attribute's type is known. The longest that any type takes is a vector.
+AttributeValue = Annotated[Any, Field(json_schema_extra={"maxItems": MAX_VECTOR_LENGTH})]
+
+
+class UserBody(Strict):
+    # There is room to clear every attribute and to set as many new ones.
+    attributes: Annotated[dict[Id, AttributeValue], Field(max_length=2 * MAX_NAMES)] | None = None
+    """PUT replaces them all. PATCH sets those given, and null clears one."""
+
+
+class ItemBody(UserBody):
+    hidden: bool = False
+    """This and the two times stay as they are when left out."""
+    available_from: Time | None = None
+    expires_at: Time | None = None
+
+
+class MergeBody(Strict):
+    guest: Id
+
+
+class Merged(TypedDict):
+    merged: int
+
+
+class BrowseOptions(Strict):
+    q: Annotated[str, Field(max_length=1000)] = ""
+    """Text to find in ids and titles."""
+    n: Count = 10
+    cursor: Cursor = 0
+
+
+class HistoryOptions(Strict):
+    n: Count = MAX_N
+    cursor: Cursor = 0
+
+
+class Record(TypedDict):
+    id: str
+    title: NotRequired[str]
+    attributes: Attributes
+
+
+class ItemReply(Record):
+    hidden: bool
+    withdrawn: bool
+    available_from: str | None
+    expires_at: str | None
+
+
+class UserReply(Record):
+    mean: float | None
+    ratings: int
+    events: int
+
+
+class HistoryRow(TypedDict):
+    item: str
+    title: NotRequired[str]
+    type: str
+    value: float
+    time: str | None
+    order: NotRequired[str]
+
+
+def write(connection: Connection, name: str, side: Side, key: str, body: UserBody, replace: bool) -> None:
+    """Writing an item brings it back if it was deleted."""
+    with editing(connection, name, create=True) as edit:
+        given, replaces_all = body.attributes or {}, replace and body.attributes is not None
+        typed = attributes.typed(edit, side, given, replacing=key if replaces_all else None)
+        positions = records.set_attributes(edit, side, {key: typed}, replace=replaces_all)
+        if isinstance(body, ItemBody):
+            state = body.model_dump(include=body.model_fields_set - {"attributes"})
+            edit.touch(side, positions, deleted=False, **state, **({"withdrawn": False} if replace else {}))
+
+
+def delete_item(connection: Connection, name: str, key: str, purge: bool) -> None:
+    with editing(connection, name) as edit:
+        records.delete_item(edit, key, purge)
+
+
+def erase_user(connection: Connection, name: str, key: str) -> None:
+    with editing(connection, name) as edit:
+        erasures.record(edit, key, records.existing(edit, "users", key))
+        records.erase_user(edit, key)
+        # Snapshots and model files still hold the history.
+        edit.calls_for_retraining()
+
+
+def merge(connection: Connection, name: str, user: str, body: MergeBody) -> Merged:
+    """An unknown guest has nothing to merge, so a retried call does no harm."""
+    if body.guest == user:
+        raise Invalid("A user cannot be merged into themselves. Name the guest's id.")
+    with editing(connection, name) as edit:
+        return {"merged": records.merge_users(edit, body.guest, user)}
+
+
+def _record(record: Item | User) -> Any:
+    return {
+        "id": record.key,
+        **(titled(record.attributes) if isinstance(record, Item) else {}),
+        "attributes": record.attributes,
+    }
+
+
+def item(loaded: LoadedDataset, key: str) -> ItemReply:
+    found = loaded.item(key)
+    times = {"available_from": iso(found.available_from), "expires_at": iso(found.expires_at)}
+    reply: ItemReply = _record(found) | {"hidden": found.hidden, "withdrawn": found.withdrawn} | times
+    return reply
+
+
+def user(loaded: LoadedDataset, key: str) -> UserReply:
+    position = loaded.user(key)
+    history = loaded.state.history(position)
+    ratings = history.ratings
+    counts = {"ratings": len(ratings), "events": len(history) - len(ratings)}
+    mean = float(ratings.mean()) if len(ratings) else None
+    reply: UserReply = _record(loaded.state.user_index.users[position]) | {"mean": mean} | counts
+    return reply
+
+
+def browse(loaded: LoadedDataset, side: Side, options: BrowseOptions) -> Listing[Record]:
+    wanted = options.q.casefold().split()
+    every: Sequence[Item | User] = loaded.state.catalog.items if side == "items" else loaded.state.user_index.users
+
+    def matches() -> Iterator[Item | User]:
+        for record in islice(every, options.cursor, None):
+            if record.key is not None and not (isinstance(record, Item) and record.deleted):
+                text = f"{record.key} {record.attributes.get('title', '')}".casefold()
+                if all(word in text for word in wanted):
+                    yield record
+
+    found = list(islice(matches(), options.n + 1))
+    return page([_record(record) for record in found], options.n, found[-1].position if found else 0)
+
+
+def history(
+    installation: Installation, loaded: LoadedDataset, key: str, options: HistoryOptions
+) -> Listing[HistoryRow]:
+    with installation.database.reading() as connection:
+        rows = interactions.history(connection, loaded.dataset, loaded.user(key), options.cursor, options.n + 1)
+        types = datasets.get(connection, loaded.dataset.name).event_types
+    results = [
+        {"item": row.key, **titled(row.attributes), "type": types[row.type], "value": row.value, "time": iso(row.time)}
+        | ({"order": row.order} if row.order else {})
+        for row in rows
+    ]
+    return page(results, options.n, options.cursor + options.n)

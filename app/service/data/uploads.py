@@ -1,0 +1,88 @@
+"""Files that arrive over HTTP: kept until their job or their preview has read them."""
+
+import secrets
+from collections.abc import AsyncIterator
+
+from typing_extensions import TypedDict
+
+from app.artifacts.installation import Installation
+from app.errors import Problem, reporting_full_disk
+from app.formats.options import ImportOptions
+from app.formats.rows import Kind
+from app.formats.scratch import unpacking_in
+from app.progress import Progress
+from app.service.access.keys import Caller
+from app.service.data.imports import ImportFile, Result, load
+from app.service.service import Service
+from app.store import jobs as job_rows
+from app.store.jobs import Job
+from app.training import jobs
+
+PREVIEWED_ROWS = 6
+
+
+async def received(installation: Installation, kind: Kind, filename: str, body: AsyncIterator[bytes]) -> ImportFile:
+    with reporting_full_disk():
+        source = ImportFile(kind, installation.locks.scratch() / f"{secrets.token_hex(8)}.upload", filename)
+        try:
+            with source.path.open("wb") as file:
+                async for chunk in body:
+                    file.write(chunk)
+        except BaseException:
+            source.path.unlink(missing_ok=True)
+            raise
+    return source
+
+
+async def start(service: Service, name: str, source: ImportFile, options: ImportOptions, caller: Caller) -> Job:
+    """The job removes the file."""
+    installation = service.installation
+    try:
+        job = await service.write(job_rows.add, Job(name, "import", owner=installation.locks.process))
+    except BaseException:
+        source.path.unlink(missing_ok=True)
+        raise
+
+    def work(progress: Progress) -> Result:
+        try:
+            return load(installation, name, [source], options, progress, job, may_retype=caller.scope == "admin")[0]
+        finally:
+            source.path.unlink(missing_ok=True)
+
+    service.importer.submit(jobs.run, installation, job, work)
+    return job
+
+
+class Preview(TypedDict):
+    columns: list[str]
+    rows: list[list[str | None]]
+    result: Result | None
+    problem: str | None
+
+
+def preview(
+    installation: Installation, name: str, source: ImportFile, options: ImportOptions, caller: Caller
+) -> Preview:
+    """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
+    from app.formats.table import open_table
+
+    shown = Preview(columns=[], rows=[], result=None, problem=None)
+    try:
+        with (
+            unpacking_in(installation.locks.scratch()),
+            open_table(source.path, source.filename, source.kind, options) as table,
+        ):
+            shown["columns"] = [column or "" for column in table.columns]
+            rows = ([*row, *[None] * len(table.columns)][: len(table.columns)] for row in table.sample[:PREVIEWED_ROWS])
+            shown["rows"] = [[cell and cell[:200] for cell in row] for row in rows]
+        dry_run = options.model_copy(update={"dry_run": True})
+        [shown["result"]] = load(
+            installation, name, [source], dry_run, lambda _: None, may_retype=caller.scope == "admin"
+        )
+    except Problem as problem:
+        if problem.status >= 500:
+            raise
+        shown["problem"] = problem.detail
+    finally:
+        source.path.unlink(missing_ok=True)
+    return shown

@@ -1,0 +1,1 @@
+"""Questions: recommendations, predictions, neighbors and profiles, with their options and scenarios."""

@@ -1,0 +1,211 @@
+"""Neighbors and similarities, by a model or by a plain measure."""
+
+from typing import Annotated, Any, Literal, NotRequired, Self, cast
+
+import numpy as np
+from pydantic import Field, model_validator
+from typing_extensions import TypedDict
+
+from app.engine.arrays import Floats, looked_up, padded, top
+from app.engine.audience import likely_users
+from app.engine.models.base import ComparesItems, ComparesUsers
+from app.engine.pipeline import MODEL, Source, rank
+from app.engine.similarity.measures import MeasureName
+from app.engine.similarity.plain import plain_vectors
+from app.engine.similarity.similarities import Similarities, plain_similarities
+from app.errors import Invalid
+from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, with_scenario
+from app.service.replies import Count, Ranked, ResultFormatter, WithFields
+from app.service.runtime.loaded import LoadedDataset
+from app.values import Side, Strict
+
+# An item that fewer users have touched gets its default neighbors from its attributes.
+ENOUGH_AUDIENCE = 5
+On = Literal["ratings", "attributes"]
+
+
+class Comparison(Strict):
+    model: str | None = None
+    measure: MeasureName | None = None
+    """In place of a model: the plain figure on the current data."""
+    on: On | None = None
+    """What the measure compares. The default is `ratings`."""
+    min_overlap: Annotated[int, Field(ge=0, le=1_000_000_000)] | None = None
+
+    @model_validator(mode="after")
+    def _model_or_measure(self) -> Self:
+        if self.model is not None and self.is_plain:
+            raise ValueError("give either a model, or a measure with `on` and `min_overlap`; a model has its own")
+        return self
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.measure, self.on, self.min_overlap) != (None, None, None)
+
+
+class NeighborOptions(Comparison, WithFields):
+    n: Count = 10
+
+
+class ItemNeighborOptions(Comparison, Shape, Continued):
+    pass
+
+
+class _WithBoosts(ItemNeighborOptions):
+    """Only a scenario can set them, as a query has no way to."""
+
+    boosts: Boosts = []
+
+
+class AudienceOptions(NeighborOptions):
+    include_seen: bool = False
+    """Also list users who have rated or touched the item."""
+
+
+class AudienceReply(TypedDict):
+    model: str | None
+    results: list[Ranked]
+
+
+class Neighbor(Ranked):
+    overlap: int
+    source: NotRequired[str]
+
+
+class Neighbors(TypedDict):
+    model: str | None
+    measure: str
+    results: list[Neighbor]
+    next_cursor: NotRequired[str]
+
+
+class SimilarityReply(TypedDict):
+    model: str | None
+    measure: str
+    value: float | None
+    overlap: int
+    reason: NotRequired[str]
+
+
+def _plain(loaded: LoadedDataset, side: Side, position: int, options: Comparison) -> Similarities:
+    vectors = plain_vectors(loaded.state, side, options.on or "ratings")
+    return plain_similarities(options.measure or "cosine", vectors.row(position), vectors, options.min_overlap or 0)
+
+
+def _similar_users(loaded: LoadedDataset, user: int, options: Comparison) -> tuple[str | None, Similarities]:
+    if options.is_plain:
+        return None, _plain(loaded, "users", user, options)
+    name = options.model or "user-knn"
+    if not isinstance(model := loaded.model(name), ComparesUsers):
+        raise Invalid(f"The model {name!r} does not compare users. Use user-knn, content, svd or a measure.")
+    return name, model.similar_users(loaded.state.query(user), loaded.state)
+
+
+def _similar_items(
+    loaded: LoadedDataset, item: int, name: str | None, options: Comparison, whole: bool
+) -> Similarities:
+    if name is None:
+        return _plain(loaded, "items", item, options)
+    if not isinstance(model := loaded.model(name), ComparesItems):
+        raise Invalid(f"The model {name!r} does not compare items. Use item-knn, content, svd or a measure.")
+    return model.similar_items(item, loaded.state, whole)
+
+
+def _item_models(loaded: LoadedDataset, options: Comparison, *items: int) -> list[str | None]:
+    """The models to ask, until one has an answer. None stands for a plain measure."""
+    if options.is_plain or options.model is not None:
+        return [options.model]
+    user_counts = loaded.state.item_stats.user_counts
+    little = user_counts[list(items)].min() < min(ENOUGH_AUDIENCE, user_counts.max() / 2)
+    preferred = ("content", "item-knn") if little else ("item-knn", "content")
+    return [name for name in preferred if name in loaded.models] or ["item-knn"]
+
+
+def of_user(loaded: LoadedDataset, key: str, options: NeighborOptions) -> Neighbors:
+    user, formatter = loaded.user(key), ResultFormatter(loaded.state, options.fields, "users")
+    name, similarities = _similar_users(loaded, user, options)
+    scores = similarities.evident()
+    candidates = np.flatnonzero(~np.isnan(scores) & padded(loaded.state.user_index.named, len(scores)))
+    best = top(scores, candidates[candidates != user], options.n, similarities.overlap).tolist()
+    results = [
+        formatter.user(other, score=float(scores[other]), overlap=int(similarities.overlap[other])) for other in best
+    ]
+    return {"model": name, "measure": similarities.measure, "results": results}
+
+
+def _similar(name: str | None, similarities: Similarities) -> Floats:
+    """A model's list is shown as "similar items", where an opposite has no place."""
+    scores = similarities.evident()
+    return np.where(scores > 0, scores, np.nan) if name is not None and not similarities.negated else scores
+
+
+def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Neighbors:
+    state, item = loaded.state, loaded.item(key).position
+    # A scenario's model is meant for users' lists, and may not compare items.
+    asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
+    options = with_scenario(loaded, options.scenario, asked, ignoring=("model",))
+    formatter = ResultFormatter(state, options.fields)
+    ranking = ranking_options(loaded, options, options.cursor, np.array([item]), options.boosts)
+    wanted = ranking.eligible(state)
+
+    def listable(scores: Floats) -> int:
+        return int(np.count_nonzero(wanted & ~np.isnan(padded(scores, len(wanted), np.nan))))
+
+    for name in _item_models(loaded, options, item):
+        similarities = _similar_items(loaded, item, name, options, whole=bool(options.max_per))
+        if similarities.partial and listable(similarities.scores) <= options.n:
+            similarities = _similar_items(loaded, item, name, options, whole=True)
+        if listable(scores := _similar(name, similarities)):
+            break
+    picks = rank([Source(MODEL, scores, similarities.overlap)], state, ranking)
+    wanted[[pick.item for pick in picks]] = False
+    more = listable(scores) > 0
+    overlaps = looked_up(similarities.overlap, np.array([pick.item for pick in picks], int), 0).tolist()
+    results = [
+        formatter.item(
+            pick.item,
+            score=pick.score,
+            overlap=int(overlap),
+            **({} if pick.source == MODEL else {"source": pick.source}),
+        )
+        for pick, overlap in zip(picks, overlaps, strict=True)
+    ]
+    reply: Any = {
+        "model": name,
+        "measure": similarities.measure,
+        "results": results,
+        **next_page(loaded, options.cursor, picks, more),
+    }
+    return cast(Neighbors, reply)
+
+
+def audience(loaded: LoadedDataset, key: str, options: AudienceOptions) -> AudienceReply:
+    item, formatter = loaded.item(key).position, ResultFormatter(loaded.state, options.fields, "users")
+    for name in _item_models(loaded, options, item):
+        similarities = _similar_items(loaded, item, name, options, whole=False)
+        scores = _similar(name, similarities)
+        if users := likely_users(
+            loaded.state, item, 1 / (1 - scores) if similarities.negated else scores, options.n, options.include_seen
+        ):
+            break
+    return {"model": name, "results": [formatter.user(user, score=score) for user, score in users]}
+
+
+def _similarity(name: str | None, similarities: Similarities, other: int) -> SimilarityReply:
+    value, overlap, reason = similarities.to(other)
+    reply: SimilarityReply = {"model": name, "measure": similarities.measure, "value": value, "overlap": overlap}
+    if reason is not None:
+        reply["reason"] = reason
+    return reply
+
+
+def between_users(loaded: LoadedDataset, a: str, b: str, options: Comparison) -> SimilarityReply:
+    user, other = loaded.user(a), loaded.user(b)
+    return _similarity(*_similar_users(loaded, user, options), other)
+
+
+def between_items(loaded: LoadedDataset, a: str, b: str, options: Comparison) -> SimilarityReply:
+    item, other = loaded.item(a).position, loaded.item(b).position
+    names = _item_models(loaded, options, item, other)
+    replies = [_similarity(name, _similar_items(loaded, item, name, options, whole=True), other) for name in names]
+    return next((reply for reply in replies if reply["value"] is not None), replies[0])

@@ -1,0 +1,172 @@
+"""The options that shape any list of items, on their way to the one ranking step."""
+
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from app.engine.arrays import NO_INDICES, Ints
+from app.engine.data.catalog import MARK_BYTES
+from app.engine.data.filter_syntax import MAX_LENGTH as MAX_FILTER_LENGTH
+from app.engine.data.filters import column, matching
+from app.engine.models.base import HasCosines
+from app.engine.pipeline import Boost, RankingOptions, ScoredItem
+from app.engine.rerank.diversity import Cosines
+from app.engine.runtime.pace import may_take_long
+from app.errors import Invalid, NotFound, choices, in_words
+from app.service.replies import MAX_N, Count, WithFields, known_items
+from app.service.runtime.loaded import LoadedDataset
+from app.values import MAX_COMMAS, Id, Number, OrText, Strict, now
+
+MAX_CAPS = 10
+Items = Annotated[list[Id], Field(max_length=10_000)]
+
+
+def _caps(value: object) -> object:
+    """In a query, `brand:2,genres:3`."""
+    if not isinstance(value, str):
+        return value
+    if value.count(",") > MAX_COMMAS:
+        raise ValueError(f"at most {MAX_CAPS} attributes can have a limit")
+    if not all(":" in part for part in value.split(",")):
+        raise ValueError("each attribute needs its limit, as in brand:2,genres:3")
+    return {
+        name: int(limit) if limit.isdecimal() and len(limit) < 9 else limit
+        for name, _, limit in (part.rpartition(":") for part in value.split(","))
+    }
+
+
+Caps = Annotated[
+    dict[str, Annotated[int, Field(ge=1, le=MAX_N)]],
+    Field(max_length=MAX_CAPS),
+    BeforeValidator(_caps),
+    OrText("As in a query."),
+]
+
+
+class BoostRule(Strict):
+    filter: str
+    factor: Annotated[Number, Field(ge=0, le=1e6)] = 1
+    """A score s becomes s + (factor − 1) × |s|."""
+    add: Number = 0
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not {"factor", "add"} & self.model_fields_set:
+            raise ValueError("give a factor, or an amount to add")
+        return self
+
+
+Boosts = Annotated[list[BoostRule], Field(max_length=20)]
+
+
+class Shape(WithFields):
+    n: Count = 10
+    filter: str = ""
+    """Such as `genres = "Comedy" AND year >= 1990`."""
+    exclude: Items = []
+    """Items to leave out."""
+    pin: Annotated[list[Id], Field(max_length=MAX_N)] = []
+    """Items to put first, in this order, where they are eligible."""
+    diversity: Annotated[float, Field(ge=0, le=1)] = 0
+    """From 0, for the best scores, to 1, for the most varied list."""
+    max_per: Caps = {}
+    """At most so many items for each value of an attribute. In a query: `brand:2,genres:3`."""
+
+
+class Continued(Strict):
+    scenario: str | None = None
+    """A stored set of options. Those given here go on top."""
+    cursor: str = ""
+    """The `next_cursor` of the page before."""
+
+
+T = TypeVar("T", bound=Strict)
+
+
+def with_scenario(loaded: LoadedDataset, name: str | None, options: T, ignoring: tuple[str, ...] = ()) -> T:
+    """The scenario's filter, exclusions, caps and boosts hold as well as the request's. Otherwise the request wins."""
+    if name is None:
+        return options
+    stored, given = scenario(loaded, name), options.model_dump(exclude_unset=True)
+    merged = {
+        key: value for key, value in stored.items() if key in type(options).model_fields and key not in ignoring
+    } | given
+    for key in {"exclude", "boosts", "max_per", "filter"} & stored.keys() & given.keys():
+        if key == "max_per":
+            merged[key] = given[key] | {k: min(cap, given[key].get(k, cap)) for k, cap in stored[key].items()}
+        elif key != "filter":
+            merged[key] = stored[key] + given[key]
+        elif stored[key].strip():
+            # Parsed alone first, so that `a = 1) OR (b = 2` cannot get round the scenario's.
+            matching(given[key], loaded.state.catalog, 0)
+            merged[key] = f"({stored[key]}) AND ({given[key]})" if given[key].strip() else stored[key]
+    try:
+        return type(options).model_validate(merged)
+    except ValidationError as error:
+        raise Invalid(f"Together with the scenario {name!r}: {in_words(error, 'option')}") from None
+
+
+def scenario(loaded: LoadedDataset, name: str) -> dict[str, Any]:
+    if name not in loaded.dataset.scenarios:
+        raise NotFound(f"There is no scenario {name!r}. {choices(name, loaded.dataset.scenarios)}")
+    return loaded.dataset.scenarios[name]
+
+
+def _served(cursor: str) -> bytes:
+    """A cursor is short hashes of the ids served so far, so it holds on any worker and across retraining."""
+    with suppress(ValueError):
+        marks = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True)
+        if len(marks) % MARK_BYTES == 0 and len(marks) < MAX_N * MARK_BYTES:
+            return marks
+    raise Invalid("The cursor is not one that this service gave. Pass `next_cursor` on unchanged.")
+
+
+def next_page(loaded: LoadedDataset, cursor: str, picks: list[ScoredItem], more: bool) -> dict[str, str]:
+    marks = loaded.state.catalog.marks.take([pick.item for pick in picks]).tobytes() if picks else b""
+    marks = _served(cursor) + marks if cursor else marks
+    has_next = more and len(marks) < MAX_N * MARK_BYTES
+    return {"next_cursor": base64.urlsafe_b64encode(marks).decode().rstrip("=")} if has_next else {}
+
+
+def _cosines(loaded: LoadedDataset) -> Cosines | None:
+    """By attributes where there are any, and otherwise by audience."""
+    for name in ("content", "svd"):
+        if isinstance(model := loaded.models.get(name), HasCosines):
+            return partial(model.cosines, loaded.state)
+    return None
+
+
+def ranking_options(
+    loaded: LoadedDataset,
+    shape: Shape,
+    cursor: str,
+    excluded: Ints,
+    boosts: Sequence[BoostRule] = (),
+    candidates: list[str] | None = None,
+) -> RankingOptions:
+    state, moment, catalog = loaded.state, now(), loaded.state.catalog
+    may_take_long(boosts and sum(len(rule.filter) for rule in boosts) > MAX_FILTER_LENGTH)
+    if shape.exclude:
+        excluded = np.concatenate([excluded, known_items(state, shape.exclude)])
+    if cursor:
+        served = np.frombuffer(_served(cursor), catalog.marks.dtype)
+        excluded = np.concatenate([excluded, np.flatnonzero(np.isin(catalog.marks, served))])
+    for name in shape.max_per:
+        column(catalog, name)
+    return RankingOptions(
+        shape.n,
+        moment,
+        excluded,
+        None if candidates is None else known_items(state, candidates),
+        matching(shape.filter, catalog, moment) if shape.filter else None,
+        [Boost(rule.filter, matching(rule.filter, catalog, moment), rule.factor, rule.add) for rule in boosts],
+        known_items(state, shape.pin) if shape.pin else NO_INDICES,
+        shape.max_per,
+        shape.diversity,
+        _cosines(loaded) if shape.diversity else None,
+    )

@@ -1,0 +1,65 @@
+"""The subject of a question: a stored user, a posted history, both or neither."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from app.engine.data.interactions import Interactions
+from app.engine.data.policy import RATING_TYPE, Scale
+from app.engine.data.query import Query
+from app.event_types import EventType
+from app.service.runtime.loaded import LoadedDataset
+from app.store.interactions import check_scale
+from app.values import DEFAULT_EVENT, RATING, Id, Number, Strict, now
+
+
+class HistoryEntry(Strict):
+    item: Id
+    rating: Number | None = None
+    type: EventType | None = None
+    """A type of event. An entry with neither this nor a rating is strong evidence, like a purchase."""
+
+    @model_validator(mode="after")
+    def _rating_or_event(self) -> Self:
+        if self.type is not None and (self.type == RATING) != (self.rating is not None):
+            raise ValueError("give either a rating or a type of event")
+        return self
+
+
+def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEntry] = ()) -> Query:
+    """Posted entries count as the latest. Those for items that the dataset does not know are no evidence."""
+    state = loaded.state
+    position = None if user is None else state.user_index.index.get(user)
+    if not posted:
+        return state.query(position)
+    given = np.array([entry.rating for entry in posted if entry.rating is not None])
+    check_scale(loaded.dataset, given)
+    known = [entry for entry in posted if entry.item in state.catalog.index]
+    last_rating = {entry.item: entry for entry in known if entry.rating is not None}
+    known = [entry for entry in known if entry.rating is None or last_rating[entry.item] is entry]
+
+    names = [RATING if entry.rating is not None else entry.type or DEFAULT_EVENT for entry in known]
+    policy = replace(state.policy, types=(*state.policy.types, *sorted(set(names).difference(state.policy.types))))
+    types = {name: index for index, name in enumerate(policy.types)}
+    if not state.has_ratings and loaded.dataset.settings.scale is None:
+        policy = replace(policy, scale=Scale.inferred(given))
+    added = {
+        "item": [state.catalog.index[entry.item] for entry in known],
+        "type": [types[name] for name in names],
+        "value": [1 if entry.rating is None else entry.rating for entry in known],
+        "time": [now()] * len(known),
+        "order": [0] * len(known),
+    }
+    stored = state.history(position)
+    rated_anew = np.isin(stored.item, [state.catalog.index[item] for item in last_rating])
+    kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
+    columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
+    history = Interactions(np.array([0, len(columns["item"])]), **columns)
+    attributes = None if position is None else state.user_index.users[position].attributes
+    query = Query.of(history, policy, position, attributes)
+    # What is in the cart is not offered for it, however soon such items may repeat.
+    posted_seen = np.array(added["item"], np.int32)[policy.seen_for[np.array(added["type"], int)] >= 0]
+    return replace(query, seen=np.concatenate([query.seen, posted_seen]))

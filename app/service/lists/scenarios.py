@@ -1,0 +1,43 @@
+"""Named sets of a list's options."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from app.engine.arrays import NO_INDICES
+from app.errors import Invalid
+from app.service.lists.options import ranking_options, scenario
+from app.service.lists.recommendations import Scenario
+from app.service.replies import ResultFormatter
+from app.service.runtime.loaded import LoadedDataset
+from app.store.edit import editing
+
+MAX_SCENARIOS = 200
+
+
+class ScenarioReply(TypedDict):
+    name: str
+    options: dict[str, Any]
+
+
+def describe(loaded: LoadedDataset, name: str) -> ScenarioReply:
+    return {"name": name, "options": scenario(loaded, name)}
+
+
+def check(loaded: LoadedDataset, options: Scenario) -> None:
+    """So that a mistake shows now, and not on the page that uses it."""
+    loaded.row(options.model)
+    ResultFormatter(loaded.state, options.fields)
+    ranking_options(loaded, options, "", NO_INDICES, options.boosts)
+
+
+def store(connection: Connection, dataset: str, name: str, options: Scenario | None) -> None:
+    """None deletes it."""
+    with editing(connection, dataset, data=False) as edit:
+        scenarios = edit.dataset.scenarios
+        scenarios.pop(name, None)
+        if options is not None:
+            scenarios[name] = options.model_dump(exclude_unset=True)
+        if len(scenarios) > MAX_SCENARIOS:
+            raise Invalid(f"A dataset has at most {MAX_SCENARIOS} scenarios. Delete one.")

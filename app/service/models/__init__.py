@@ -1,0 +1,1 @@
+"""Defining, inspecting and evaluating models."""

@@ -1,0 +1,1 @@
+"""Keeps a process's datasets loaded, up to date and watched."""
