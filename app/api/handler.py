@@ -30,13 +30,17 @@ from app.values import Name, Strict
 F = TypeVar("F", bound=Callable[..., Any])
 
 PARSED_ON_LOOP_BYTES = 64 * 1024
-_OFTEN_QUICK: set[Callable[..., Any]] = set()
+_QUICKNESS: dict[Callable[..., Any], Callable[..., bool]] = {}
 
 
-def often_quick(endpoint: F) -> F:
-    """It is tried on the event loop, and begun again on a thread at any step that `may_take_long`."""
-    _OFTEN_QUICK.add(endpoint)
-    return endpoint
+def on_loop_if(is_quick: Callable[..., bool]) -> Callable[[F], F]:
+    """The route's function runs on the event loop if `is_quick` says so of its arguments, and otherwise on a thread."""
+
+    def decorate(endpoint: F) -> F:
+        _QUICKNESS[endpoint] = is_quick
+        return endpoint
+
+    return decorate
 
 
 class Handler:
@@ -101,8 +105,10 @@ class Handler:
         call = partial(self._endpoint, **{name: given[name] for name in self._wanted})
         if self._is_coroutine:
             reply = await call()
+        elif (is_quick := _QUICKNESS.get(self._endpoint)) and is_quick(**call.keywords):
+            reply = await load.on_loop(call)
         else:
-            reply = (self._endpoint in _OFTEN_QUICK and await load.on_loop(call)) or await load.on_thread(call)
+            reply = await load.on_thread(call)
         if isinstance(reply, Response):
             return reply
         if reply is None:

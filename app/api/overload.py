@@ -14,7 +14,6 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
-from app.engine.runtime.pace import if_quick
 from app.errors import TryLater
 from app.service.access.keys import Caller, UserToken
 from app.settings import Settings
@@ -42,8 +41,8 @@ class Load:
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
 
-    async def on_loop(self, work: Callable[[], T]) -> T | None:
-        """None if it needs a thread. Requests that arrive together wait for each other, in one turn of the loop."""
+    async def on_loop(self, work: Callable[[], T]) -> T:
+        """Requests that arrive together wait for each other, in one turn of the loop."""
         # So that those requests take each step together, which keeps its code in the processor's caches.
         await asyncio.sleep(0)
         if self._turn_began is None:
@@ -51,7 +50,7 @@ class Load:
             asyncio.get_running_loop().call_soon(self._end_turn)
         if time.monotonic() > self._turn_began + self._settings.max_queue_seconds:
             raise _overloaded()
-        answer = if_quick(work)
+        answer = work()
         await asyncio.sleep(0)
         return answer
 

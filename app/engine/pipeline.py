@@ -1,34 +1,30 @@
-"""The one ranking step. Every list of items is made here, so whatever keeps an item out holds for all of them."""
+"""From a query to a ranked list. Every list of items is made here, so whatever keeps an item out holds for all.
+
+A model's scorer retrieves and ranks candidates among the eligible items. They are then re-ranked by pins, boosts, caps
+and diversity. If the list is still short, the next source is asked.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
-from typing import Any, NamedTuple
+from itertools import groupby, islice, repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, best_eligible, padded, top
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.reasons import EXPLAINED_AT_ONCE, Explanation, single
+from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
-from app.engine.runtime.pace import may_take_long
+from app.engine.scoring import ExhaustiveScorer, Scorer
 
-# The sources of a list.
+# The names of a list's sources.
 MODEL, POPULAR, PINNED = "model", "popular", "pinned"
 # A varied list is chosen from this many times its length of the best items.
 POOL_FACTOR, MIN_POOL, MAX_POOL = 5, 100, 1500
-
-
-class Boost(NamedTuple):
-    name: str
-    items: Mask
-    factor: float
-    add: float
-
-    def of(self, scores: Floats, items: Any) -> Floats:
-        return np.asarray(self.items[items] * ((self.factor - 1) * np.abs(scores) + self.add))
+QUERIES_AT_ONCE = 2048
 
 
 @dataclass
@@ -37,14 +33,17 @@ class RankingOptions:
     now: int
     excluded: Ints = field(default_factory=lambda: NO_INDICES)
     candidates: Ints | None = None
+    # The items that pass the request's filter.
     allowed: Mask | None = None
     boosts: Sequence[Boost] = ()
     pinned: Ints = field(default_factory=lambda: NO_INDICES)
     caps: Mapping[str, int] = field(default_factory=dict)
     diversity: float = 0
     cosines: Cosines | None = None
+    exclude_seen: bool = False
 
     def eligible(self, state: DatasetState) -> Mask:
+        """The items that may be listed, whoever asks. The caller may change the array."""
         eligible = state.available(self.now)
         if self.allowed is not None:
             eligible &= self.allowed
@@ -55,13 +54,8 @@ class RankingOptions:
 
 
 class Source(NamedTuple):
-    """Scores by item, NaN where there is no evidence. They may stop short of the newest items."""
-
     name: str
-    scores: Floats
-    ties: Floats | None = None
-    # Items that score under this are passed over.
-    floor: float = -np.inf
+    scorer: Scorer
 
 
 @dataclass(slots=True)
@@ -70,97 +64,115 @@ class ScoredItem:
     score: float
     source: str
     unboosted: float
+    scorer: Scorer | None = field(default=None, compare=False, repr=False)
 
 
-class Ranking(list[ScoredItem]):
-    # Whether there is a next page.
-    more = False
+class RankedList(list[ScoredItem]):
+    # Whether eligible items are left for a next page.
+    has_more = False
+
+    def explanations(self, boosts: Sequence[Boost] = ()) -> Iterator[Explanation]:
+        """For each item, terms that add up to its score."""
+        for scorer, run in groupby(self, lambda entry: entry.scorer):
+            while entries := list(islice(run, EXPLAINED_AT_ONCE)):
+                if scorer is None:
+                    yield from ([single("boost", entry.score, PINNED)] for entry in entries)
+                    continue
+                for entry, own in zip(entries, scorer.explain(np.array([e.item for e in entries])), strict=True):
+                    added = (float(boost.of(np.array(entry.unboosted), entry.item)) for boost in boosts)
+                    yield [*own, *(single("boost", amount, b.name) for b, amount in zip(boosts, added, strict=True))]
 
 
-def rank(sources: Iterable[Source], state: DatasetState, ranking: RankingOptions) -> Ranking:
-    """Pinned items, then the best eligible items of each source in turn. Sources that are not needed are not run."""
-    eligible, picks = ranking.eligible(state), Ranking()
-    remaining, caps = eligible.copy() if ranking.caps else eligible, Caps(ranking.caps, state.catalog, eligible)
+def recommend(model: Model | None, query: Query, state: DatasetState, options: RankingOptions) -> RankedList:
+    """With no model, popularity answers."""
+    scorer = model.scorer(query, state) if model else None
+    return _list_for(model, scorer, query, state, options, options.eligible(state))
+
+
+def recommend_many(
+    model: Model | None, queries: Iterable[Query], state: DatasetState, options: RankingOptions
+) -> Iterator[RankedList]:
+    """The lists that `recommend` gives, with the work that they share done once."""
+    eligible, remaining = options.eligible(state), iter(queries)
+    while batch := list(islice(remaining, QUERIES_AT_ONCE)):
+        for query, scorer in zip(batch, model.scorers(batch, state) if model else repeat(None), strict=False):
+            yield _list_for(model, scorer, query, state, options, eligible.copy())
+
+
+def _list_for(
+    model: Model | None,
+    scorer: Scorer | None,
+    query: Query,
+    state: DatasetState,
+    options: RankingOptions,
+    eligible: Mask,
+) -> RankedList:
+    def sources() -> Iterator[Source]:
+        """The model's items, then its fallbacks', then popular ones, and last those that it advises against."""
+        if scorer:
+            yield Source(MODEL, scorer)
+        for fallback in model.fallbacks if model else ():
+            if other := fallback.scorer(query, state):
+                yield Source(MODEL, other)
+        popularity = state.popularity
+        if len(against := scorer.disfavored() if scorer else NO_INDICES):
+            (popularity := popularity.copy())[against] = np.nan
+        yield Source(POPULAR, ExhaustiveScorer(popularity, lambda items: _as_popular(popularity[items])))
+        if scorer and len(against):
+            (scores := np.full(len(eligible), np.nan))[against] = scorer.score(against)
+            yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
+
+    if options.exclude_seen:
+        eligible.put(query.seen, False)
+    return rank(sources(), state, options, eligible)
+
+
+def _as_popular(scores: Floats) -> list[Explanation]:
+    return [[single("popularity", score)] for score in scores.tolist()]
+
+
+def rank(
+    sources: Iterable[Source], state: DatasetState, options: RankingOptions, eligible: Mask | None = None
+) -> RankedList:
+    """Pinned items, then the best eligible items of each source in turn. A source that is not needed is not run."""
+    eligible, ranked = options.eligible(state) if eligible is None else eligible, RankedList()
+    # A full cap makes items ineligible for this page only.
+    remaining, caps = eligible.copy() if options.caps else eligible, Caps(options.caps, state.catalog, eligible)
     # A pin counts towards a cap, but no cap keeps it out.
-    for place, item in enumerate(dict.fromkeys(ranking.pinned.tolist())):
-        if remaining[item] and len(picks) < ranking.n:
-            picks.append(ScoredItem(item, float(len(ranking.pinned) - place), PINNED, 0))
+    for place, item in enumerate(dict.fromkeys(options.pinned.tolist())):
+        if remaining[item] and len(ranked) < options.n:
+            ranked.append(ScoredItem(item, float(len(options.pinned) - place), PINNED, 0))
             caps.take(item)
-    for name, given, ties, floor in sources:
-        scores = given = given[: len(eligible)]
-        if (ranking.boosts or ranking.diversity or ranking.caps) and floor > -np.inf:
-            scores, floor = np.where(given < floor, np.nan, given), -np.inf
-        for boost in ranking.boosts:
-            scores = scores + boost.of(given, slice(len(given)))
-        count = ranking.n - len(picks)
-        if ranking.diversity or ranking.caps:
-            best = _varied(Source(name, scores, ties), count, [pick.item for pick in picks], eligible, caps, ranking)
+    for name, scorer in sources if len(ranked) < options.n else ():
+        if options.diversity or options.caps:
+            ranked += _varied(Source(name, scorer), ranked, eligible, caps, options)
         else:
-            best = best_eligible(scores, eligible, floor, count, ties)
-            eligible.put(best, False)
-        values = scores.take(best).tolist()
-        unboosted = given[best].tolist() if ranking.boosts else values
-        picks += map(ScoredItem, best.tolist(), values, repeat(name), unboosted)
-        if len(picks) == ranking.n:
+            (items, scores), unboosted = retrieve_boosted(scorer, options.n - len(ranked), eligible, options.boosts)
+            ranked += map(ScoredItem, items.tolist(), scores.tolist(), repeat(name), unboosted.tolist(), repeat(scorer))
+            eligible.put(items, False)
+        if len(ranked) == options.n:
             break
-    if ranking.caps:
-        remaining[[pick.item for pick in picks]] = False
-    picks.more = bool(np.count_nonzero(remaining))
-    return picks
+    if options.caps:
+        remaining[[entry.item for entry in ranked]] = False
+    ranked.has_more = bool(remaining.any())
+    return ranked
 
 
 def _varied(
-    source: Source, count: int, earlier: list[int], eligible: Mask, caps: Caps, ranking: RankingOptions
-) -> Ints:
-    """Variety decides which items are listed. Their order is still that of their scores."""
-    may_take_long()
-    scores, ties = source.scores, source.ties
+    source: Source, earlier: RankedList, eligible: Mask, caps: Caps, options: RankingOptions
+) -> list[ScoredItem]:
+    """Diversity and caps decide which items are listed. Their order is still that of their scores."""
+    count = options.n - len(earlier)
     size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
-    chosen: list[int] = []
-    while len(chosen) < count and len(
-        pool := top(scores, np.flatnonzero(eligible[: len(scores)] & ~np.isnan(scores)), size, ties)
-    ):
-        chosen += choose(
-            pool, scores, count - len(chosen), earlier + chosen, eligible, caps, ranking.diversity, ranking.cosines
+    chosen: list[ScoredItem] = []
+    while len(chosen) < count:
+        pool, unboosted = retrieve_boosted(source.scorer, size, eligible, options.boosts)
+        if not len(pool.items):
+            break
+        listed = [entry.item for entry in (*earlier, *chosen)]
+        places = choose(pool, count - len(chosen), listed, eligible, caps, options.diversity, options.cosines)
+        chosen += (
+            ScoredItem(int(pool.items[k]), float(pool.scores[k]), source.name, float(unboosted[k]), source.scorer)
+            for k in sorted(places)
         )
-    return top(scores, np.array(sorted(chosen), int), count, ties)
-
-
-def recommend(model: Model | None, query: Query, state: DatasetState, ranking: RankingOptions) -> Ranking:
-    """The model's items, then popular ones that it knows nothing about, and last those that it advises against."""
-
-    def sources() -> Iterator[Source]:
-        may_take_long(model and not model.is_quick(query, state))
-        scores = None if model is None else model.score(query, state)
-        if model is None or scores is None:
-            yield Source(POPULAR, state.popularity)
-            return
-        yield Source(MODEL, scores, floor=model.against_below)
-        against = scores < model.against_below
-        yield Source(POPULAR, np.where(padded(against, len(state.catalog)), np.nan, state.popularity))
-        yield Source(MODEL, scores)
-
-    return rank(sources(), state, ranking)
-
-
-def explanations(
-    model: Model | None, query: Query, state: DatasetState, ranking: RankingOptions, picks: list[ScoredItem]
-) -> Iterator[Explanation]:
-    may_take_long()
-    scored = np.array([pick.item for pick in picks if pick.source == MODEL])
-    parts = (scored[start : start + EXPLAINED_AT_ONCE] for start in range(0, len(scored), EXPLAINED_AT_ONCE))
-    by_model = (explanation for part in parts if model for explanation in model.explain(query, state, part))
-
-    def explained(pick: ScoredItem) -> Explanation:
-        if pick.source == PINNED:
-            return [single("boost", pick.score, PINNED)]
-        own = next(by_model) if pick.source == MODEL else [single("popularity", pick.unboosted)]
-        return [
-            *own,
-            *(
-                single("boost", float(boost.of(np.array(pick.unboosted), pick.item)), boost.name)
-                for boost in ranking.boosts
-            ),
-        ]
-
-    return map(explained, picks)
+    return sorted(chosen, key=lambda entry: -entry.score)

@@ -49,7 +49,8 @@ def _by_model(model: Model, query: Query, state: DatasetState, items: Ints, expl
     known, scores, ratings = known[answered], np.where(np.isnan(scores), 0, scores)[answered], ratings[answered]
     explanations: list[Explanation] = [[]] * len(known)
     if explain and len(known):
-        explanations = (model.explain_ratings if rated else model.explain)(query, state, known)
+        scorer = None if rated else model.scorer(query, state)
+        explanations = scorer.explain(known) if scorer else model.explain_ratings(query, state, known)
     return {
         item: Prediction(score, rating if rated else None, True, explanation)
         for item, score, rating, explanation in zip(

@@ -8,7 +8,7 @@ from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy, Scale
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext
-from app.engine.pipeline import RankingOptions, explanations, recommend
+from app.engine.pipeline import RankingOptions, recommend
 from app.engine.registry import BUILT_IN
 from app.values import RATING, now
 
@@ -30,5 +30,4 @@ def compile_kernels() -> None:
     for definition in BUILT_IN.values():
         algorithm, params = definition.resolve()
         model = algorithm(params, algorithm.fit(params, state, FitContext(hurried=True)))
-        picks = recommend(model, state.query(0), state, ranking)
-        list(explanations(model, state.query(0), state, ranking, picks))
+        list(recommend(model, state.query(0), state, ranking).explanations())

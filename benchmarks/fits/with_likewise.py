@@ -23,13 +23,12 @@ from measuring import (
 )
 
 from app.artifacts.files import Files
-from app.engine.bulk import recommend_for_all
 from app.engine.data.catalog import Catalog, Item, User, UserIndex
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy, Scale
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext
-from app.engine.pipeline import RankingOptions
+from app.engine.pipeline import RankingOptions, recommend_many
 from app.engine.predict import predict
 from app.engine.registry import Definition
 from app.values import UNDATED, now
@@ -77,7 +76,12 @@ def als(data: Any) -> dict[str, float]:
 
     def lists(users: int) -> int:
         return sum(
-            map(len, recommend_for_all(model, state, range(users), RankingOptions(10, now()), include_seen=False))
+            map(
+                len,
+                recommend_many(
+                    model, map(state.query, range(users)), state, RankingOptions(10, now(), exclude_seen=True)
+                ),
+            )
         )
 
     lists(100)

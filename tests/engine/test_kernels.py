@@ -5,15 +5,12 @@ import pytest
 
 from app.engine import kernels
 from app.engine.arrays import best_of_rows, top
-from app.engine.bulk import recommend_for_all
 from app.engine.data.evidence import Evidence
 from app.engine.data.policy import EventRule, Policy, Scale
 from app.engine.data.query import Query
 from app.engine.kernels.evidence import merge_rows
-from app.engine.pipeline import RankingOptions
 from app.engine.similarity.nearest import COMPILED_MEASURES
-from app.values import now
-from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix, two_tastes
+from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix
 
 
 @pytest.fixture
@@ -54,7 +51,7 @@ def test_evidence(both_ways):
 def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm, params, uniform):
     ratings = np.round(random_ratings(1, 40, 25, 0.25)) - 1
     state = state_of_matrix(ratings * 0 + 3 if uniform else ratings)
-    subjects = [state.query(None), *map(state.query, range(10)), Query(state.query(3).evidence)]
+    subjects = [state.query(None), *map(state.query, range(10)), Query.of(state.history(3), state.policy)]
 
     def answers():
         model = fitted(state, algorithm, measure=measure, **params)
@@ -74,15 +71,3 @@ def test_the_best_of_many_scores(n):
     eligible = random.random(700) < 0.7
     for row, items in zip(scores, best_of_rows(scores, eligible, 0.0, n)[0], strict=True):
         assert items[items >= 0].tolist() == top(row, np.flatnonzero(eligible & (row >= 0)), n).tolist()
-
-
-@pytest.mark.parametrize("algorithm", ["als", "blend"])
-def test_everyones_lists(both_ways, algorithm):
-    state = two_tastes("mixed")
-    model, ranking = fitted(state, algorithm), RankingOptions(4, now(), excluded=np.array([2]))
-    plain, compiled = both_ways(
-        lambda: list(recommend_for_all(type(model)(model.params, model.fitted), state, range(60), ranking, False))
-    )
-    for expected, picks in zip(plain, compiled, strict=True):
-        assert [(pick.item, pick.source) for pick in picks] == [(pick.item, pick.source) for pick in expected]
-        assert [pick.score for pick in picks] == pytest.approx([pick.score for pick in expected], abs=1e-4)

@@ -1,6 +1,5 @@
-from dataclasses import astuple
-
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,7 +7,9 @@ from app.engine.data.catalog import Catalog, Item, UserIndex
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy, Scale
 from app.engine.data.state import DatasetState
-from app.engine.pipeline import RankingOptions, Source, rank
+from app.engine.pipeline import RankingOptions, Source, rank, recommend, recommend_many
+from app.engine.scoring import ExhaustiveScorer
+from tests.support.states import fitted, two_tastes
 
 SIZE, NOW = 12, 100
 scores = st.lists(st.sampled_from([np.nan, -1.0, 0.0, 0.5, 2.0]), min_size=SIZE - 3, max_size=SIZE)
@@ -24,7 +25,7 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
     items = [Item(k, str(k), {}, *state) for k, state in enumerate(states)]
     ranking = RankingOptions(n, NOW, np.array(excluded, int), None if candidates is None else np.array(candidates, int))
     state = DatasetState.of(Catalog().updated(items, {}), UserIndex(), Policy(Scale(1, 5)), Interactions.empty())
-    picks = rank([Source(str(k), np.array(s)) for k, s in enumerate(sources)], state, ranking)
+    picks = rank([Source(str(k), ExhaustiveScorer(np.array(s))) for k, s in enumerate(sources)], state, ranking)
 
     eligible = [
         item.position
@@ -38,4 +39,15 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
         scored = [item for item in eligible if item < len(source) and not np.isnan(source[item])]
         for item in sorted(scored, key=lambda item: (-source[item], item)):
             expected.setdefault(item, (item, source[item], str(name), source[item]))
-    assert list(map(astuple, picks)) == list(expected.values())[:n]
+    assert [(pick.item, pick.score, pick.source, pick.unboosted) for pick in picks] == list(expected.values())[:n]
+
+
+@pytest.mark.parametrize("algorithm", ["als", "blend"])
+def test_many_lists_at_once_are_those_that_each_query_gets_alone(algorithm):
+    state = two_tastes("mixed", users=140)
+    model, options = fitted(state, algorithm), RankingOptions(4, NOW, excluded=np.array([2]), exclude_seen=True)
+    queries = [state.query(user) for user in (None, *range(140))]
+    for query, picks in zip(queries, recommend_many(model, queries, state, options), strict=True):
+        expected = recommend(model, query, state, options)
+        assert [(pick.item, pick.source) for pick in picks] == [(pick.item, pick.source) for pick in expected]
+        assert [pick.score for pick in picks] == pytest.approx([pick.score for pick in expected], abs=1e-4)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.handler import often_quick
+from app.api.handler import on_loop_if
 from app.api.outputs import json_response
 from app.api.routing import FOR_TOKENS, TheDataset, router
 from app.service.lists import neighbors, predictions, profiles, recommendations, sets
@@ -26,14 +26,14 @@ routes = router("Questions", changing="read", demo=True)
 
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
-@often_quick
+@on_loop_if(lambda loaded, user, query: recommendations.is_quick(loaded, user, query))
 def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
     return recommendations.for_user(loaded, user, query)
 
 
 @routes.post("/recommendations", **FOR_TOKENS)
-@often_quick
+@on_loop_if(lambda loaded, body: recommendations.is_quick(loaded, body.user, body))
 def recommend(loaded: TheDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(loaded, body)

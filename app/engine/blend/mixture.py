@@ -14,7 +14,6 @@ from app.engine.blend.weights import Weights, squash
 from app.engine.data.evidence import Evidence
 from app.engine.data.state import DatasetState
 from app.engine.reasons import Explanation, Terms, single
-from app.engine.runtime.pace import may_take_long
 from app.engine.solvers.least_squares import in_cache_lines
 
 NO_LIKING = np.zeros(0, np.float32)
@@ -76,7 +75,6 @@ class Mixture:
 
     @cached_property
     def _kernel(self) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        may_take_long()
         from app.engine.kernels.mixture import scorer
 
         signals, weights, als, item_weights = self.signals, self.weights, self.signals.als, self.signals.stacked

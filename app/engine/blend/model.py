@@ -23,7 +23,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.evaluation.splits import is_dated
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
-from app.engine.models.base import Model, is_modest, scores_of
+from app.engine.models.base import ExhaustiveModel, scores_of
 from app.engine.models.content import Content
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
@@ -52,7 +52,7 @@ class BlendParams(Params):
         )
 
 
-class Blend(Model):
+class Blend(ExhaustiveModel):
     algorithm = "blend"
     Parameters = BlendParams
     against_below = 0.0
@@ -141,7 +141,7 @@ class Blend(Model):
     def _scored(self, query: Query, state: DatasetState) -> tuple[Floats | None, dict[int, float]]:
         """The scores, and for each fresh item what its content score was multiplied by."""
         if stand_in := self._stand_in(query):
-            scores = stand_in.score(query, state)
+            scores = stand_in.score_all(query, state)
             return None if scores is None else np.where(scores != 0, scores, np.nan), {}
         if not len(history := query.evidence.within(self.signals.size)):
             return None, {}
@@ -159,8 +159,11 @@ class Blend(Model):
         if self.content is None or evidence.within(self.signals.size) is evidence or self._stand_in(query):
             return None
         newer = evidence.item >= self.signals.size
-        part, sizes = Query(evidence.where(newer)), np.abs(evidence.strength)
-        if (matches := self.content.score(part, state)) is None:
+        part, sizes = (
+            Query.of(query.events.where(query.events.item >= self.signals.size), query.policy),
+            np.abs(evidence.strength),
+        )
+        if (matches := self.content.score_all(part, state)) is None:
             return None
         return (
             part,
@@ -168,10 +171,10 @@ class Blend(Model):
             float(2 * sizes[newer].sum() / sizes.sum() * np.nanmax(np.append(scores, 1))),
         )
 
-    def is_quick(self, query: Query, state: DatasetState) -> bool:
-        return is_modest(query, state)
+    def is_quick(self, state: DatasetState) -> bool:
+        return True
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         scores = self._scored(query, state)[0]
         if scores is None or (newer := self._through_newer_items(query, state, scores)) is None:
             return scores
@@ -206,7 +209,7 @@ class Blend(Model):
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         sums = [sum(terms.amounts.sum() for terms in each) for each in self.explain_ratings(query, state, items)]
         predicted = padded(np.array(sums, np.float64), len(items), np.nan).clip(*state.policy.scale)
-        return scores_of(self.score(query, state), items), predicted
+        return scores_of(self.score_all(query, state), items), predicted
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         if self.ratings is None:

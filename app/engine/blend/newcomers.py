@@ -18,7 +18,7 @@ def with_fresh_items(
     """The scores, and for each item that this has raised, its new score over its content score."""
     if not len(state.fresh_items) and len(scores) == len(state.catalog):
         return scores, {}
-    if (matches := content.score(query, state)) is None:
+    if (matches := content.score_all(query, state)) is None:
         return scores, {}
     fresh = np.arange(len(matches)) >= len(scores)
     fresh[state.fresh_items] = True

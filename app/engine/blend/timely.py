@@ -26,8 +26,8 @@ class Timely:
         )
         return np.asarray(TREND * np.log1p(trend + credit))
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
-        if (matches := self._content.score(query, state)) is None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
+        if (matches := self._content.score_all(query, state)) is None:
             return None
         scores = TASTE * np.nan_to_num(matches) + self._standing(state)
         if len(history := query.evidence.within(self._mixture.signals.size)):

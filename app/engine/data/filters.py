@@ -13,7 +13,6 @@ from app.engine.arrays import Floats, Mask
 from app.engine.data.catalog import Catalog
 from app.engine.data.filter_syntax import parse, unquoted
 from app.engine.runtime.cache import DERIVED
-from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid, choices
 from app.values import as_duration, as_time
 
@@ -94,8 +93,6 @@ def _size(values: Column) -> int:
 
 def matching(text: str, catalog: Catalog, now: int) -> Mask:
     """A blank filter lets everything through. A comparison with a missing value fails, so its opposite holds."""
-
-    may_take_long(len(text) * len(catalog) > 20_000_000)
 
     return np.asarray(_evaluate(parse(text), catalog, now)) if text.strip() else np.ones(len(catalog), bool)
 

@@ -1,11 +1,12 @@
-"""Whom a question is about. A stored user, a new user, a guest and a basket are all subjects."""
+"""What a list or a prediction is asked for. A stored user, a new user, a guest and a cart are all queries."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Ints
+from app.engine.arrays import Ints
 from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
@@ -14,30 +15,44 @@ from app.values import Attributes, now
 
 @dataclass
 class Query:
-    evidence: Evidence
-    seen: Ints = field(default_factory=lambda: NO_INDICES)
+    # One user's ratings and events, oldest first, with every repeat and its time.
+    events: Interactions
+    policy: Policy
+    time: int
+    # The user's position, or None for a guest.
     user: int | None = None
     attributes: Attributes = field(default_factory=dict)
+    # How many of the last events came with the request, as a cart does.
+    posted: int = 0
 
     @classmethod
     def of(
         cls,
-        history: Interactions,
+        events: Interactions,
         policy: Policy,
         user: int | None = None,
         attributes: Attributes | None = None,
         moment: int | None = None,
     ) -> Self:
-        return cls(Evidence.of(history, policy), _seen(history, policy, moment), user, attributes or {})
+        return cls(events, policy, now() if moment is None else moment, user, attributes or {})
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The events as one strength for each item."""
+        return Evidence.of(self.events, self.policy)
 
-def _seen(history: Interactions, policy: Policy, moment: int | None) -> Ints:
-    if not policy.has_repeats:
-        return history.item if policy.all_mark_seen else history.item[policy.seen_for[history.type] > 0]
-    spans, weights = policy.seen_for[history.type], policy.weights[history.type]
-    if (repeats := np.isfinite(spans)).any():
-        # People look at what they buy. Where the purchase may repeat, such a look must not bar it for ever.
-        by_item = dict(zip(history.item[repeats].tolist(), spans[repeats].tolist(), strict=True))
-        looks = (spans == np.inf) & (weights > 0) & (weights < DECISIVE_WEIGHT)
-        spans[looks] = [by_item.get(item, np.inf) for item in history.item[looks].tolist()]
-    return history.item[history.time + spans > (now() if moment is None else moment)]
+    @property
+    def seen(self) -> Ints:
+        """The items that a list leaves out, unless it is asked to include them. An item may be named twice."""
+        events, policy = self.events, self.policy
+        if not policy.has_repeats:
+            return events.item if policy.all_mark_seen else events.item[policy.seen_for[events.type] > 0]
+        spans, weights = policy.seen_for[events.type], policy.weights[events.type]
+        # What is in the cart is not offered for it, however soon such items may repeat.
+        in_cart = (np.arange(len(events)) >= len(events) - self.posted) & (spans >= 0)
+        if (repeats := np.isfinite(spans)).any():
+            # People look at what they buy. Where the purchase may repeat, such a look must not bar it for ever.
+            by_item = dict(zip(events.item[repeats].tolist(), spans[repeats].tolist(), strict=True))
+            looks = (spans == np.inf) & (weights > 0) & (weights < DECISIVE_WEIGHT)
+            spans[looks] = [by_item.get(item, np.inf) for item in events.item[looks].tolist()]
+        return events.item[in_cart | (events.time + spans > self.time)]

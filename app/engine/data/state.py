@@ -15,7 +15,6 @@ from app.engine.data.item_stats import ItemStats
 from app.engine.data.policy import Policy
 from app.engine.data.query import Query
 from app.engine.data.trends import Trend
-from app.engine.runtime.pace import may_take_long
 
 # After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
 REMEMBERED_ROWS = 2.5
@@ -37,9 +36,7 @@ class DatasetState:
         return cls(catalog, user_index, policy, Histories(rows), ItemStats.of(rows.parts(), policy, len(catalog)))
 
     def history(self, user: int | None) -> Interactions:
-        history = NO_HISTORY if user is None else self.histories.of_user(user)
-        may_take_long(len(history.item) > 20_000)
-        return history
+        return NO_HISTORY if user is None else self.histories.of_user(user)
 
     def query(self, user: int | None, moment: int | None = None) -> Query:
         attributes = None if user is None else self.user_index.users[user].attributes
@@ -56,24 +53,23 @@ class DatasetState:
 
     @cached_property
     def popularity(self) -> Floats:
-        return self._trend(self.policy.half_life).sums(REMEMBERED_ROWS)
+        return self.trend(self.policy.half_life).sums(REMEMBERED_ROWS)
 
     @property
     def newest(self) -> int:
         """The time of the latest row."""
-        return self._trend(self.policy.half_life).newest
+        return self.trend(self.policy.half_life).newest
 
-    def _trend(self, half_life: float) -> Trend:
+    def trend(self, half_life: float) -> Trend:
         trends = self.item_stats.trends
         if half_life not in trends:
-            may_take_long()
             trends[half_life] = Trend.of(self.evidence_parts(), half_life, len(self.catalog))
         return trends[half_life]
 
     def trending(self, half_life: float) -> Floats:
         """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
         if half_life not in self._trending:
-            self._trending[half_life] = self._trend(half_life).sums(memory=1e-7)
+            self._trending[half_life] = self.trend(half_life).sums(memory=1e-7)
         return self._trending[half_life]
 
     def available(self, moment: int) -> Mask:
@@ -101,7 +97,6 @@ class DatasetState:
     @cached_property
     def evidence(self) -> Evidence:
         """Everyone's. This reads every row."""
-        may_take_long()
         return Evidence.of(self.histories.whole(), self.policy)
 
     def evidence_parts(self) -> Iterator[Evidence]:

@@ -11,8 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
-from app.engine.runtime.pace import may_take_long
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -63,7 +61,6 @@ class Kernel(Generic[P, T]):
     def load(self) -> Callable[P, T]:
         if self._compiled:
             return self._compiled
-        may_take_long()
         import numba
         from numba.extending import register_jitable
 

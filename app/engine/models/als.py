@@ -1,5 +1,7 @@
 """Implicit alternating least squares (Hu, Koren and Volinsky, 2008)."""
 
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,14 +9,17 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values
 from app.engine.data.evidence import Evidence
+from app.engine.data.interactions import Interactions
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
-from app.engine.models.base import is_modest
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
+from app.engine.scoring import ExhaustiveScorer, Scorer
 from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
+
+SCORED_AT_ONCE = 128
 
 
 class AlsParams(Params):
@@ -130,12 +135,28 @@ class Als(Calibrated):
         matrix, vectors, targets = self._system(history)
         return np.asarray(self.items[items] @ solve_positive(matrix, vectors.T * targets))
 
-    def is_quick(self, query: Query, state: DatasetState) -> bool:
-        return is_modest(query, state) and self.items.shape[1] <= 128
+    def is_quick(self, state: DatasetState) -> bool:
+        return len(self.diagonal) <= 128
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         scores = self.items @ self.user_factors(query.evidence.within(len(self.items)))
         return np.where(scores != 0, scores, np.nan)
+
+    def scorers(self, queries: Sequence[Query], state: DatasetState) -> Iterator[Scorer | None]:
+        """Many histories are solved in one call and scored in one product, which is several times quicker."""
+        if len(queries) < SCORED_AT_ONCE:
+            yield from super().scorers(queries, state)
+            return
+        factors = self.fold_in(Evidence.of(Interactions.stacked([query.events for query in queries]), state.policy))
+        for start in range(0, len(queries), SCORED_AT_ONCE):
+            block = factors[start : start + SCORED_AT_ONCE] @ self.items.T
+            block[:, self._untrained] = block[~factors[start : start + SCORED_AT_ONCE].any(axis=1)] = np.nan
+            for query, scores in zip(queries[start : start + SCORED_AT_ONCE], block, strict=True):
+                yield ExhaustiveScorer(scores, partial(self.explain, query, state), self.against_below)
+
+    @cached_property
+    def _untrained(self) -> Ints:
+        return np.flatnonzero(~self.items.any(axis=1))
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         history = query.evidence.within(len(self.items))

@@ -1,17 +1,18 @@
-"""What every model does. A model is an immutable function from a subject to scores."""
+"""What every model does. A model is immutable: it is trained once, and then applied to any number of queries."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, looked_up
-from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params
 from app.engine.reasons import Explanation
+from app.engine.scoring import ExhaustiveScorer, Scorer
 from app.engine.similarity.similarities import Similarities
 from app.values import Side
 
@@ -19,8 +20,8 @@ from app.values import Side
 class Model(ABC):
     algorithm: ClassVar[str]
     Parameters: ClassVar[type[Params]]
-    # A score under this is evidence against the item, which then ranks after items with no evidence at all.
-    against_below = -np.inf
+    # Models that are asked in turn, before popularity, for a list that this one leaves short.
+    fallbacks: Sequence["Model"] = ()
 
     def __init__(self, params: Any, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted
@@ -45,8 +46,8 @@ class Model(ABC):
         """What training learned that is worth showing."""
         return {}
 
-    def is_quick(self, query: Query, state: DatasetState) -> bool:
-        """Whether `score` takes a few milliseconds at most, so that it may run on the event loop."""
+    def is_quick(self, state: DatasetState) -> bool:
+        """Whether a list for a history of ordinary length takes a few milliseconds at most."""
         return False
 
     @classmethod
@@ -55,25 +56,41 @@ class Model(ABC):
         """Raises `CannotTrain` if the data does not allow it."""
 
     @abstractmethod
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
-        """Scores by item, NaN where there is no evidence, or None if there is none for any item."""
+    def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
+        """None if the model has no evidence for any item."""
 
-    @abstractmethod
-    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        """For items that have a score: terms that add up to it."""
+    def scorers(self, queries: Sequence[Query], state: DatasetState) -> Iterator[Scorer | None]:
+        """One for each query, in order. A model that is quicker on many at once overrides this."""
+        return (self.scorer(query, state) for query in queries)
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         """The scores and the ratings of these distinct items, NaN where there is no evidence."""
-        return scores_of(self.score(query, state), items), np.full(len(items), np.nan)
+        scorer, unknown = self.scorer(query, state), np.full(len(items), np.nan)
+        return scorer.score(items) if scorer else unknown, unknown
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         """For items that have a predicted rating: terms that add up to it, before any clipping."""
         return [[] for _ in items]
 
 
-def is_modest(query: Query, state: DatasetState) -> bool:
-    """For models whose work grows with the history and the catalog alone."""
-    return len(query.evidence.item) <= 2500 and len(state.catalog.items) <= 100_000
+class ExhaustiveModel(Model):
+    """A model that scores the whole catalog, as the textbook methods do."""
+
+    # A score under this is evidence against the item.
+    against_below = -np.inf
+
+    @abstractmethod
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
+        """Scores by item, NaN where there is no evidence, or None if there is none for any item."""
+
+    @abstractmethod
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        """For items that have a score: terms that add up to it."""
+
+    def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
+        if (scores := self.score_all(query, state)) is None:
+            return None
+        return ExhaustiveScorer(scores, partial(self.explain, query, state), self.against_below)
 
 
 def scores_of(scores: Floats | None, items: Ints) -> Floats:
@@ -107,12 +124,3 @@ class HasProfiles(Protocol):
 class HasCosines(Protocol):
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         """The cosines between two sets of items, 0 where one is unknown or negative."""
-
-
-@runtime_checkable
-class ScoresByFactors(Protocol):
-    """Its scores are users × itemsᵀ, in single precision, and a positive one speaks for the item."""
-
-    items: Floats
-
-    def fold_in(self, evidence: Evidence) -> Floats: ...

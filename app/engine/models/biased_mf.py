@@ -10,7 +10,7 @@ from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size
-from app.engine.models.base import Model, scores_of
+from app.engine.models.base import ExhaustiveModel, scores_of
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 
@@ -37,7 +37,7 @@ def _with_constant(factors: Floats) -> Floats:
     return vectors
 
 
-class BiasedMf(Model):
+class BiasedMf(ExhaustiveModel):
     algorithm = "biased-mf"
     Parameters = BiasedMfParams
     params: BiasedMfParams
@@ -77,7 +77,7 @@ class BiasedMf(Model):
             normal_matrix(ridge * np.eye(vectors.shape[1]), vectors, np.ones(len(history))), targets @ vectors
         )
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         """The predicted rating, before clipping."""
         if (user := self.user_factors(query.evidence)) is None:
             return None
@@ -96,7 +96,7 @@ class BiasedMf(Model):
         ]
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
-        scores = scores_of(self.score(query, state), items)
+        scores = scores_of(self.score_all(query, state), items)
         return scores, scores.clip(*state.policy.scale)
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:

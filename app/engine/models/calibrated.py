@@ -13,7 +13,7 @@ from app.engine.data.policy import RATING_TYPE
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted
-from app.engine.models.base import Model, scores_of
+from app.engine.models.base import ExhaustiveModel, scores_of
 from app.engine.reasons import Explanation, single
 
 SAMPLED_USERS, HELD_SHARE = 300, 0.15
@@ -21,7 +21,7 @@ SAMPLED_USERS, HELD_SHARE = 300, 0.15
 PRIOR_SLOPE, PRIOR_WEIGHT = 0.1, 20
 
 
-class Calibrated(Model):
+class Calibrated(ExhaustiveModel):
     """rating = baseline + shift + slope × asinh(z), where z is the score standardised over this user's scores.
 
     The shift and the slope are fitted by least squares to ratings that are held out of sampled users' histories.
@@ -52,7 +52,7 @@ class Calibrated(Model):
                     model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced, context))
             for k in np.flatnonzero(np.diff(tested.indptr)).tolist():
                 query, test = reduced.query(users[k]), tested.of_user(k)
-                levels.append(_levels(model.score(query, reduced), test.item))
+                levels.append(_levels(model.score_all(query, reduced), test.item))
                 residuals.append(
                     state.policy.scale.bounded(test.value) - reduced.baseline.estimate(query.evidence, test.item)
                 )
@@ -68,12 +68,12 @@ class Calibrated(Model):
         return state.baseline.estimate(query.evidence, items) + float(self.fitted.metadata["shift"])
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
-        scores = self.score(query, state)
+        scores = self.score_all(query, state)
         ratings = self._base(query, state, items) + self.fitted.metadata["slope"] * _levels(scores, items)
         return scores_of(scores, items), ratings.clip(*state.policy.scale)
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        scores = self.score(query, state)
+        scores = self.score_all(query, state)
         assert scores is not None
         mean, spread = _moments(scores)
         explanations = []

@@ -15,7 +15,6 @@ from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
-from app.engine.runtime.pace import may_take_long
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Vectors
 
@@ -44,7 +43,6 @@ class Content(ProfileModel):
         """Items that are new or edited since training are encoded."""
         latest = self._latest
         if latest is None or latest[0] is not catalog:
-            may_take_long()
             if latest is None:
                 versions, vectors = self.fitted.arrays["versions"], unpacked("vectors", self.fitted.arrays)
             else:

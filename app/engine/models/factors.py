@@ -49,7 +49,7 @@ class FactorModel(Calibrated):
         factors = self.folded_in(state.evidence)
         return factors, np.abs(factors).max(axis=1) > 1e-12
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         factors = self.user_factors(query)
         return None if factors is None else np.where(self.described, self.items @ (factors * self.sigma), np.nan)
 
@@ -60,7 +60,7 @@ class FactorModel(Calibrated):
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         if self.center != "baseline":
             return super().predict(query, state, items)
-        scores = scores_of(self.score(query, state), items)
+        scores = scores_of(self.score_all(query, state), items)
         return scores, (self.baseline.estimate(query.evidence, items) + scores).clip(*state.policy.scale)
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:

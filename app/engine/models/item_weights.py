@@ -9,7 +9,6 @@ from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
-from app.engine.models.base import is_modest
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.solvers.weight_matrix import WeightMatrix
@@ -26,10 +25,10 @@ class ItemWeightModel(Calibrated):
     def weights(self, history: Evidence) -> Floats:
         return history.strength
 
-    def is_quick(self, query: Query, state: DatasetState) -> bool:
-        return is_modest(query, state) and self.item_weights.nnz <= 1000 * self.item_weights.shape[0]
+    def is_quick(self, state: DatasetState) -> bool:
+        return bool(self.item_weights.nnz <= 1000 * self.item_weights.shape[0])
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         history = query.evidence.within(self.item_weights.shape[0])
         scores = self._matrix.applied(history.item, self.weights(history))
         return np.where(scores != 0, scores, np.nan)

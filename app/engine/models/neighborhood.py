@@ -1,6 +1,7 @@
 """What user-user and item-item share: neighbors vote on items, and the votes become a score or a rating."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from app.engine.data.evidence import Signal
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, Fitted, Params, require_history
-from app.engine.models.base import Model, scores_of
+from app.engine.models.base import ExhaustiveModel, scores_of
 from app.engine.reasons import Explanation, Kind, Terms, single
+from app.engine.scoring import ExhaustiveScorer, Scorer
 from app.engine.similarity.measures import MeasureName
 from app.engine.similarity.nearest import NeighborWeighting
 
@@ -62,7 +64,7 @@ class Votes(NamedTuple):
         return Votes(self.voter[kept], self.item[kept], self.weight[kept], self.value[kept])
 
 
-class Neighborhood(Model):
+class Neighborhood(ExhaustiveModel):
     params: NeighborhoodParams
     voter_kind: ClassVar[Kind]
 
@@ -97,22 +99,30 @@ class Neighborhood(Model):
             return self.baseline.estimate(query.evidence, items)
         return self.means(query, items) if self.params.center == "mean" else np.zeros(len(items))
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
+        if self.params.rank_by == "rating":
+            return super().scorer(query, state)
+        votes = self.evidence_votes(query, state)
+        return ExhaustiveScorer(self._affinities(votes), partial(self._explained, votes), self.against_below)
+
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         if self.params.rank_by == "rating":
             return self._ratings(query, state, np.arange(self.items))
-        votes = self.evidence_votes(query, state)
+        return self._affinities(self.evidence_votes(query, state))
+
+    def _affinities(self, votes: Votes) -> Floats:
         scores = totals(votes.item, votes.weight * votes.value, self.items)
         return np.where(scores != 0, scores, np.nan)
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         if self.params.rank_by == "rating":
             return self.explain_ratings(query, state, items)
-        return [[terms] for terms in self._terms(self.evidence_votes(query, state), items)]
+        return self._explained(self.evidence_votes(query, state), items)
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         ratings = np.full(len(items), np.nan)
         ratings[items < self.items] = self._ratings(query, state, items[items < self.items])
-        return ratings if self.params.rank_by == "rating" else scores_of(self.score(query, state), items), ratings
+        return ratings if self.params.rank_by == "rating" else scores_of(self.score_all(query, state), items), ratings
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         votes, explanations = self.rating_votes(query, state, items), []
@@ -138,7 +148,7 @@ class Neighborhood(Model):
         ratings = np.where(totals(votes.item, None, self.items)[items] > 0, np.round(ratings, 12), np.nan)
         return ratings.clip(*state.policy.scale) if self.params.clip else ratings
 
-    def _terms(self, votes: Votes, items: Ints) -> list[Terms]:
+    def _explained(self, votes: Votes, items: Ints) -> list[Explanation]:
         votes = votes.where(np.isin(votes.item, items))
         on_each = (votes.where(votes.item == item) for item in items)
-        return [Terms(self.voter_kind, on.voter, on.weight * on.value) for on in on_each]
+        return [[Terms(self.voter_kind, on.voter, on.weight * on.value)] for on in on_each]

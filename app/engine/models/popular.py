@@ -8,7 +8,7 @@ from app.engine.arrays import Floats, Ints
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params
-from app.engine.models.base import Model, is_modest
+from app.engine.models.base import ExhaustiveModel
 from app.engine.reasons import Explanation, single
 from app.values import DAY
 
@@ -18,7 +18,7 @@ class PopularParams(Params):
     """Trending: a row counts half as much for each such span that it is older than the newest."""
 
 
-class Popular(Model):
+class Popular(ExhaustiveModel):
     """It reads the live tallies, so there is nothing to train."""
 
     algorithm = "popular"
@@ -28,12 +28,12 @@ class Popular(Model):
     def fit(cls, params: PopularParams, state: DatasetState, context: FitContext) -> Fitted:
         return Fitted()
 
-    def is_quick(self, query: Query, state: DatasetState) -> bool:
-        return is_modest(query, state)
+    def is_quick(self, state: DatasetState) -> bool:
+        return not (days := self.params.half_life_days) or days * DAY in state.item_stats.trends
 
-    def score(self, query: Query, state: DatasetState) -> Floats:
+    def score_all(self, query: Query, state: DatasetState) -> Floats:
         days = self.params.half_life_days
         return state.trending(days * DAY) if days else state.popularity
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        return [[single("popularity", score)] for score in self.score(query, state)[items]]
+        return [[single("popularity", score)] for score in self.score_all(query, state)[items]]

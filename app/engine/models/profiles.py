@@ -17,7 +17,6 @@ from app.engine.fitting import Fitted, Size
 from app.engine.models.base import Profile
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
-from app.engine.runtime.pace import may_take_long
 from app.engine.similarity.measures import MeasureName, measure
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Pairs, Vectors
@@ -104,9 +103,8 @@ class ProfileModel(Calibrated):
     def profile_vector(self, query: Query, state: DatasetState) -> Sparse:
         return self.space.for_scoring(self.profile(query, state))
 
-    def score(self, query: Query, state: DatasetState) -> Floats | None:
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
         profile_vector, (vectors, scored) = self.profile_vector(query, state), self.item_vectors(state.catalog)
-        may_take_long(vectors.nnz > 300_000)
         if not profile_vector.nnz:
             return None
         scores = self.measure.scores(Pairs(profile_vector, scored))[0]
@@ -114,12 +112,13 @@ class ProfileModel(Calibrated):
         return np.where(np.diff(vectors.indptr) > 0, np.nan_to_num(scores), np.nan)
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        scores, scored = self.score(query, state), self.item_vectors(state.catalog)[1]
-        assert scores is not None
+        scored, profile = self.item_vectors(state.catalog)[1], self.profile_vector(query, state)
+        scores = np.nan_to_num(self.measure.scores(Pairs(profile, scored.beside(scored.rows[items])))[0])
         center = scored.column_means if self.params.measure == "adjusted-cosine" else 0
-        profile = self.profile_vector(query, state).toarray()[0] - center
+        centered = profile.toarray()[0] - center
         shares = (
-            self.measure.shares(profile, scored.row(i).toarray()[0] - center, np.nan_to_num(scores[i])) for i in items
+            self.measure.shares(centered, scored.row(item).toarray()[0] - center, score)
+            for item, score in zip(items, scores, strict=True)
         )
         return [[Terms("feature", self.space.names, amounts)] for amounts in shares]
 

@@ -8,6 +8,7 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Mask, ratio
 from app.engine.data.catalog import Catalog
 from app.engine.data.filters import column
+from app.engine.scoring import Candidates
 
 # How alike each of some items is to each of some others, from 0 to 1.
 Cosines = Callable[[Ints, Ints], Floats]
@@ -30,8 +31,7 @@ class Caps:
 
 
 def choose(
-    pool: Ints,
-    scores: Floats,
+    candidates: Candidates,
     count: int,
     earlier: Sequence[int],
     eligible: Mask,
@@ -39,12 +39,13 @@ def choose(
     diversity: float,
     cosines: Cosines | None,
 ) -> list[int]:
-    """From a pool in order of score, by maximal marginal relevance.
+    """The places of up to `count` of the candidates, by maximal marginal relevance.
 
-    Each step takes the best (1 − diversity) × score − diversity × likeness to the nearest item so far, with the pool's
+    Each step takes the best (1 − diversity) × score − diversity × cosine to the nearest item so far, with the
     scores scaled to between 0 and 1.
     """
-    merit = (1 - diversity) * ratio(scores[pool] - scores[pool[-1]], scores[pool[0]] - scores[pool[-1]], 0)
+    pool, scores = candidates
+    merit = (1 - diversity) * ratio(scores - scores[-1], scores[0] - scores[-1], 0)
     similarities, nearest = None, np.zeros(len(pool))
     if diversity and cosines:
         similarities = cosines(np.concatenate([pool, np.array(earlier, pool.dtype)]), pool)
@@ -52,8 +53,8 @@ def choose(
     chosen: list[int] = []
     while len(chosen) < count and eligible[pool].any():
         place = int(np.where(eligible[pool], merit - diversity * nearest, -np.inf).argmax())
-        chosen.append(int(pool[place]))
-        caps.take(chosen[-1])
+        chosen.append(place)
+        caps.take(int(pool[place]))
         if similarities is not None:
             nearest = np.maximum(nearest, similarities[place])
     return chosen

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 
 from app.engine.runtime.memory import total_memory
-from app.engine.runtime.pace import may_take_long
 
 T = TypeVar("T")
 
@@ -34,7 +33,6 @@ class Cache:
             self._forget_the_gone()
             entry = self._entries.get((id(owner), key))
         if entry is None:
-            may_take_long()
             entry = (value := build(), size(value))
             with self._lock:
                 if entry[1] <= self._entries.maxsize:

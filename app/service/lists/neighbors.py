@@ -10,6 +10,7 @@ from app.engine.arrays import Floats, looked_up, padded, top
 from app.engine.audience import likely_users
 from app.engine.models.base import ComparesItems, ComparesUsers
 from app.engine.pipeline import MODEL, Source, rank
+from app.engine.scoring import ExhaustiveScorer
 from app.engine.similarity.measures import MeasureName
 from app.engine.similarity.plain import plain_vectors
 from app.engine.similarity.similarities import Similarities, plain_similarities
@@ -157,7 +158,7 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
             similarities = _similar_items(loaded, item, name, options, whole=True)
         if listable(scores := _similar(name, similarities)):
             break
-    picks = rank([Source(MODEL, scores, similarities.overlap)], state, ranking)
+    picks = rank([Source(MODEL, ExhaustiveScorer(scores, ties=similarities.overlap))], state, ranking)
     wanted[[pick.item for pick in picks]] = False
     more = listable(scores) > 0
     overlaps = looked_up(similarities.overlap, np.array([pick.item for pick in picks], int), 0).tolist()

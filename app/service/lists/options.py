@@ -11,12 +11,11 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.catalog import MARK_BYTES
-from app.engine.data.filter_syntax import MAX_LENGTH as MAX_FILTER_LENGTH
 from app.engine.data.filters import column, matching
 from app.engine.models.base import HasCosines
-from app.engine.pipeline import Boost, RankingOptions, ScoredItem
+from app.engine.pipeline import RankingOptions, ScoredItem
+from app.engine.rerank.boosts import Boost
 from app.engine.rerank.diversity import Cosines
-from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid, NotFound, choices, in_words
 from app.service.replies import MAX_N, Count, WithFields, known_items
 from app.service.runtime.loaded import LoadedDataset
@@ -148,9 +147,9 @@ def ranking_options(
     excluded: Ints,
     boosts: Sequence[BoostRule] = (),
     candidates: list[str] | None = None,
+    exclude_seen: bool = False,
 ) -> RankingOptions:
     state, moment, catalog = loaded.state, now(), loaded.state.catalog
-    may_take_long(boosts and sum(len(rule.filter) for rule in boosts) > MAX_FILTER_LENGTH)
     if shape.exclude:
         excluded = np.concatenate([excluded, known_items(state, shape.exclude)])
     if cursor:
@@ -169,4 +168,5 @@ def ranking_options(
         shape.max_per,
         shape.diversity,
         _cosines(loaded) if shape.diversity else None,
+        exclude_seen,
     )

@@ -1,4 +1,4 @@
-"""The subject of a question: a stored user, a posted history, both or neither."""
+"""The query of a request: a stored user, a posted history, both or neither."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -58,8 +58,5 @@ def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEn
     kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
     columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
     history = Interactions(np.array([0, len(columns["item"])]), **columns)
-    attributes = None if position is None else state.user_index.users[position].attributes
-    query = Query.of(history, policy, position, attributes)
-    # What is in the cart is not offered for it, however soon such items may repeat.
-    posted_seen = np.array(added["item"], np.int32)[policy.seen_for[np.array(added["type"], int)] >= 0]
-    return replace(query, seen=np.concatenate([query.seen, posted_seen]))
+    attributes = {} if position is None else state.user_index.users[position].attributes
+    return Query(history, policy, now(), position, attributes, posted=len(known))

@@ -1,23 +1,19 @@
 """Top-N lists."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Annotated, Any, NotRequired, cast
+from weakref import WeakSet
 
-import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
-from app.engine.bulk import recommend_for_all
 from app.engine.data.query import Query
 from app.engine.models.base import Model
-from app.engine.pipeline import MODEL, RankingOptions, ScoredItem, explanations, recommend
+from app.engine.pipeline import MODEL, RankedList, RankingOptions, recommend, recommend_many
 from app.engine.registry import AUTO
-from app.engine.runtime.pace import may_take_long
 from app.errors import Invalid
 from app.service.lists.options import (
-    BoostRule,
     Boosts,
     Continued,
     Items,
@@ -32,6 +28,10 @@ from app.service.runtime.loaded import LoadedDataset
 from app.values import Id
 
 MAX_BULK_USERS, MAX_BULK_RESULTS = 1000, 100_000
+# The most results, events and other entries, characters of filters, and items of the catalog that a quick list has.
+QUICK_N, QUICK_ENTRIES, QUICK_FILTER, QUICK_ITEMS = 100, 3000, 300, 100_000
+# A model's first list loads its compiled code and maps its files.
+_HAVE_SERVED: WeakSet[Model] = WeakSet()
 
 
 class _Personal(Shape):
@@ -78,87 +78,102 @@ class UserList(Recommendations):
     user: str
 
 
+def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | ListRequest) -> bool:
+    """Whether this list takes a few milliseconds at most, and so less than handing it to a thread would."""
+    state = loaded.state
+    request = options if options.scenario is None else _with_scenario(loaded, options, user)
+    given = len(request.exclude) + len(state.history(state.user_index.index.get(user or "")))
+    filters = len(request.filter)
+    if isinstance(request, ListRequest):
+        given += 3 * (len(request.history) + len(request.candidates or ()))
+        filters += QUICK_FILTER * len(request.boosts)
+    model = loaded.models.get(request.model)
+    return (
+        request.n <= QUICK_N
+        and not (request.explain or request.diversity or request.max_per)
+        and given <= QUICK_ENTRIES
+        and filters <= QUICK_FILTER
+        and len(state.catalog) <= QUICK_ITEMS
+        and state.policy.half_life in state.item_stats.trends
+        and (model is None or (model in _HAVE_SERVED and model.is_quick(state)))
+    )
+
+
 def for_user(loaded: LoadedDataset, user: str | None, options: ListOptions) -> Recommendations:
     if options.scenario is None:
         return _listed(loaded, options, query_of(loaded, user))
     return for_request(loaded, _as_request(options, user))
 
 
-def _as_request(options: ListOptions, user: str | None) -> ListRequest:
-    given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
-    return _BLANK.model_copy(update={**given, "user": user})
-
-
-def _results(formatter: ResultFormatter, picks: list[ScoredItem], model: str) -> list[Any]:
-    return formatter.listed([(pick.item, pick.score, model if pick.source == MODEL else pick.source) for pick in picks])
-
-
-def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
-    request, formatter = (
-        with_scenario(loaded, options.scenario, _as_request(options, None)),
-        ResultFormatter(loaded.state),
-    )
-    ranking = ranking_options(loaded, request, "", NO_INDICES, request.boosts, request.candidates)
-    users = dict(loaded.state.user_index.index)
-    lists = recommend_for_all(
-        loaded.scorer(request.model), loaded.state, list(users.values()), ranking, request.include_seen
-    )
-    return zip(users, (_results(formatter, picks, request.model) for picks in lists), strict=True)
+def for_request(loaded: LoadedDataset, request: ListRequest) -> Recommendations:
+    request = with_scenario(loaded, request.scenario, request)
+    return _listed(loaded, request, query_of(loaded, request.user, request.history))
 
 
 def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
-    """What is the same for every user, such as the filters, is worked out once."""
     request = with_scenario(loaded, request.scenario, request)
     if len(request.users) * request.n > MAX_BULK_RESULTS:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
     require_room_for_fields(len(request.users) * request.n, request.fields)
-    model, formatter = loaded.scorer(request.model), ResultFormatter(loaded.state, request.fields)
-    shared = ranking_options(loaded, request, "", NO_INDICES, request.boosts, request.candidates)
-
-    def listed(user: str) -> UserList:
-        query = query_of(loaded, user)
-        own = shared if request.include_seen else replace(shared, excluded=np.append(shared.excluded, query.seen))
-        return {"user": user, **_ranked(loaded, request, query, model, formatter, own, "")}
-
-    return list(map(listed, request.users))
+    formatter, ranking = ResultFormatter(loaded.state, request.fields), _ranking(loaded, request, "")
+    queries = (query_of(loaded, user) for user in request.users)
+    lists = recommend_many(loaded.scorer(request.model), queries, loaded.state, ranking)
+    return [
+        {"user": user, **_reply(loaded, request, ranked, formatter, ranking, "")}
+        for user, ranked in zip(request.users, lists, strict=True)
+    ]
 
 
-def for_request(loaded: LoadedDataset, request: ListRequest) -> Recommendations:
-    request = with_scenario(loaded, request.scenario, request)
-    may_take_long(len(request.history) + len(request.candidates or ()) > 1000)
-    return _listed(loaded, request, query_of(loaded, request.user, request.history), request.boosts, request.candidates)
+def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
+    state, request = loaded.state, _with_scenario(loaded, options, None)
+    formatter, users = ResultFormatter(state), dict(state.user_index.index)
+    queries = map(state.query, users.values())
+    lists = recommend_many(loaded.scorer(request.model), queries, state, _ranking(loaded, request, ""))
+    return zip(users, (_results(formatter, ranked, request.model) for ranked in lists), strict=True)
 
 
-def _listed(
-    loaded: LoadedDataset,
-    request: ListOptions | ListRequest,
-    query: Query,
-    boosts: Sequence[BoostRule] = (),
-    candidates: list[str] | None = None,
-) -> Recommendations:
-    may_take_long(request.n > 100 or len(request.exclude) > 1000)
-    model, formatter = loaded.scorer(request.model), ResultFormatter(loaded.state, request.fields)
-    excluded = NO_INDICES if request.include_seen else query.seen
-    ranking = ranking_options(loaded, request, request.cursor, excluded, boosts, candidates)
-    return _ranked(loaded, request, query, model, formatter, ranking, request.cursor)
+def _as_request(options: ListOptions | ListRequest, user: str | None) -> ListRequest:
+    given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
+    return _BLANK.model_copy(update={**given, "user": user})
 
 
-def _ranked(
+def _with_scenario(loaded: LoadedDataset, options: ListOptions | ListRequest, user: str | None) -> ListRequest:
+    return with_scenario(loaded, options.scenario, _as_request(options, user))
+
+
+def _ranking(loaded: LoadedDataset, request: _Personal, cursor: str) -> RankingOptions:
+    boosts, candidates = (request.boosts, request.candidates) if isinstance(request, Scenario) else ((), None)
+    return ranking_options(loaded, request, cursor, NO_INDICES, boosts, candidates, not request.include_seen)
+
+
+def _listed(loaded: LoadedDataset, request: ListOptions | ListRequest, query: Query) -> Recommendations:
+    state, model = loaded.state, loaded.scorer(request.model)
+    formatter, ranking = ResultFormatter(state, request.fields), _ranking(loaded, request, request.cursor)
+    ranked = recommend(model, query, state, ranking)
+    # Any list may need popularity, which takes a pass over all rows the first time.
+    state.trend(state.policy.half_life)
+    if model and ranked and ranked[0].source == MODEL:
+        _HAVE_SERVED.add(model)
+    return _reply(loaded, request, ranked, formatter, ranking, request.cursor)
+
+
+def _results(formatter: ResultFormatter, ranked: RankedList, model: str) -> list[Any]:
+    return formatter.listed([(e.item, e.score, model if e.source == MODEL else e.source) for e in ranked])
+
+
+def _reply(
     loaded: LoadedDataset,
     request: _Personal,
-    query: Query,
-    model: Model | None,
+    ranked: RankedList,
     formatter: ResultFormatter,
     ranking: RankingOptions,
     cursor: str,
 ) -> Recommendations:
-    state = loaded.state
-    picks = recommend(model, query, state, ranking)
-    results = _results(formatter, picks, request.model)
+    results = _results(formatter, ranked, request.model)
     if request.explain:
-        for result, explanation in zip(results, explanations(model, query, state, ranking, picks), strict=True):
+        for result, explanation in zip(results, ranked.explanations(ranking.boosts), strict=True):
             result["reasons"] = formatter.reasons(explanation, result["score"])
-    reply: Any = {"model": request.model, "results": results, **next_page(loaded, cursor, picks, picks.more)}
+    reply: Any = {"model": request.model, "results": results, **next_page(loaded, cursor, ranked, ranked.has_more)}
     return cast(Recommendations, reply)
 
 

@@ -13,6 +13,7 @@ from app.engine.models.factors import Center, FactorModel
 from app.engine.models.imported import MAX_FACTORS
 from app.engine.pipeline import MODEL, RankingOptions, Source, rank
 from app.engine.registry import Definition
+from app.engine.scoring import ExhaustiveScorer
 from app.errors import Invalid, NotFound
 from app.service.replies import Count, Details, Listing, Ranked, ResultFormatter, WithFields
 from app.service.runtime.loaded import LoadedDataset
@@ -118,7 +119,7 @@ def items_of(loaded: LoadedDataset, name: str, factor: int, options: FactorItemO
     model, formatter = _model(loaded, name), ResultFormatter(loaded.state, options.fields)
     sign = 1 if options.order == "desc" else -1
     scores = np.where(model.described, sign * _column(model, name, factor), np.nan)
-    picks = rank([Source(MODEL, scores)], loaded.state, RankingOptions(options.n, now()))
+    picks = rank([Source(MODEL, ExhaustiveScorer(scores))], loaded.state, RankingOptions(options.n, now()))
     return {"results": [formatter.item(pick.item, score=sign * pick.score) for pick in picks]}
 
 
@@ -126,7 +127,7 @@ def map_of(loaded: LoadedDataset, name: str, options: MapOptions) -> FactorMap:
     model, formatter = _model(loaded, name), ResultFormatter(loaded.state, options.fields)
     x, y = (_column(model, name, factor) for factor in (options.x, options.y))
     audiences = np.where(model.described, padded(loaded.state.item_stats.user_counts, len(x)), np.nan)
-    picks = rank([Source(MODEL, audiences)], loaded.state, RankingOptions(options.n, now()))
+    picks = rank([Source(MODEL, ExhaustiveScorer(audiences))], loaded.state, RankingOptions(options.n, now()))
     results = [formatter.item(pick.item, x=float(x[pick.item]), y=float(y[pick.item])) for pick in picks]
     return {"singular_values": model.sigma.tolist(), "results": results}
 

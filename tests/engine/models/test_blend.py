@@ -67,7 +67,7 @@ def test_a_new_item_reaches_those_whom_it_suits_and_speaks_for_its_like(tastes):
         [1],
     )
     [terms] = model.explain(odd, later, np.array([24]))[0]
-    assert (terms.kind, terms.amounts.sum()) == ("feature", pytest.approx(model.score(odd, later)[24]))
+    assert (terms.kind, terms.amounts.sum()) == ("feature", pytest.approx(model.score_all(odd, later)[24]))
 
 
 def test_a_user_with_attributes_and_no_history_gets_what_similar_people_like(tastes):

@@ -50,7 +50,7 @@ def test_it_agrees_with_a_spreadsheet(seed, params):
     model = fitted(state, "content", **params)
     sign = 1 if params["measure"] in ("dot", "cosine", "pearson") else -1
     np.testing.assert_allclose(model.user_profile(state.query(0), state).weights, profile, atol=1e-9)
-    np.testing.assert_allclose(model.score(state.query(0), state), sign * expected, atol=1e-6)
+    np.testing.assert_allclose(model.score_all(state.query(0), state), sign * expected, atol=1e-6)
 
 
 def test_each_type_of_attribute_gives_its_features():
@@ -120,4 +120,4 @@ def test_in_reverse_a_user_needs_attributes_and_no_history(signal):
     for parity, side in enumerate(["even", "odd"]):
         newcomer = Query.of(interactions([]), state.policy, attributes={"side": side})
         assert {pick.item % 2 for pick in recommend(model, newcomer, state, RankingOptions(10, 0))} == {parity}
-    assert model.score(state.query(None), state) is None
+    assert model.score_all(state.query(None), state) is None

@@ -86,7 +86,7 @@ def test_one_bad_rating_does_not_bring_more_of_the_same(name):
 
 def test_one_rating_moves_biased_mfs_ratings_of_its_kind_the_most():
     model, state = trained("biased-mf", "stars")
-    high, low = (model.score(Query.of(interactions([(0, 2, "rating", r)]), state.policy), state) for r in (5, 1))
+    high, low = (model.score_all(Query.of(interactions([(0, 2, "rating", r)]), state.policy), state) for r in (5, 1))
     assert (high - low)[::2].min() > (high - low)[1::2].max()
 
 
@@ -104,10 +104,8 @@ def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
     model, state = trained(name, signal)
     rows = [(0, item, *((said, 1) if isinstance(said, str) else ("rating", said))) for item, said in history.items()]
     query = Query.of(interactions(rows), state.policy, attributes={"side": "odd", "age": 21})
-    picks = [pick for pick in recommend(model, query, state, RankingOptions(24, 0)) if pick.source == MODEL]
-    if picks:
-        explanations = model.explain(query, state, np.array([pick.item for pick in picks]))
-        assert [total(terms) for terms in explanations] == pytest.approx([pick.score for pick in picks], abs=1e-4)
+    picks = recommend(model, query, state, RankingOptions(24, 0))
+    assert list(map(total, picks.explanations())) == pytest.approx([pick.score for pick in picks], abs=1e-4)
     for score, rating, _, terms in predict(model, query, state, np.arange(24), explain=True):
         assert (rating is not None) == state.has_ratings
         clipped = np.clip(total(terms), *state.policy.scale)

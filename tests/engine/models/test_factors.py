@@ -17,7 +17,7 @@ def test_it_is_the_truncated_svd_with_fixed_signs(users, items):
     np.testing.assert_allclose(model.sigma, sigma[:4])
     np.testing.assert_allclose(model.items, right[:4].T * signs, atol=1e-7)
     np.testing.assert_allclose(model.everyones_factors(state)[0], left[:, :4] * signs, atol=1e-7)
-    np.testing.assert_allclose(model.score(state.query(2), state), left[2, :4] * sigma[:4] @ right[:4], atol=1e-7)
+    np.testing.assert_allclose(model.score_all(state.query(2), state), left[2, :4] * sigma[:4] @ right[:4], atol=1e-7)
 
 
 def test_with_every_factor_and_the_baseline_it_restores_the_ratings():
@@ -49,4 +49,4 @@ def test_folded_and_explicit_factors_score_alike_for_given_and_for_other_users(s
     )
     for user in (1, 7):
         query = state.query(user)
-        np.testing.assert_allclose(model.score(query, state), svd.score(query, state), atol=1e-7)
+        np.testing.assert_allclose(model.score_all(query, state), svd.score_all(query, state), atol=1e-7)

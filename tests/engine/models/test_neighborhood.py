@@ -61,10 +61,10 @@ def test_user_user(seed, params):
     state = state_of_matrix(table)
     model, query = fitted(state, "user-knn", "textbook", **params), state.query(1)
     expected = [by_loops(table, 1, item, params) for item in range(table.shape[1])]
-    np.testing.assert_allclose(model.score(query, state), expected, atol=1e-7)
+    np.testing.assert_allclose(model.score_all(query, state), expected, atol=1e-7)
     np.testing.assert_allclose(model.predict(query, state, np.array([4, 2]))[1], [expected[4], expected[2]], atol=1e-7)
     model.nearest = None
-    np.testing.assert_allclose(model.score(query, state), expected, atol=1e-7)
+    np.testing.assert_allclose(model.score_all(query, state), expected, atol=1e-7)
 
 
 @settings(max_examples=80)
@@ -74,7 +74,7 @@ def test_item_item(seed, params):
     state = state_of_matrix(table)
     expected = [by_loops(table.T, item, 1, params) for item in range(table.shape[1])]
     np.testing.assert_allclose(
-        fitted(state, "item-knn", "textbook", **params).score(state.query(1), state), expected, atol=1e-7
+        fitted(state, "item-knn", "textbook", **params).score_all(state.query(1), state), expected, atol=1e-7
     )
 
 

@@ -6,7 +6,7 @@ from app.engine.data.catalog import Catalog, Item, User, UserIndex
 from app.engine.data.policy import Policy, Scale
 from app.engine.data.state import DatasetState
 from app.engine.data.trends import turnover
-from app.engine.pipeline import RankingOptions, explanations, recommend
+from app.engine.pipeline import RankingOptions, recommend
 from app.values import DAY
 from tests.support.states import TYPES, fitted, interactions
 
@@ -62,10 +62,7 @@ def test_auto_beats_trending_for_returning_readers():
 
     ranking = RankingOptions(20, moment, query.seen)
     picks = recommend(models["auto"], query, state, ranking)
-    totals = [
-        sum(terms.amounts.sum() for terms in each)
-        for each in explanations(models["auto"], query, state, ranking, picks)
-    ]
+    totals = [sum(terms.amounts.sum() for terms in each) for each in picks.explanations()]
     np.testing.assert_allclose(totals, [pick.score for pick in picks], atol=1e-4)
 
 

@@ -68,7 +68,7 @@ class TestBesideLocalTraining:
         arrays = {"items": np.float32(items @ turn), "diagonal": np.float32(diagonal)}
         model = type(model)(model.params, type(model.fitted)(arrays, model.fitted.metadata))
         np.testing.assert_allclose(model.fold_in(state.evidence) @ model.items.T, users @ items.T, atol=1e-4)
-        np.testing.assert_allclose(model.score(state.query(3), state), items @ users[3], atol=1e-4)
+        np.testing.assert_allclose(model.score_all(state.query(3), state), items @ users[3], atol=1e-4)
 
     @pytest.mark.skipif(not ML_100K.exists(), reason="MovieLens 100K is not at hand")
     def test_on_movielens_als_is_as_accurate_and_the_neighbors_are_equal(self, spark, likewise):
