@@ -16,6 +16,7 @@ from app.event_types import LOWER_CASE_TYPES
 from app.formats import names
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
+from app.formats.non_products import find_non_products
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
@@ -28,6 +29,7 @@ from app.progress import Progress
 from app.values import MAX_VALUE, RATING, UNDATED, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")
+_NEGATIVE = r"^\p{Sc}? ?[-−(].*[1-9]"
 
 
 def read_interactions(
@@ -48,7 +50,7 @@ def read_interactions(
         times = TimeReader(_column(table, roles.get("time", 0), options))
         faults = _faults(kind, scale, roles)
         guest = names.GUESTS.get(known_export(table))
-        for batch in table.batches(roles, progress):
+        for batch in table.batches(roles | _price(table, roles), progress):
             rows = _tidied(batch, default_type)
             if guest:
                 rows = rows.with_columns(pl.col("user").replace(guest, None))
@@ -58,6 +60,7 @@ def read_interactions(
             gathered.add(sound_rows(rows, faults, report, options.strict))
     refuse_if_unusable(report)
     result = gathered.rows()
+    report.non_products = find_non_products(result, gathered.negative_prices())
     report.understood = {
         **table.understood(),
         "columns": {role: table.columns[position] for role, position in roles.items()},
@@ -91,6 +94,12 @@ def _clock(table: Table, roles: dict[str, int]) -> dict[str, int]:
         if is_ours and cells and re.match(r"\d\d?:\d\d", cells[0]):
             return {"clock": position}
     return {}
+
+
+def _price(table: Table, roles: dict[str, int]) -> dict[str, int]:
+    """The column with the price of an order line, if there is one."""
+    found = [position for position, name in enumerate(table.columns) if names.key(name) in names.PRICE]
+    return {"price": found[0]} if found and "order" in roles else {}
 
 
 def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
@@ -161,6 +170,13 @@ class _Gathered:
             self.titles.add(rows)
         self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
         self.arrays["time"].append(rows["micros"].fill_null(UNDATED).to_numpy())
+        if "price" in rows:
+            self.arrays["negative"].append(rows["price"].str.contains(_NEGATIVE).fill_null(False).to_numpy())
+        else:
+            self.arrays["negative"].append(np.zeros(len(rows), bool))
+
+    def negative_prices(self) -> NDArray[np.bool_]:
+        return self._joined("negative")
 
     def rows(self) -> InteractionRows:
         user, item, type, order = (Coded(self._joined(role), list(self.codes[role])) for role in _ID_ROLES)

@@ -67,6 +67,8 @@ TITLE = _ranked(
 ITEM_TITLE = (TITLE[1] | {"lineitemname", "orderitemname"}, *_ranked("title", "itemdescription productdescription"))
 # Beside these, a bare `title` is the review's.
 REVIEW_TEXT = frozenset({"text", "body", "content", "comment", "review", "reviewtext", "reviewbody", "reviewid"})
+# Beside an order line. Only its sign is read, which tells a discount from a product.
+PRICE = frozenset({"price", "unitprice", "itemprice", "lineitemprice", "productprice", "itemcost"})
 ITEM_ID = (*ITEM[:2], frozenset({"id"}), *ITEM[2:])
 USER_ID = (*USER[:2], frozenset({"id"}), *USER[2:])
 

@@ -137,3 +137,5 @@ class Report:
     rejections: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     understood: dict[str, Any] = field(default_factory=dict)
+    # By id, the names of the order lines that are plainly no product.
+    non_products: dict[str, str] = field(default_factory=dict)

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 from typing import Any
 
+from sqlalchemy import select
+
 from app.errors import Conflict
 from app.formats.batching import CELL_BYTES, RECORD_CELLS, bounded
 from app.formats.rows import STATE_TYPES, RecordRows
 from app.progress import Progress
-from app.store import attributes, records, scans
+from app.store import attributes, records, scans, tables
 from app.store.edit import Edit
 from app.values import Side, as_time
 
@@ -51,6 +53,13 @@ def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, f
     for change, positions in changes.items():
         edit.touch("items", positions, **dict(change))
     return {"withdrawn": len(absent), "restored": restored} if snapshot else {}
+
+
+def hidden_items(edit: Edit) -> list[tuple[str, int]]:
+    """Returns the id and the position of each."""
+    items = tables.items.c
+    query = select(items.key, items.position).where(items.dataset == edit.dataset.id, items.hidden)
+    return [(key, position) for key, position in edit.connection.execute(query)]
 
 
 def give_titles(edit: Edit, titles: Mapping[str, str]) -> int:

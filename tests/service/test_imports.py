@@ -1,5 +1,9 @@
 """A shop's routine: a product feed and overlapping exports of orders."""
 
+import pytest
+
+from app.service.data import imports
+
 FEED = "sku,name,price\n"
 ORDERS = "Invoice,StockCode,Description,Quantity,InvoiceDate,CustomerID\n"
 
@@ -71,3 +75,40 @@ def test_orders_that_come_again_under_another_type_get_a_warning(data):
     orders = "order_id,user,item\n1,a,x"
     assert data.load("events", orders)["warnings"] == data.load("events", orders)["warnings"] == []
     assert "counts twice" in data.load("events", orders, event_type="purchase")["warnings"][0]
+
+
+WITH_CHARGES = ORDERS + "".join(
+    f"1,{line},1,2024-05-06,7\n" for line in ("101,Tea", "102,Cup", "103,Pot", "P,Postage", "S,Samples")
+)
+CHARGES = {"P": "Postage", "S": "Samples"}
+
+
+def test_lines_that_are_no_product_come_in_hidden_and_stay_as_the_user_leaves_them(data):
+    result = data.load("events", WITH_CHARGES, event_type="purchase")
+    assert (result["hidden"], result["stored"]) == (CHARGES, 5)
+    assert "P (Postage), S (Samples)" in result["warnings"][0] and '{"hidden": false}' in result["warnings"][0]
+    assert sorted(data.top("anyone")) == ["101", "102", "103"]
+    data.call("PATCH", "/items/S", {"hidden": False})
+    again = data.load("events", WITH_CHARGES, event_type="purchase")
+    assert ("hidden" in again, again["warnings"]) == (False, [])
+    assert sorted(data.top("anyone")) == ["101", "102", "103", "S"]
+
+
+@pytest.mark.parametrize("large_from", [1, 5000])
+def test_a_dry_run_names_what_would_be_hidden_but_not_what_the_catalog_holds(data, monkeypatch, large_from):
+    monkeypatch.setattr(imports, "SNAPSHOT_FROM_ROWS", large_from)
+    data.load("items", "id,title\nS,Samples")
+    assert data.load("events", WITH_CHARGES, dry_run=True)["hidden"] == {"P": "Postage"}
+    assert data.get()["counts"]["items"] == 1
+
+
+def test_a_later_file_of_items_shows_what_the_orders_hid_and_nothing_else(data):
+    data.load("events", WITH_CHARGES)
+    data.call("PATCH", "/items/101", {"hidden": True})
+    assert "unhidden" not in data.load("items", "id,hidden\nP,true")
+    feed = FEED + "101,Tea,1\nS,Tea samples,2"
+    assert data.load("items", feed)["unhidden"] == {"S": "Samples"}
+    assert sorted(data.top("anyone")) == ["102", "103", "S"]
+    data.call("PATCH", "/items/S", {"hidden": True})
+    data.load("items", feed)
+    assert sorted(data.top("anyone")) == ["102", "103"]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -15,12 +16,13 @@ from app.artifacts.installation import Installation
 from app.engine.data.interactions import Interactions
 from app.errors import DiskFull, Invalid, reporting_full_disk
 from app.event_types import FREE_SLOT
+from app.formats.non_products import may_name_a_non_product
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.formats.scratch import unpacking_in
 from app.progress import Progress, within
 from app.service.data.events import Counting, how_counted
-from app.store import attributes, bulk, datasets, erasures, event_types, feeds, interactions
+from app.store import attributes, bulk, datasets, erasures, event_types, feeds, interactions, scans
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -34,7 +36,16 @@ WARNINGS = {
     "outdated": "{:,} of the ratings are older than the stored ones, which stay.",
     "erased": "{:,} of the rows are of erased users, and are not dated after the erasure. They were left out.",
 }
-LEFT_OUT_IF_NONE = (*WARNINGS, "new_event_types")
+# Each of these is followed by the ids and names of the items.
+ITEM_WARNINGS = {
+    "hidden": "These order lines are no products, so they come in hidden: {}. "
+    'To have one listed, send {{"hidden": false}} to PATCH /v1/datasets/DATASET/items/ID, or import a file of items '
+    "that has it.",
+    "unhidden": "These were hidden as order lines that are no products, and are shown again since this file has "
+    "them: {}. To keep one hidden, give the file a `hidden` column.",
+}
+ITEMS_NAMED = 100
+LEFT_OUT_IF_NONE = (*WARNINGS, *ITEM_WARNINGS, "new_event_types")
 
 
 class ImportResult(TypedDict):
@@ -52,6 +63,10 @@ class ImportResult(TypedDict):
     erased: NotRequired[int]
     """Of the rejected rows, those that would have brought an erased user back."""
     new_event_types: NotRequired[dict[str, Counting]]
+    hidden: NotRequired[dict[str, str]]
+    """By id, the names of the new items that came in hidden, since they are postage, fees or the like."""
+    unhidden: NotRequired[dict[str, str]]
+    """By id, the names of such items that a file of items has made available."""
     titled: NotRequired[int]
     withdrawn: NotRequired[int]
     restored: NotRequired[int]
@@ -103,11 +118,12 @@ def _load(
     files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
     for rows, report in files:
         report.warnings += _under_another_type(rows, known)
+    _spare_listed_items(sources, files)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
         with installation.database.reading() as connection:
             return [
-                _result(source, rows, report, _foreseen(connection, known, rows))
+                _result(source, rows, report, _foreseen(connection, known, rows, report))
                 for source, (rows, report) in zip(sources, files, strict=True)
                 if isinstance(rows, InteractionRows)
             ]
@@ -119,7 +135,7 @@ def _load(
         with editing(connection, name, create=True) as edit:
             storing, dataset = _Storing(edit, options, options.dry_run and large, may_retype), edit.dataset
             results = [
-                _result(source, rows, report, storing.store(source.kind, rows, part(k, 0.3, 0.9)))
+                _result(source, rows, report, storing.store(source.kind, rows, report, part(k, 0.3, 0.9)))
                 for k, (source, (rows, report)) in enumerate(zip(sources, files, strict=True))
             ]
             storing.withdraw_newcomers(results)
@@ -184,6 +200,25 @@ def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> l
     ]
 
 
+def _spare_listed_items(
+    sources: Sequence[ImportFile], files: Sequence[tuple[InteractionRows | RecordRows, Report]]
+) -> None:
+    """What a file of items has is a product, whatever the orders in the same import call it."""
+    for source, (rows, _) in zip(sources, files, strict=True):
+        if source.kind == "items" and isinstance(rows, RecordRows):
+            for _, report in files:
+                found = report.non_products.items()
+                report.non_products = {
+                    key: name for key, name in found if key not in rows.attributes and key not in rows.rejected
+                }
+
+
+def _new_non_products(connection: Connection, dataset: Dataset, report: Report) -> dict[str, str]:
+    """An item that exists is left as it is, so one that was made available is not hidden again."""
+    existing = Edit(connection, dataset).find("items", list(report.non_products))
+    return {key: name for key, name in report.non_products.items() if key not in existing}
+
+
 class _Storing:
     def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool, may_retype: bool) -> None:
         self._may_retype = may_retype
@@ -192,12 +227,13 @@ class _Storing:
         # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
         self._every_row: Callable[[], Interactions] | None = None
 
-    def store(self, kind: Kind, rows: InteractionRows | RecordRows, progress: Progress) -> Result:
+    def store(self, kind: Kind, rows: InteractionRows | RecordRows, report: Report, progress: Progress) -> Result:
         """Returns counts of what it did."""
         edit, dataset = self._edit, self._edit.dataset
         if isinstance(rows, InteractionRows):
             if self._skip_interactions:
-                return _foreseen(edit.connection, dataset, rows)
+                return _foreseen(edit.connection, dataset, rows, report)
+            non_products = _new_non_products(edit.connection, dataset, report)
             before = interactions.count(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress)
             self._every_row = None if before else stored.as_histories
@@ -207,17 +243,44 @@ class _Storing:
                 "outdated": stored.outdated,
                 "erased": int(stored.erased.sum()),
                 "new_event_types": how_counted(dataset, stored.new_types),
+                "hidden": self._hide(non_products),
             } | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
         side: Side = "items" if kind == "items" else "users"
         known = getattr(dataset, side)
+        unhidden = self._unhide(rows) if side == "items" else {}
         attributes.adopt(edit, side, rows.types, self._may_retype)
         gone = erasures.still_gone(edit, list(rows.attributes)) if side == "users" else set()
-        counts = {"replaced": feeds.set_attributes(edit, side, rows, progress, leaving_out=gone)}
-        counts |= {"stored": len(rows) - len(gone), "erased": len(gone)}
+        counts: Result = {"replaced": feeds.set_attributes(edit, side, rows, progress, leaving_out=gone)}
+        counts |= {"stored": len(rows) - len(gone), "erased": len(gone), "unhidden": unhidden}
         if side == "items":
             self._feed_size = dataset.items
             counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
         return counts
+
+    def _hide(self, non_products: dict[str, str]) -> dict[str, str]:
+        """Returns those that were hidden. One that only erased users had ordered was never created."""
+        created = self._edit.find("items", list(non_products))
+        self._edit.touch("items", list(created.values()), hidden=True)
+        return {key: name for key, name in non_products.items() if key in created}
+
+    def _unhide(self, rows: RecordRows) -> dict[str, str]:
+        """Shows the items of this file that an import of orders has hidden, and returns their names by id.
+
+        Such an item is known by having no attribute but a title, and a name such as `Postage`.
+        """
+        edit, found = self._edit, {}
+        hidden = [
+            position
+            for key, position in feeds.hidden_items(edit)
+            if key in rows.attributes and "hidden" not in rows.states.get(key, {})
+        ]
+        for items in scans.chosen(edit.connection, edit.dataset, "items", hidden):
+            for item in items:
+                name = str(item.attributes.get("title", item.key))
+                if item.attributes.keys() <= {"title"} and may_name_a_non_product(name):
+                    found[item.key] = name
+        edit.touch("items", list(edit.find("items", list(found)).values()), hidden=False)
+        return found
 
     def withdraw_newcomers(self, results: list[Result]) -> None:
         """A snapshot is the whole catalog. What only the orders beside it name, such as a fee, is not in it."""
@@ -233,12 +296,23 @@ class _Storing:
         return snapshots.write(files, self._edit.connection, self._edit.dataset)
 
 
-def _foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows) -> Result:
+def _foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows, report: Report) -> Result:
     """What can be told of the rows without storing them."""
     erased = int(erasures.old_rows(connection, dataset, rows).sum())
     names = dict.fromkeys(event_types.spelled_as_known(dataset.event_types, rows.type.names))
     new_types = how_counted(dataset, (name for name in names if name not in dataset.event_types))
-    return {"stored": len(rows) - erased, "replaced": None, "erased": erased, "new_event_types": new_types}
+    return {
+        "stored": len(rows) - erased,
+        "replaced": None,
+        "erased": erased,
+        "new_event_types": new_types,
+        "hidden": _new_non_products(connection, dataset, report),
+    }
+
+
+def _listed(names: dict[str, str]) -> str:
+    shown = [key if key == name else f"{key} ({name})" for key, name in islice(names.items(), ITEMS_NAMED)]
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else "")
 
 
 def _result(source: ImportFile, rows: InteractionRows | RecordRows, report: Report, counts: Result) -> Result:
@@ -252,7 +326,8 @@ def _result(source: ImportFile, rows: InteractionRows | RecordRows, report: Repo
         "rejected": rejected,
         **{name: value for name, value in counts.items() if value or name not in LEFT_OUT_IF_NONE},
         "warnings": report.warnings
-        + [text.format(counts[name]) for name, text in WARNINGS.items() if counts.get(name)],
+        + [text.format(counts[name]) for name, text in WARNINGS.items() if counts.get(name)]
+        + [text.format(_listed(counts[name])) for name, text in ITEM_WARNINGS.items() if counts.get(name)],
         "rejections": report.rejections,
         "understood": report.understood,
     }
