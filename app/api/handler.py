@@ -6,9 +6,8 @@ function runs on a thread, and a coroutine on the event loop.
 """
 
 import inspect
-from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 from urllib.parse import unquote
 
 from fastapi import Request, Response
@@ -17,6 +16,7 @@ from pydantic import TypeAdapter
 
 from app.api.bodies import reader_for
 from app.api.bodies.whole import MAX_JSON_BYTES
+from app.api.declarations import DECLARED
 from app.api.guard import key_needed, refusal_response
 from app.api.inputs import QueryReader, limited_body, path_value
 from app.api.outputs import json_response
@@ -27,20 +27,7 @@ from app.service.access.keys import Caller, Scope, UserToken
 from app.service.data import demo
 from app.values import Name, Strict
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 PARSED_ON_LOOP_BYTES = 64 * 1024
-_QUICKNESS: dict[Callable[..., Any], Callable[..., bool]] = {}
-
-
-def on_loop_if(is_quick: Callable[..., bool]) -> Callable[[F], F]:
-    """The route's function runs on the event loop if `is_quick` says so of its arguments, and otherwise on a thread."""
-
-    def decorate(endpoint: F) -> F:
-        _QUICKNESS[endpoint] = is_quick
-        return endpoint
-
-    return decorate
 
 
 class Handler:
@@ -54,7 +41,7 @@ class Handler:
         self._body_limit, self._takes_tokens = extra.get("x-max-bytes", MAX_JSON_BYTES), extra.get("x-user-token")
         self._wanted = list(inspect.signature(route.endpoint).parameters)
         self._is_coroutine = inspect.iscoroutinefunction(route.endpoint)
-        self._has_sources = "recommendations" in route.path or "predictions" in route.path
+        self._declared = DECLARED[route.endpoint]
 
     async def respond(self, request: Request) -> Response:
         scope = request.scope
@@ -91,7 +78,7 @@ class Handler:
         return caller.token
 
     async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:
-        load, token_rules = scope["state"]["load"], None
+        load: Load = scope["state"]["load"]
         if self._body and scope.get("caller") is demo.VISITOR:
             # While the body came, the demo may have been deleted, or another dataset may have taken its name.
             scope["head"] = await given["service"].heads.of(demo.DEMO)
@@ -100,12 +87,11 @@ class Handler:
         if token or "loaded" in self._wanted:
             given["loaded"] = await given["service"].loaded(given["dataset"], scope["head"])
         if token:
-            token_rules = token_policy.TokenPolicy(token, given["loaded"])
-            token_rules.admit(given)
+            given["loaded"] = token_policy.TokenPolicy(token, given["loaded"]).admit(given)
         call = partial(self._endpoint, **{name: given[name] for name in self._wanted})
         if self._is_coroutine:
             reply = await call()
-        elif (is_quick := _QUICKNESS.get(self._endpoint)) and is_quick(**call.keywords):
+        elif self._declared.is_quick and self._declared.is_quick(**call.keywords):
             reply = await load.on_loop(call)
         else:
             reply = await load.on_thread(call)
@@ -113,8 +99,6 @@ class Handler:
             return reply
         if reply is None:
             return Response(status_code=self._status)
-        if token_rules:
-            token_rules.redact(reply)
-        if self._has_sources:
-            scope["state"]["counts"].results(given["dataset"], reply)
+        if self._declared.results_of:
+            scope["state"]["counts"].results(given["dataset"], self._declared.results_of(reply))
         return json_response(reply, self._status)

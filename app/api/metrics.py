@@ -12,7 +12,7 @@ import shutil
 import socket
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -25,6 +25,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from app.artifacts.installation import Installation
+from app.service.lists.predictions import Predictions
+from app.service.lists.recommendations import Recommendations
 from app.service.runtime import monitoring
 
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60, float("inf"))
@@ -32,6 +34,7 @@ FALLBACKS = ("popular", "baseline")
 SAVE_SECONDS = 1
 
 Totals = defaultdict[tuple[Any, ...], float]
+ModelResults = Recommendations | Predictions
 
 
 class Counts:
@@ -46,9 +49,9 @@ class Counts:
         self._own["bucket", route, bisect_left(BUCKETS, seconds)] += 1
         self._own["seconds", route] += seconds
 
-    def results(self, dataset: str, reply: Any) -> None:
-        """Counts what a model answered, and what popularity or the baseline answered in its place."""
-        for answer in [reply] if "model" in reply else reply["results"]:
+    def results(self, dataset: str, answers: Iterable[ModelResults]) -> None:
+        """Counts the results that a model gave, and those that popularity or the baseline gave in its place."""
+        for answer in answers:
             sources = [result["source"] for result in answer["results"]]
             fallbacks = sum(sources.count(source) for source in FALLBACKS if source != answer["model"])
             self._own["results", dataset, False] += len(sources) - fallbacks

@@ -11,6 +11,7 @@ from app.engine.arrays import Ints
 from app.engine.data.state import DatasetState
 from app.engine.reasons import Explanation, Kind, summarised
 from app.errors import Invalid, choices
+from app.service.runtime.loaded import LoadedDataset
 from app.values import MAX_NAMES, Attributes, OrText, Side, Strict, split_at_commas
 
 T = TypeVar("T")
@@ -81,12 +82,15 @@ def known_items(state: DatasetState, keys: Iterable[str]) -> Ints:
 
 
 class ResultFormatter:
-    def __init__(self, state: DatasetState, fields: Sequence[str] = (), side: Side = "items") -> None:
-        require_attributes(fields, (state.catalog if side == "items" else state.user_index).types)
-        self._state, self._fields = state, fields
+    """Turns positions into results with ids, titles and the attributes in `fields`, as far as the caller may see."""
+
+    def __init__(self, loaded: LoadedDataset, fields: Sequence[str] = (), side: Side = "items") -> None:
+        self._state, self._fields, self._visibility = loaded.state, fields, loaded.visibility
+        require_attributes(fields, (self._state.catalog if side == "items" else self._state.user_index).types)
+        self._shown = [f for f in fields if f in self._visibility.public_attributes] if self._visibility else fields
 
     def _chosen(self, attributes: Attributes) -> dict[str, Any]:
-        return {"attributes": {f: attributes[f] for f in self._fields if f in attributes}} if self._fields else {}
+        return {"attributes": {f: attributes[f] for f in self._shown if f in attributes}} if self._fields else {}
 
     def item(self, position: int, label: str = "id", **values: Any) -> Any:
         item = self._state.catalog.items[position]
@@ -109,6 +113,7 @@ class ResultFormatter:
         return {"id": user.key, **values, **self._chosen(user.attributes)}
 
     def reasons(self, explanation: Explanation, total: float) -> list[ReasonReply]:
+        """The reasons that the caller may see, largest first. With `rest`, they add up to `total`."""
         state, replies = self._state, []
         # What an anonymous basket contributes is left to `rest`.
         nameable = [
@@ -124,4 +129,10 @@ class ResultFormatter:
             elif isinstance(id_, int):
                 reply["id"] = state.user_index.users[id_].key
             replies.append(reply | {"contribution": contribution, **details})
-        return replies
+        if self._visibility is None:
+            return replies
+        shown: list[ReasonReply] = [each for each in replies if self._visibility.shows_reason(each["kind"], each["id"])]
+        if len(shown) < len(replies):
+            rest = total - sum(reason["contribution"] for reason in shown)
+            shown.append({"kind": "rest", "id": None, "contribution": rest})
+        return sorted(shown, key=lambda reason: -reason["contribution"])

@@ -65,6 +65,17 @@ def test_metrics_add_up_over_workers_and_logs_are_json_with_request_ids_and_no_k
     assert statuses == [401, 403]
 
 
+def test_results_are_counted_for_lists_and_predictions_only(films):
+    films.top("s0", n=1)
+    films.call("POST", "/recommendations", {"n": 2})
+    films.call("POST", "/recommendations/bulk", {"users": ["s0", "stranger"], "n": 1})
+    films.get("/users/s0/predictions", item="jedi")
+    films.call("POST", "/predictions", {"pairs": [{"user": "stranger", "item": "jedi"}]})
+    assert films.ids("/items/jedi/neighbors")
+    metrics = scraped(films.client)
+    assert [metrics[f"likewise_{name}_total", films.name] for name in ("results", "fallback_results")] == [7, 4]
+
+
 def test_an_error_of_the_servers_own_names_the_request_id_under_which_it_is_logged(films, monkeypatch, caplog):
     monkeypatch.setattr(records, "browse", lambda *_: 1 / 0)
     reply = films.send("GET", "/items")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.handler import on_loop_if
+from app.api.declarations import counts_results, on_loop_if
 from app.api.outputs import json_response
 from app.api.routing import FOR_TOKENS, TheDataset, router
 from app.service.lists import neighbors, predictions, profiles, recommendations, sets
@@ -27,6 +27,7 @@ routes = router("Questions", changing="read", demo=True)
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
 @on_loop_if(lambda loaded, user, query: recommendations.is_quick(loaded, user, query))
+@counts_results()
 def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
     return recommendations.for_user(loaded, user, query)
@@ -34,12 +35,14 @@ def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOption
 
 @routes.post("/recommendations", **FOR_TOKENS)
 @on_loop_if(lambda loaded, body: recommendations.is_quick(loaded, body.user, body))
+@counts_results()
 def recommend(loaded: TheDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(loaded, body)
 
 
 @routes.post("/recommendations/bulk")
+@counts_results(lambda reply: reply["results"])
 def recommend_in_bulk(loaded: TheDataset, body: BulkRequest) -> Listing[UserList]:
     """Many users' lists, in the order asked."""
     return {"results": recommendations.for_users(loaded, body)}
@@ -52,12 +55,14 @@ def item_audience(loaded: TheDataset, item: Id, query: Annotated[AudienceOptions
 
 
 @routes.get("/users/{user}/predictions")
+@counts_results()
 def predict_for_user(loaded: TheDataset, user: Id, query: Annotated[UserPredictionOptions, Query()]) -> Predictions:
     """How a user would rate these items."""
     return predictions.for_pairs(loaded, [(user, item) for item in query.item], query)
 
 
 @routes.post("/predictions")
+@counts_results()
 def predict(loaded: TheDataset, body: PredictionRequest) -> Predictions:
     """Predictions for pairs of a user and an item, in the order asked."""
     return predictions.for_pairs(loaded, [(pair.user, pair.item) for pair in body.pairs], body)

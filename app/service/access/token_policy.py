@@ -1,4 +1,4 @@
-"""What the holder of a user token may ask, send and see, on the few routes that take one."""
+"""What the holder of a user token may ask and send, on the few routes that take one."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,11 +6,11 @@ from typing import Any
 
 from app.engine.arrays import Mask
 from app.engine.data.filter_syntax import attributes_in
-from app.engine.data.filters import matching
 from app.engine.registry import AUTO
 from app.errors import Invalid, NotFound, Problem
 from app.event_types import type_key
 from app.service.access.keys import UserToken
+from app.service.access.visibility import Visibility
 from app.service.data.events import Event, RatingBody
 from app.service.lists.neighbors import Comparison
 from app.service.lists.options import Shape
@@ -37,67 +37,52 @@ class TokenPolicy:
         if loaded.erasures and loaded.erasures.get(erasures.digest(loaded.dataset, token.user), -1) >= token.issued_at:
             raise Problem(erasures.TOKEN_ENDED, 401)
         self._token, self._loaded = token, loaded
-        self._posted: list[str] = []
         self._public = {"title", *(loaded.dataset.settings.public_attributes or ())} & loaded.state.catalog.types.keys()
         # A model that has learned from a private number gives it away in its scores.
         shown = {("items", name) for name in self._public}
-        self._closed = {name for name, model in loaded.models.items() if not model.numbers_used <= shown}
+        self._private_models = {name for name, model in loaded.models.items() if not model.numbers_used <= shown}
+
+    def admit(self, given: dict[str, Any]) -> LoadedDataset:
+        """Checks a route's arguments, which are given by name, and drops concealed items from a posted history.
+
+        Returns the dataset as this token may use it: without the private models, and with a `Visibility`.
+        """
+        query, body, posted = given["query"], given.get("body"), []
+        for user in (given.get("user"), getattr(body, "user", None)):
+            if user is not None:
+                self._require_own(user)
+        if isinstance(options := body or query, Shape):
+            self._admit_list_options(options)
+            if "item" in given and not self._is_revealed(given["item"]):
+                raise unknown("items", given["item"])
+            if isinstance(body, ListRequest):
+                body.history = [entry for entry in body.history if self._is_revealed(entry.item)]
+                posted = [entry.item for entry in body.history]
+        elif isinstance(body, list):
+            self._admit_events(body)
+        elif "item" in given:
+            rating, time = (body.rating, body.time) if isinstance(body, RatingBody) else (None, None)
+            self._admit_event(
+                Event.model_construct(user=given["user"], item=given["item"], type=RATING, value=rating, time=time)
+            )
+        models = {name: model for name, model in self._loaded.models.items() if name not in self._private_models}
+        visibility = Visibility(self._loaded.state, self._public, self._token.user, posted)
+        return replace(self._loaded, models=models, visibility=visibility)
 
     @cached_property
     def _concealed(self) -> Mask:
         """Items that the operator keeps from view. One that has only expired or been withdrawn has been public."""
         return self._loaded.state.catalog.concealed(now())
 
-    @cached_property
-    def _unnamed(self) -> Mask:
-        """Items that no reply describes. One that is out of stock can still be asked about, for its alternatives."""
-        state = self._loaded.state
-        return (
-            self._concealed | ~matching(state.policy.filter, state.catalog, now())
-            if state.policy.filter
-            else self._concealed
-        )
-
-    def _is_outside(self, kept_out: Mask, key: str) -> bool:
+    def _is_revealed(self, key: str) -> bool:
         position = self._loaded.state.catalog.index.get(key)
-        return position is not None and not kept_out[position]
-
-    def admit(self, given: dict[str, Any]) -> None:
-        """Checks a route's arguments, and takes out of them what the token must not draw on."""
-        query, body, models = given["query"], given.get("body"), self._loaded.models
-        if self._closed:
-            given["loaded"] = replace(
-                self._loaded, models={name: models[name] for name in models.keys() - self._closed}
-            )
-        for user in (given.get("user"), getattr(body, "user", None)):
-            if user is not None:
-                self._require_own(user)
-        if isinstance(options := body or query, Shape):
-            self._admit_question(options)
-            if "item" in given and not self._is_outside(self._concealed, given["item"]):
-                raise unknown("items", given["item"])
-            if isinstance(body, ListRequest):
-                body.history = [entry for entry in body.history if self._is_outside(self._concealed, entry.item)]
-                self._posted = [entry.item for entry in body.history]
-        elif isinstance(body, list):
-            if len(body) > MAX_EVENTS:
-                raise Invalid(f"A token sends at most {MAX_EVENTS} events at once.")
-            for event in body:
-                self._admit_event(event)
-            # Events that share a key add up.
-            if sum(event.value or 0 for event in body if event.type != RATING) > MAX_QUANTITY:
-                raise Invalid(f"With a token, the values of one call add up to at most {MAX_QUANTITY:,}.")
-        elif "item" in given:
-            rating, time = (body.rating, body.time) if isinstance(body, RatingBody) else (None, None)
-            self._admit_event(
-                Event.model_construct(user=given["user"], item=given["item"], type=RATING, value=rating, time=time)
-            )
+        return position is not None and not self._concealed[position]
 
     def _require_own(self, user: str | None) -> None:
         if user != self._token.user:
             raise _forbidden(f"This token is only for the user {self._token.user!r}.")
 
-    def _admit_question(self, options: Shape) -> None:
+    def _admit_list_options(self, options: Shape) -> None:
         if options.n > MAX_RESULTS:
             raise Invalid(f"With a token, n is at most {MAX_RESULTS}.")
         if isinstance(options, Comparison) and options.is_plain:
@@ -112,8 +97,17 @@ class TokenPolicy:
         stored = self._loaded.dataset.scenarios.get(getattr(options, "scenario", ""), {})
         model = vars(options)["model"] if "model" in options.model_fields_set else stored.get("model")
         # Popularity answers for `auto`, until it is trained without them.
-        if model in self._closed - {AUTO}:
+        if model in self._private_models - {AUTO}:
             raise _forbidden(f"The model {model!r} has learned from numbers outside `public_attributes`.")
+
+    def _admit_events(self, events: list[Event]) -> None:
+        if len(events) > MAX_EVENTS:
+            raise Invalid(f"A token sends at most {MAX_EVENTS} events at once.")
+        for event in events:
+            self._admit_event(event)
+        # Events that share a key add up.
+        if sum(event.value or 0 for event in events if event.type != RATING) > MAX_QUANTITY:
+            raise Invalid(f"With a token, the values of one call add up to at most {MAX_QUANTITY:,}.")
 
     def _admit_event(self, event: Event) -> None:
         self._require_own(event.user)
@@ -130,43 +124,6 @@ class TokenPolicy:
         if event.time is not None and not now() - EARLIEST_AGO <= event.time <= now() + LATEST_AHEAD:
             raise Invalid("With a token, a time is within the last day. Check the clock, or leave the time out.")
 
-    def redact(self, reply: Any) -> None:
-        """A scenario may ask for more than a token may see, and reasons may name anything."""
-        for result in reply.get("results", ()) if reply else ():
-            if "attributes" in result:
-                result["attributes"] = {k: value for k, value in result["attributes"].items() if k in self._public}
-            if "reasons" in result:
-                shown = [reason for reason in result["reasons"] if self._may_see(reason["kind"], reason["id"])]
-                if len(shown) < len(result["reasons"]):
-                    rest = result["score"] - sum(reason["contribution"] for reason in shown)
-                    shown.append({"kind": "rest", "id": None, "contribution": rest})
-                result["reasons"] = sorted(shown, key=lambda reason: -reason["contribution"])
-
-    @cached_property
-    def _has_touched_unnamed(self) -> bool:
-        state = self._loaded.state
-        stored = state.history(state.user_index.index.get(self._token.user)).item
-        return bool(self._unnamed[stored].any()) or not all(
-            self._is_outside(self._unnamed, key) for key in self._posted
-        )
-
-    def _may_see(self, kind: str, id_: Any) -> bool:
-        state = self._loaded.state
-        if kind == "item":
-            return self._is_outside(self._unnamed, id_)
-        if kind == "feature" and not self._has_touched_unnamed:
-            private = [*(state.catalog.types.keys() - self._public), *state.user_index.types]
-            return all(
-                any(_is_feature_of(part, name) for name in self._public)
-                and not any(_is_feature_of(part, name) for name in private)
-                for part in id_.split(" & ")
-            )
-        return kind in ("factor", "popularity", "baseline")
-
 
 def _is_same_type(name: str, other: str) -> bool:
     return name == other or (RATING not in (name, other) and type_key(name) == type_key(other))
-
-
-def _is_feature_of(feature: str, attribute: str) -> bool:
-    return feature == attribute or feature.startswith((f"{attribute}=", f"{attribute}:", f"{attribute}["))

@@ -123,7 +123,7 @@ def _item_models(loaded: LoadedDataset, options: Comparison, *items: int) -> lis
 
 
 def of_user(loaded: LoadedDataset, key: str, options: NeighborOptions) -> Neighbors:
-    user, formatter = loaded.user(key), ResultFormatter(loaded.state, options.fields, "users")
+    user, formatter = loaded.user(key), ResultFormatter(loaded, options.fields, "users")
     name, similarities = _similar_users(loaded, user, options)
     scores = similarities.evident()
     candidates = np.flatnonzero(~np.isnan(scores) & padded(loaded.state.user_index.named, len(scores)))
@@ -145,7 +145,7 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
     # A scenario's model is meant for users' lists, and may not compare items.
     asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
     options = with_scenario(loaded, options.scenario, asked, ignoring=("model",))
-    formatter = ResultFormatter(state, options.fields)
+    formatter = ResultFormatter(loaded, options.fields)
     ranking = ranking_options(loaded, options, options.cursor, np.array([item]), options.boosts)
     wanted = ranking.eligible(state)
 
@@ -181,7 +181,7 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
 
 
 def audience(loaded: LoadedDataset, key: str, options: AudienceOptions) -> AudienceReply:
-    item, formatter = loaded.item(key).position, ResultFormatter(loaded.state, options.fields, "users")
+    item, formatter = loaded.item(key).position, ResultFormatter(loaded, options.fields, "users")
     for name in _item_models(loaded, options, item):
         similarities = _similar_items(loaded, item, name, options, whole=False)
         scores = _similar(name, similarities)

@@ -65,7 +65,7 @@ def _add_ratings(loaded: LoadedDataset, user: str, item: str, reasons: list[Reas
 
 
 def for_pairs(loaded: LoadedDataset, pairs: Sequence[tuple[str, str]], options: PredictionOptions) -> Predictions:
-    state, model, formatter = loaded.state, loaded.scorer(options.model), ResultFormatter(loaded.state, options.fields)
+    state, model, formatter = loaded.state, loaded.scorer(options.model), ResultFormatter(loaded, options.fields)
     require_room_for_fields(len(pairs), options.fields)
     places = defaultdict(list)
     for place, (user, _) in enumerate(pairs):

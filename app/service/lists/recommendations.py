@@ -115,7 +115,7 @@ def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
     if len(request.users) * request.n > MAX_BULK_RESULTS:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
     require_room_for_fields(len(request.users) * request.n, request.fields)
-    formatter, ranking = ResultFormatter(loaded.state, request.fields), _ranking(loaded, request, "")
+    formatter, ranking = ResultFormatter(loaded, request.fields), _ranking(loaded, request, "")
     queries = (query_of(loaded, user) for user in request.users)
     lists = recommend_many(loaded.scorer(request.model), queries, loaded.state, ranking)
     return [
@@ -126,7 +126,7 @@ def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
 
 def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
     state, request = loaded.state, _with_scenario(loaded, options, None)
-    formatter, users = ResultFormatter(state), dict(state.user_index.index)
+    formatter, users = ResultFormatter(loaded), dict(state.user_index.index)
     queries = map(state.query, users.values())
     lists = recommend_many(loaded.scorer(request.model), queries, state, _ranking(loaded, request, ""))
     return zip(users, (_results(formatter, ranked, request.model) for ranked in lists), strict=True)
@@ -148,7 +148,7 @@ def _ranking(loaded: LoadedDataset, request: _Personal, cursor: str) -> RankingO
 
 def _listed(loaded: LoadedDataset, request: ListOptions | ListRequest, query: Query) -> Recommendations:
     state, model = loaded.state, loaded.scorer(request.model)
-    formatter, ranking = ResultFormatter(state, request.fields), _ranking(loaded, request, request.cursor)
+    formatter, ranking = ResultFormatter(loaded, request.fields), _ranking(loaded, request, request.cursor)
     ranked = recommend(model, query, state, ranking)
     # Any list may need popularity, which takes a pass over all rows the first time.
     state.trend(state.policy.half_life)

@@ -28,7 +28,7 @@ def describe(loaded: LoadedDataset, name: str) -> ScenarioReply:
 def check(loaded: LoadedDataset, options: Scenario) -> None:
     """So that a mistake shows now, and not on the page that uses it."""
     loaded.row(options.model)
-    ResultFormatter(loaded.state, options.fields)
+    ResultFormatter(loaded, options.fields)
     ranking_options(loaded, options, "", NO_INDICES, options.boosts)
 
 

@@ -116,7 +116,7 @@ def export(loaded: LoadedDataset, name: str, options: FactorsForm) -> Any:
 
 
 def items_of(loaded: LoadedDataset, name: str, factor: int, options: FactorItemOptions) -> Listing[Ranked]:
-    model, formatter = _model(loaded, name), ResultFormatter(loaded.state, options.fields)
+    model, formatter = _model(loaded, name), ResultFormatter(loaded, options.fields)
     sign = 1 if options.order == "desc" else -1
     scores = np.where(model.described, sign * _column(model, name, factor), np.nan)
     picks = rank([Source(MODEL, ExhaustiveScorer(scores))], loaded.state, RankingOptions(options.n, now()))
@@ -124,7 +124,7 @@ def items_of(loaded: LoadedDataset, name: str, factor: int, options: FactorItemO
 
 
 def map_of(loaded: LoadedDataset, name: str, options: MapOptions) -> FactorMap:
-    model, formatter = _model(loaded, name), ResultFormatter(loaded.state, options.fields)
+    model, formatter = _model(loaded, name), ResultFormatter(loaded, options.fields)
     x, y = (_column(model, name, factor) for factor in (options.x, options.y))
     audiences = np.where(model.described, padded(loaded.state.item_stats.user_counts, len(x)), np.nan)
     picks = rank([Source(MODEL, ExhaustiveScorer(audiences))], loaded.state, RankingOptions(options.n, now()))

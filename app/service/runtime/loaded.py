@@ -8,6 +8,7 @@ from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.registry import ALGORITHMS, AUTO
 from app.errors import Conflict, NotFound, choices
+from app.service.access.visibility import Visibility
 from app.store import records
 from app.store.database import Head
 from app.store.datasets import Dataset
@@ -25,6 +26,8 @@ class LoadedDataset:
     # When each of the last day's erased users was erased, by the hash of their id. No token lasts longer.
     erasures: Mapping[str, int]
     read_number: int
+    # Set for a request with a user token. A key sees everything.
+    visibility: Visibility | None = None
 
     def covers(self, head: Head) -> bool:
         """Whether it holds every write that the stamp has seen."""
