@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from app.artifacts.installation import Installation
-from app.engine.evaluation.evaluator import EvaluationOptions, Evaluator
+from app.engine.evaluation.comparison import compare
+from app.engine.evaluation.evaluator import Evaluator
+from app.engine.evaluation.holdout import EvaluationOptions
 from app.engine.fitting import CannotTrain, FitContext
 from app.progress import Progress, within
 from app.store import evaluations, jobs
@@ -30,7 +32,7 @@ def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[s
     dataset, state, rows = read_dataset(installation, job.dataset)
     evaluator = Evaluator(state, request)
     names = [name for name in dict.fromkeys([POPULAR, *(request.models or rows)]) if name in rows]
-    results, skipped, yardstick = [], {}, None
+    results, skipped, measured = [], {}, {}
     for done, name in enumerate(names):
         part, definition = within(progress, done / len(names), (done + 1) / len(names)), rows[name].definition
         if definition.algorithm == "imported":
@@ -48,15 +50,15 @@ def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[s
             skipped[name] = refusal.detail
             continue
         seconds = round(time.perf_counter() - started, 3)
-        measured = evaluator.measure(model, within(part, 0.7, 1))
-        yardstick = yardstick or measured
+        measured[name] = evaluator.measure(model, within(part, 0.7, 1))
         about = {"model": name, "algorithm": definition.algorithm, "training_seconds": seconds}
-        results.append(about | evaluator.report(measured, yardstick))
+        results.append(about | evaluator.report(measured[name], measured[POPULAR]))
     result = {
         "id": job.id,
         "created_at": iso(now()),
         "protocol": evaluator.description(),
         "results": results,
+        "comparison": compare({name: each.ndcg for name, each in measured.items()}),
         "skipped": skipped,
     }
     with installation.database.writing() as connection:

@@ -87,6 +87,11 @@ def test_a_model_is_made_from_its_form_and_compared_with_intervals(visit, server
     expect(chart.locator(".track i")).to_have_count(2)
     ndcg = data.results("/evaluations")[0]["results"][1]["metrics"]["ndcg"]
     expect(chart.locator(".number").first).to_have_text(f"{ndcg['value']:.3f} ±{ndcg['high'] - ndcg['value']:.3f}")
+    [evaluation] = data.results("/evaluations")
+    expect(chart).to_contain_text(evaluation["comparison"]["summary"])
+    expect(chart).to_contain_text(evaluation["protocol"]["split_reason"])
+    chart.get_by_label("Measure").select_option("behind")
+    expect(chart.locator(".label")).to_have_text(["popular"])
 
 
 def test_a_users_page_opens_a_prediction_saves_a_scenario_and_copies_curl(visit, films):

@@ -22,7 +22,7 @@ class EvaluationJob(JobState):
 async def evaluate(
     service: TheService, dataset: Name, body: EvaluationRequest, query: Annotated[Waiting, Query()]
 ) -> Response:
-    """Compares models on held-out rows. The result is kept under the job's id."""
+    """Compares models on held-out rows, and says which differences are real. It is kept under the job's id."""
     return await job_response(service, await service.write(evaluations.queue, dataset, body), query.wait)
 
 

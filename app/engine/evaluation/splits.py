@@ -1,4 +1,4 @@
-"""Holding rows out, for validation and evaluation."""
+"""Splits of a dataset's rows into training rows and held-out rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,13 +31,30 @@ def latest_rows(rows: Interactions, share: float, users: Mask) -> Mask:
     return held
 
 
-def rows_after_cut(rows: Interactions, share: float) -> Mask:
-    """About the latest share of the dated rows. Rows of one time fall on one side."""
-    return np.asarray(rows.time > np.quantile(rows.time[rows.time != UNDATED], 1 - share, method="lower"))
+def time_cut(times: Ints, share: float) -> int | None:
+    """The time from which about this share of the dated rows lie, or None where no time divides them."""
+    if not is_dated(times):
+        return None
+    later = times[times > np.quantile(times[times != UNDATED], 1 - share, method="lower")]
+    return int(later.min()) if len(later) else None
+
+
+def rows_after(rows: Interactions, cut: int) -> Mask:
+    """The rows from the cut on. An order that spans the cut is held out whole, so no training row is later than it."""
+    held: Mask = rows.time >= cut
+    if len(ordered := np.flatnonzero(rows.order)):
+        user = row_ids(rows.indptr)
+        ordered = ordered[np.lexsort((rows.order[ordered], user[ordered]))]
+        user, order = user[ordered], rows.order[ordered]
+        number = np.cumsum(np.r_[False, (user[1:] != user[:-1]) | (order[1:] != order[:-1])])
+        held[ordered] = np.bincount(number, held[ordered])[number] > 0
+    return held
 
 
 @dataclass(frozen=True)
 class Split:
+    """The dataset as it is with the training rows alone, and the held-out rows. Users keep their positions in both."""
+
     known: DatasetState
     held: Interactions
 
@@ -50,16 +67,17 @@ class Split:
         return Evidence.of(self.held, self.known.policy)
 
     @cached_property
-    def wanted(self) -> Evidence:
-        """The held-out items that a list should have had. Where nearly all evidence is weak, weak evidence counts."""
-        strength = self.evidence.strength
-        positive = strength[strength > 0]
-        least = (
-            min(WANTED_STRENGTH, float(np.quantile(positive, 0.9, method="lower")))
-            if len(positive)
-            else WANTED_STRENGTH
-        )
-        return self.evidence.where(strength >= least)
+    def wanted_strength(self) -> float:
+        """The least evidence that makes an item wanted. Where nearly all evidence is weak, weak evidence counts."""
+        positive = self.evidence.strength[self.evidence.strength > 0]
+        if not len(positive):
+            return WANTED_STRENGTH
+        return min(WANTED_STRENGTH, float(np.quantile(positive, 0.9, method="lower")))
 
-    def wanted_by(self, user: int, seen: Ints) -> Ints:
-        return np.setdiff1d(self.wanted.of_users(user, user + 1).item, seen)
+    @cached_property
+    def wanted(self) -> Evidence:
+        """The held-out items that a list should have had."""
+        return self.evidence.where(self.evidence.strength >= self.wanted_strength)
+
+    def wanted_by(self, user: int, excluded: Ints) -> Ints:
+        return np.setdiff1d(self.wanted.of_users(user, user + 1).item, excluded)

@@ -1,12 +1,13 @@
 """Starting evaluations, and reading their results."""
 
-from typing import Any, cast
+from typing import Any, NotRequired, cast
 
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.artifacts.installation import Installation
 from app.engine.evaluation.accuracy import Estimate
+from app.engine.evaluation.comparison import Comparison
 from app.errors import NotFound, choices
 from app.service.replies import Count, Cursor, Listing, page
 from app.service.runtime.loaded import LoadedDataset
@@ -35,6 +36,8 @@ class Evaluation(TypedDict):
     created_at: str
     protocol: dict[str, Any]
     results: list[ModelResult]
+    # Evaluations that the first version stored have none.
+    comparison: NotRequired[Comparison]
     skipped: dict[str, str]
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from app.artifacts.installation import Installation
 from app.engine.data import interactions
-from app.engine.evaluation.evaluator import EvaluationOptions, Evaluator
+from app.engine.evaluation.evaluator import Evaluator
+from app.engine.evaluation.holdout import EvaluationOptions
 from app.engine.fitting import FitContext
 from app.engine.similarity.measures import MEASURES
 from app.settings import Settings
@@ -74,7 +75,7 @@ class TestBesideLocalTraining:
     def test_on_movielens_als_is_as_accurate_and_the_neighbors_are_equal(self, spark, likewise):
         likewise.run("import", "ml", ML_100K.absolute())
         home = Installation(Settings(home=likewise.home))
-        evaluator = Evaluator(read_dataset(home, "ml")[1], EvaluationOptions())
+        evaluator = Evaluator(read_dataset(home, "ml")[1], EvaluationOptions(split="user"))
         home.close()
         measured = [evaluator.measure(fitted(evaluator.state, "als", context=c), lambda _: None) for c in (None, spark)]
         ours, theirs = (evaluator.report(each, each)["metrics"]["ndcg"]["value"] for each in measured)

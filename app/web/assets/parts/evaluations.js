@@ -7,6 +7,7 @@ import { action, checkbox, checked, empty, field, form, Panel, select } from "./
 const METRICS = {
   ndcg: ["nDCG", "How high the held-out items that people liked stand in their lists. Higher is better."],
   ndcg_gain: ["nDCG over popular", "User by user. An interval that is wholly above 0 beats popularity."],
+  behind: ["nDCG less the best", "User by user. An interval that is wholly below 0 is a real difference, allowing for the number of models."],
   recall: ["Recall", "The share of the liked, held-out items that were listed. Higher is better."],
   precision: ["Precision", "The share of a list that was liked. Higher is better."],
   rmse: ["Rating error", "The root of the mean squared error of predicted ratings. Lower is better."],
@@ -15,11 +16,14 @@ const METRICS = {
   diversity: ["Diversity", "How unlike each other a list's items are."],
 };
 
-function comparison({ results, protocol, skipped }) {
-  const names = Object.keys(METRICS).filter((name) => results.some((result) => result.metrics[name]));
+// An evaluation that the first version stored has no comparison, and no reasons in its protocol.
+function report({ results, protocol, comparison, skipped }) {
+  const estimates = (name) =>
+    results.map(({ model, metrics }) => [model, name === "behind" ? comparison?.differences[model] : metrics[name]]).filter(([, estimate]) => estimate);
+  const names = Object.keys(METRICS).filter((name) => estimates(name).length);
   const chart = h(".stack");
   const draw = (name) => {
-    const rows = results.filter((result) => result.metrics[name]).map((result) => [result.model, result.metrics[name]]);
+    const rows = estimates(name);
     rows.sort(([, a], [, b]) => (name === "rmse" ? a.value - b.value : b.value - a.value));
     fill(chart, h("p.muted", METRICS[name][1]), intervals(rows));
   };
@@ -30,9 +34,11 @@ function comparison({ results, protocol, skipped }) {
     draw(metric);
   };
   return [
+    comparison && h("p", comparison.summary),
     field("Measure", select(names.map((name) => [name, METRICS[name][0]]), first, change)),
     chart,
     h("p.muted", `${count(protocol.held_out_rows)} rows held out by ${protocol.split}, ${count(protocol.users)} users, lists of ${protocol.n}. The lines are 95% intervals.`),
+    protocol.split_reason && h("p.muted", `${protocol.split_reason} ${protocol.repeats_reason}`),
     Object.entries(skipped).map(([name, reason]) => h("p.muted", `${name} was passed over. ${reason}`)),
   ];
 }
@@ -42,18 +48,19 @@ export function evaluations(data) {
   const load = () =>
     results.load(data.ask("/evaluations"), ({ results: past }) => {
       if (!past.length) return empty("Nothing has been evaluated yet.");
-      const shown = h(".stack", comparison(past[0]));
+      const shown = h(".stack", report(past[0]));
       const label = (each) => `${ago(each.created_at)}: ${each.results.map(({ model }) => model).join(", ")}`;
-      const menu = select(past.map((each, k) => [k, label(each)]), 0, (k) => fill(shown, comparison(past[k])));
+      const menu = select(past.map((each, k) => [k, label(each)]), 0, (k) => fill(shown, report(past[k])));
       return [past.length > 1 && field("Evaluation", menu), shown];
     });
   const able = data.models.filter(({ name, algorithm, state }) => name !== "popular" && algorithm !== "imported" && state !== "unavailable");
   const models = h("fieldset.row", h("legend", "Models, beside popular"), able.map(({ name }) => checkbox(name, true)));
-  const split = select([["user", "each user's latest fifth"], ["time", "the latest fifth in time"]]);
-  const evaluate = async (report) => {
-    await data.run("POST", "/evaluations", { models: ["popular", ...checked(models)], split: split.value }, report);
+  const split = select([["auto", "by time, if the data allows"], ["time", "the latest fifth in time"], ["user", "each user's latest fifth"]]);
+  const repeats = select([["null", "count if they are common"], ["true", "count"], ["false", "do not count"]]);
+  const evaluate = async (progress) => {
+    await data.run("POST", "/evaluations", { models: ["popular", ...checked(models)], split: split.value, repeats: JSON.parse(repeats.value) }, progress);
     load();
   };
   const start = new Panel("Evaluate", "Each model is trained afresh without some rows, and asked to find them.");
-  return h(".grid.lopsided", start.show(form(models, field("Hold out", split), action("Evaluate", evaluate))), load());
+  return h(".grid.lopsided", start.show(form(models, field("Hold out", split), field("Repeats", repeats), action("Evaluate", evaluate))), load());
 }
