@@ -10,6 +10,7 @@ from app.engine.evaluation.comparison import compare
 from app.engine.evaluation.evaluator import Evaluator
 from app.engine.evaluation.holdout import EvaluationOptions
 from app.engine.fitting import CannotTrain, FitContext
+from app.errors import Conflict
 from app.progress import Progress, within
 from app.store import evaluations, jobs
 from app.store.jobs import Job
@@ -51,8 +52,12 @@ def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[s
             continue
         seconds = round(time.perf_counter() - started, 3)
         measured[name] = evaluator.measure(model, within(part, 0.7, 1))
+        # The first model is `popular`, unless that name was given to one that had to be skipped.
+        baseline = next(iter(measured.values()))
         about = {"model": name, "algorithm": definition.algorithm, "training_seconds": seconds}
-        results.append(about | evaluator.report(measured[name], measured[POPULAR]))
+        results.append(about | evaluator.report(measured[name], baseline))
+    if not measured:
+        raise Conflict(" ".join(["No model could be measured.", *(f"{name}: {why}" for name, why in skipped.items())]))
     result = {
         "id": job.id,
         "created_at": iso(now()),

@@ -102,6 +102,13 @@ def test_what_cannot_be_evaluated_says_why(films):
     assert "'svd'" in films.refusal(404, "POST", "/evaluations", {"models": ["svdd"]})
 
 
+def test_an_evaluation_in_which_every_model_is_skipped_says_why(data):
+    shop(data, 30, "tea").call("PUT", "/models/popular", {"algorithm": "content"})
+    assert "No model could be measured. popular: " in data.refusal(
+        409, "POST", "/evaluations", {"models": ["popular"]}, wait=True
+    )
+
+
 def test_from_the_command_line(likewise, tmp_path):
     rows = [f"u{user},i{(user % 2) * 10 + (user + k) % 7}" for user in range(30) for k in range(5)]
     (file := tmp_path / "events.csv").write_text("\n".join(["user,item", *rows]))
