@@ -1,4 +1,4 @@
-"""What the benchmarks share: a server of their own on loopback, and the measure of a list."""
+"""What the benchmarks share: a server of their own on loopback, and the measures of a list."""
 
 import csv
 import io
@@ -104,9 +104,13 @@ def serving(home: Path | None = None, *arguments: str, auto_train: bool = False)
                 server.terminate()
 
 
-def ndcg(top: Sequence[str], wanted: Collection[str]) -> float:
-    gains = [1 / math.log2(rank + 2) for rank in range(10)]
+def ndcg(top: Sequence[str], wanted: Collection[str], n: int = 10) -> float:
+    gains = [1 / math.log2(rank + 2) for rank in range(n)]
     return sum(gain for gain, item in zip(gains, top, strict=False) if item in wanted) / sum(gains[: len(wanted)])
+
+
+def reciprocal_rank(top: Sequence[str], wanted: Collection[str], n: int) -> float:
+    return next((1 / rank for rank, item in enumerate(top[:n], 1) if item in wanted), 0.0)
 
 
 def with_interval(values: Sequence[float]) -> str:

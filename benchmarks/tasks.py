@@ -152,13 +152,14 @@ def _latest_fifth(rows: pl.DataFrame, event_type: str | None, items: tuple[str, 
     return Problem(training, _questions(liked), None, items=items, held_ratings=held)
 
 
-def _read(file: Path, columns: dict[str, type], **options: object) -> pl.DataFrame:
+def _read(file: Path, columns: dict[str, type[pl.DataType]], **options: object) -> pl.DataFrame:
     """A CSV file whose first two columns are the user and the item, and whose others are these."""
-    return pl.read_csv(file, schema={"user_id": str, "item_id": str} | columns, **options)
+    schema = {"user_id": pl.String, "item_id": pl.String} | columns
+    return pl.read_csv(file, new_columns=list(schema), schema_overrides=list(schema.values()), **options)
 
 
 def movielens(ratings: str, films: str, data: Path, **options: object) -> Problem:
-    rows = _read(data / ratings, {"rating": float, "timestamp": int}, **options)
+    rows = _read(data / ratings, {"rating": pl.Float64, "timestamp": pl.Int64}, **options)
     return _latest_fifth(rows, None, (Path(films).name, (data / films).read_bytes()))
 
 
@@ -169,7 +170,7 @@ def retail_first_purchases(data: Path) -> Problem:
 
 
 def lastfm(data: Path) -> Problem:
-    return _latest_fifth(_read(data / "lastfm-2k/user_artists.dat", {"value": float}, separator="\t"), "play")
+    return _latest_fifth(_read(data / "lastfm-2k/user_artists.dat", {"value": pl.Float64}, separator="\t"), "play")
 
 
 def ml_1m_pairs(data: Path) -> Problem:

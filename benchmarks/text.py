@@ -18,8 +18,8 @@ def main(movielens: Path, tmdb: Path) -> None:
     with zipfile.ZipFile(tmdb) as archive:
         table = io.StringIO(archive.read(archive.namelist()[0]).decode())
     plots = {row["id"]: row["overview"] for row in csv.DictReader(table)}
-    item_weights = csv.DictReader((movielens / "links.csv").read_text().splitlines())
-    films = {row["movieId"]: plots[row["tmdbId"]] for row in item_weights if plots.get(row["tmdbId"], "").strip()}
+    links = csv.DictReader((movielens / "links.csv").read_text().splitlines())
+    films = {row["movieId"]: plots[row["tmdbId"]] for row in links if plots.get(row["tmdbId"], "").strip()}
     chance = random.Random(0)
     unrated = set(chance.sample(list(films), len(films) // 5))
     known, wanted = [], defaultdict(set)
