@@ -21,6 +21,9 @@ FEATURE_TYPES = ("category", "tags", "number", "flag", "text", "time", "vector")
 MAX_TERMS = 100_000
 # A larger number enters as this, so that sums of squares stay finite.
 LARGEST = 1e18
+# A category holds lists if over this share of its compound values have a part that is a value by itself.
+LISTS_WITH_KNOWN_MEMBER = 0.25
+_LIST_SEPARATOR = re.compile(r"[;|]|,(?!\d)")
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Vowel signs of Indic and Thai scripts belong to their words, although they are not letters.
@@ -46,14 +49,19 @@ class Block:
     # A number enters as (x − center) / spread, held between −1 and 1. With no spread it enters as it is.
     center: float = 0
     spread: float | None = None
+    # Whether a category's values are lists, such as "Terry Pratchett, Neil Gaiman", whose members are its terms.
+    is_list: bool = False
 
     @classmethod
-    def fit(cls, name: str, type_: AttributeType, records: Sequence[Attributes], scaled: bool) -> Self:
+    def fit(
+        cls, name: str, type_: AttributeType, records: Sequence[Attributes], scaled: bool, split_lists: bool
+    ) -> Self:
         values = [record[name] for record in records if name in record]
         if type_ in ("category", "tags", "text"):
-            counts = Counter(term for value in values for term in dict.fromkeys(_terms(type_, value)))
+            is_list = split_lists and type_ == "category" and _are_lists(set(values))
+            counts = Counter(term for value in values for term in dict.fromkeys(_terms(type_, value, is_list)))
             terms = sorted(term for term, _ in counts.most_common(MAX_TERMS))
-            return cls(name, type_, len(terms), terms)
+            return cls(name, type_, len(terms), terms, is_list=is_list)
         if type_ == "vector":
             return cls(name, type_, max(map(len, values), default=0))
         numbers = np.array([_number(type_, value) for value in values])
@@ -97,11 +105,24 @@ class Block:
     def _entries(self, value: Any) -> dict[int, Any]:
         if self.type in ("number", "flag", "time"):
             return {0: _number(self.type, value)}
-        columns = [self._columns[term] for term in _terms(self.type, value) if term in self._columns]
+        terms = _terms(self.type, value, self.is_list)
+        columns = [self._columns[term] for term in terms if term in self._columns]
         return Counter(columns) if self.type == "text" else dict.fromkeys(columns, 1)
 
 
-def _terms(type_: AttributeType, value: Any) -> list[str]:
+def _members(value: str) -> list[str]:
+    return [member for part in _LIST_SEPARATOR.split(value) if (member := part.strip())]
+
+
+def _are_lists(values: set[str]) -> bool:
+    """Whether the parts of compound values also occur alone. Those of "Austen, Jane" or "Paris, Texas" seldom do."""
+    compounds = [members for value in values if len(members := _members(value)) > 1]
+    return sum(not values.isdisjoint(members) for members in compounds) > LISTS_WITH_KNOWN_MEMBER * len(compounds)
+
+
+def _terms(type_: AttributeType, value: Any, is_list: bool) -> list[str]:
+    if is_list:
+        return _members(value)
     return words(value) if type_ == "text" else value if type_ == "tags" else [value]
 
 
@@ -120,9 +141,10 @@ class Vocabulary:
     NUMBERS: ClassVar[int] = 1
 
     @classmethod
-    def fit(cls, records: Sequence[Attributes], types: AttributeTypes, scaled: bool) -> Self:
+    def fit(cls, records: Sequence[Attributes], types: AttributeTypes, scaled: bool, split_lists: bool = False) -> Self:
+        """`scaled` standardises numbers. `split_lists` reads a category whose values are lists as their members."""
         usable = {name: type_ for name, type_ in types.items() if type_ in FEATURE_TYPES}
-        return cls([Block.fit(name, type_, records, scaled) for name, type_ in usable.items()], usable)
+        return cls([Block.fit(name, type_, records, scaled, split_lists) for name, type_ in usable.items()], usable)
 
     @classmethod
     def restored(cls, document: dict[str, Any]) -> Self:

@@ -11,6 +11,7 @@ from scipy.sparse import hstack
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, padded, ratio, row_ids, row_totals, totals, with_values
 from app.engine.content.features import FEATURE_TYPES, Vocabulary, inverse_frequency
+from app.engine.content.informativeness import attribute_shares, surprise
 from app.engine.content.pairing import commonest_pairs, pair_features, pair_names
 from app.engine.content.text import TextForm, TextVectors, texts_of
 from app.engine.data.catalog import AttributeTypes
@@ -27,7 +28,7 @@ class SpaceParams(Params):
     weights: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e6)]], Field(max_length=MAX_NAMES)] = {}
     """A factor for each attribute's features. The default is 1."""
     item_norm: Literal["none", "l2", "attribute"] = "attribute"
-    """`l2` gives each vector length 1. `attribute` first does so for each attribute, so that each has an equal say."""
+    """`l2` gives each vector length 1. `attribute` first sizes each attribute by how much a match on it says."""
     idf: Literal["none", "inverse", "log"] = "log"
     """The weight of a feature that df of the m items have: 1, 1/df or ln(m/df)."""
     idf_at: Literal["scoring", "vectors"] = "vectors"
@@ -43,6 +44,11 @@ class SpaceParams(Params):
                 raise Invalid(f"There is no attribute {name!r}. {choices(name, types)}")
             if types[name] not in FEATURE_TYPES:
                 raise Invalid(f"{name!r} is of type {types[name]}, which has no features. Declare another type for it.")
+
+    @property
+    def weighs_attributes(self) -> bool:
+        """Whether attributes count by how informative they are. With no IDF, rarity plays no part."""
+        return self.item_norm == "attribute" and self.idf != "none"
 
     def chosen(self, types: AttributeTypes) -> AttributeTypes:
         return {name: type_ for name, type_ in types.items() if name in (self.attributes or types)}
@@ -65,15 +71,19 @@ class FeatureSpace:
         if params.text != "tfidf" and (texts := texts_of(records, types)):
             text = TextVectors.fit(params.text, texts, context)
             (records, types), dense = text.substituted(records, types, params.item_norm == "attribute"), text.fitted
-        vocabulary = Vocabulary.fit(records, types, scaled=True)
+        vocabulary = Vocabulary.fit(records, types, scaled=True, split_lists=params.weighs_attributes)
         matrix = vocabulary.encode(records, types)
         df, pairs = totals(matrix.indices, None, matrix.shape[1]), NO_INDICES
         if params.pairs:
             commonness = df * vocabulary.pairable
             pairs = commonest_pairs(matrix, commonness)
             df = np.concatenate([df, totals(pair_features(matrix, commonness, pairs).indices, None, len(pairs))])
-        idf = np.where(padded(vocabulary.countable, len(df), True), inverse_frequency(df, len(records), params.idf), 1)
+        countable = padded(vocabulary.countable, len(df), True)
+        idf = np.where(countable, inverse_frequency(df, len(records), params.idf), 1)
         arrays = {**dense.arrays, "df": df, "idf": idf, "pairs": pairs}
+        if params.weighs_attributes:
+            arrays["shares"] = attribute_shares(vocabulary, matrix, df)
+            arrays["surprise"] = np.where(countable, surprise(df, len(records)), 1)
         return cls(params, Fitted(arrays, {**dense.metadata, "vocabulary": asdict(vocabulary)}))
 
     @cached_property
@@ -88,6 +98,8 @@ class FeatureSpace:
     def _weights(self) -> Floats:
         blocks, of_pairs = self.vocabulary.blocks, float(self.params.pairs)
         weights = np.array([self.params.weights.get(block.name, 1.0) for block in blocks])
+        if self.params.weighs_attributes:
+            weights *= np.sqrt(self.fitted.arrays["shares"])
         if self.params.item_norm == "attribute":
             # Numbers keep their size, and together weigh half as much as one attribute.
             numbers = np.array([block.is_number for block in blocks], bool)
@@ -108,6 +120,8 @@ class FeatureSpace:
         return hstack([matrix, pair_features(matrix, commonness, self._pairs)], format="csr")
 
     def vectors(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
+        """Records × features. With `item_norm: attribute`, an attribute's squared length is its summed surprise, up
+        to 1, before its weight and the norm of the whole."""
         matrix = self._encoded(records, types)
         values, features, item = matrix.data, matrix.indices, row_ids(matrix.indptr)
         if self.params.idf_at == "vectors":
@@ -115,8 +129,11 @@ class FeatureSpace:
         if self.params.item_norm == "attribute":
             group = self._groups[features]
             _, part = np.unique(item.astype(np.int64) << 32 | group, return_inverse=True)
-            lengths = np.sqrt(totals(part, values**2, 0))[part]
-            values = np.where(group == self.vocabulary.NUMBERS, values, ratio(values, lengths, 0))
+            wanted: Floats | float = 1
+            if self.params.weighs_attributes:
+                wanted = totals(part, self.fitted.arrays["surprise"][features], 0).clip(max=1)
+            factors = np.sqrt(ratio(wanted, totals(part, values**2, 0), 0))
+            values = np.where(group == self.vocabulary.NUMBERS, values, values * factors[part])
         values = values * self._weights[features]
         if self.params.item_norm != "none":
             values = ratio(values, np.sqrt(row_totals(matrix, values**2))[item], 0)

@@ -78,6 +78,53 @@ def test_each_type_of_attribute_gives_its_features():
     assert dict(zip(*profile, strict=True)) == expected
 
 
+def _books(**first):
+    """Two hundred books by forty authors, nine in ten of them in English. The first may be described further."""
+    books = [
+        {"author": f"Author {k % 40}", "language": "en" if k < 180 else "fr", "title": f"word{k} word{k + 1000}"}
+        for k in range(200)
+    ]
+    return [books[0] | first, *books[1:]]
+
+
+def _similarities(books, **params):
+    """Of the first book to each."""
+    types = {name: "text" if name.endswith("title") else "category" for name in books[0]}
+    state = state_of([], books, types)
+    return np.nan_to_num(fitted(state, "content", **params).similar_items(0, state, whole=True).scores)
+
+
+def test_a_shared_author_counts_for_far_more_than_a_language_that_most_books_have():
+    books = _books()
+    books[40]["language"] = "fr"
+    similarities = _similarities(books)
+    assert similarities[40] > 10 * similarities[1] > 0
+    without_idf = _similarities(books, idf="none")
+    assert without_idf[40] == pytest.approx(without_idf[1])
+
+
+def test_codes_hardly_change_how_alike_items_are():
+    coded = [book | {"sku": f"s{k}", "path": f"/books/{k}"} for k, book in enumerate(_books())]
+    assert _similarities(coded)[40] > 0.85 * _similarities(_books())[40]
+
+
+def test_a_title_that_is_given_twice_counts_once():
+    books = _books(title="word1 word7")
+    twice = [book | {"original_title": book["title"]} for book in books]
+    assert _similarities(books)[7] > 0
+    np.testing.assert_allclose(_similarities(twice), _similarities(books), atol=1e-9)
+
+
+def test_a_category_of_lists_matches_by_its_members():
+    similarities = _similarities(_books(author="Author 3, A Translator"))
+    assert set(np.argsort(-similarities)[1:6]) == {3, 43, 83, 123, 163}
+
+
+def test_a_comma_within_a_name_does_not_make_a_list():
+    state = state_of([], [{"author": "Austen, Jane"}, {"author": "Smiley, Jane"}], {"author": "category"})
+    assert fitted(state, "content").space.names == ["author=Austen, Jane", "author=Smiley, Jane"]
+
+
 def test_words_in_other_scripts():
     assert words("Amélie's CAFÉ 千尋 किताब") == ["amélie", "café", "千", "尋", "किताब"]
 
