@@ -8,7 +8,7 @@ from sqlalchemy import false, select
 from app.engine.data.filter_syntax import attributes_in
 from app.errors import Invalid, Problem
 from app.formats.attributes import convert, infer_type
-from app.store import models
+from app.store import models, scans
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, Edit
 from app.store.records import write_attributes
@@ -77,15 +77,25 @@ def _set_types(edit: Edit, side: Side, types: Types, replacing: str | None = Non
     known.update(types)
     if len(known) > MAX_ATTRIBUTES:
         _make_room(edit, side, types.keys(), replacing)
-    converted = {}
-    for position, key, attributes, _ in _records(edit, side) if changed else ():
-        for name in changed.keys() & attributes.keys():
-            try:
-                attributes[name] = convert(attributes[name], changed[name])
-            except ValueError as error:
-                raise Invalid(f"{name!r} cannot become {changed[name]}, because of {key!r}: {error}.") from None
-            converted[position] = attributes
-    write_attributes(edit, side, converted)
+    if changed:
+        _convert_stored(edit, side, changed)
+
+
+def _convert_stored(edit: Edit, side: Side, types: Types) -> None:
+    """One batch of records is held at a time. A refusal undoes the earlier batches with the transaction."""
+    positions = [position for position, _, attributes, _ in _records(edit, side) if types.keys() & attributes.keys()]
+    for batch in scans.chosen(edit.connection, edit.dataset, side, positions):
+        write_attributes(edit, side, {row.position: _converted(row.key, row.attributes, types) for row in batch})
+
+
+def _converted(key: str, attributes: Attributes, types: Types) -> Attributes:
+    converted = dict(attributes)
+    for name in types.keys() & attributes.keys():
+        try:
+            converted[name] = convert(attributes[name], types[name])
+        except ValueError as error:
+            raise Invalid(f"{name!r} cannot become {types[name]}, because of {key!r}: {error}.") from None
+    return converted
 
 
 def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str | None) -> None:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from app.formats import batching
+from app.store import attributes
 from tests.support.client import Dataset
 from tests.support.servers import client_for, running
 
@@ -61,3 +63,17 @@ def test_only_an_admin_changes_a_type(tmp_path):
         writer.load("items", "item_id,zip:number,stock\nx,125,7\n")
         admin.load("items", "item_id,zip:category\nx,124\n")
         assert admin.get("/items/x")["attributes"] == {"zip": "124", "stock": 7}
+
+
+def test_a_change_of_type_goes_batch_by_batch_and_is_all_or_nothing(data, monkeypatch):
+    data.load("items", "item_id,size:category\n" + "".join(f"i{k},{k}\n" for k in range(30)) + "last,large\n")
+    written, write = [], attributes.write_attributes
+    monkeypatch.setattr(batching, "BATCH_BYTES", 50)
+    monkeypatch.setattr(attributes, "write_attributes", lambda *given: (written.append(len(given[2])), write(*given)))
+    assert "'last'" in data.refusal(422, "PUT", "", {"item_attributes": {"size": "number"}})
+    assert sum(written) > 20
+    assert max(written) < 10
+    assert data.get("/items/i3")["attributes"] == {"size": "3"}
+    data.call("PATCH", "/items/last", {"attributes": {"size": None}})
+    data.call("PUT", "", {"item_attributes": {"size": "number"}})
+    assert [item["attributes"].get("size") for item in data.get("/items", n=40)["results"]] == [*range(30), None]
