@@ -27,6 +27,16 @@ def padded(values: NDArray[Any], size: int, fill: float = 0) -> NDArray[Any]:
     return np.concatenate([values, np.full(size - len(values), fill, values.dtype)])
 
 
+def with_entries(array: NDArray[Any], size: int, positions: Any, values: Any) -> NDArray[Any]:
+    """The array cut or extended to `size`, with these values at these positions. It is copied only if it changes."""
+    positions, values = np.asarray(positions, np.int64), np.asarray(values, array.dtype)
+    if size == len(array) and array[positions].tobytes() == values.tobytes():
+        return array
+    result, within = np.concatenate([array[:size], np.zeros(max(size - len(array), 0), array.dtype)]), positions < size
+    result[positions[within]] = values[within]
+    return result
+
+
 def looked_up(values: Floats, indices: Ints, fill: float) -> Floats:
     """`values[indices]`, with `fill` for an index that the array does not cover."""
     covered = (indices >= 0) & (indices < len(values))
@@ -114,6 +124,27 @@ def sparse(data: Any, indices: Any, indptr: Any, width: int) -> Sparse:
 def with_values(matrix: Sparse, values: Any) -> Sparse:
     """The same entries with other values. Unlike scipy's arithmetic, this keeps zeros: 0 is a rating."""
     return sparse(values, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def with_rows(matrix: Sparse, size: int, rows: Ints, fresh: Sparse) -> Sparse:
+    """The matrix cut or extended to `size` rows, with `fresh[k]` as row `rows[k]`. It is copied only if it changes.
+
+    `rows` is in order, and holds every row that is new.
+    """
+    indptr, lengths = padded(matrix.indptr, size + 1, matrix.nnz), np.diff(fresh.indptr)
+    stale, growth = entries(indptr, rows)[0], lengths - (indptr[rows + 1] - indptr[rows])
+    if size == matrix.shape[0] and not growth.any() and np.array_equal(matrix.indices[stale], fresh.indices):
+        data = with_entries(matrix.data, matrix.nnz, stale, fresh.data)
+        return matrix if data is matrix.data else with_values(matrix, data)
+    # The runs of entries that stay lie before, between and after the replaced rows.
+    kept = list(map(slice, [0, *indptr[rows + 1].tolist()], [*indptr[rows].tolist(), indptr[size]]))
+    given = [*map(slice, fresh.indptr[:-1].tolist(), fresh.indptr[1:].tolist()), slice(0)]
+    data, indices = (
+        np.concatenate([run for stays, comes in zip(kept, given, strict=True) for run in (old[stays], new[comes])])
+        for old, new in ((matrix.data, fresh.data), (matrix.indices, fresh.indices.astype(matrix.indices.dtype)))
+    )
+    shifts = np.repeat(offsets(growth), np.diff(rows, prepend=-1, append=size))
+    return sparse(data, indices, indptr + shifts, matrix.shape[1])
 
 
 def row_totals(matrix: Sparse, values: Any) -> Floats:

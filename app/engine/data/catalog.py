@@ -1,19 +1,20 @@
 """The items and users of a dataset: their ids, indices and attributes. Indices are never reused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Ints, Mask, padded
+from app.engine.arrays import Ints, Mask, padded, with_entries
+from app.engine.data.persistent import LayeredMap, PagedList
 from app.values import EARLIEST, LATEST, Attributes, AttributeType
 
 MARK_BYTES = 5
+MIN_LINEAGE_EDITS = 1000
 AttributeTypes = Mapping[str, AttributeType]
 
 
@@ -41,20 +42,44 @@ class User(NamedTuple):
     erased: bool = False
 
 
+class Lineage:
+    """A token that catalogs share while they differ by few edits. Their columns are cached under it."""
+
+
+def _no_items() -> Ints:
+    return np.zeros(0, np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """Never changed in place, so whatever is derived from one catalog can be cached by its identity."""
+    """Immutable, so a running request keeps the items that it began with. An update shares what it leaves alone.
+
+    Each array has one entry for each item, by position.
+    """
 
     types: AttributeTypes = field(default_factory=dict)
-    items: Sequence[Item] = ()
-    index: Mapping[str, int] = field(default_factory=dict)
-    versions: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    items: PagedList[Item] = field(default_factory=PagedList)
+    # From an item's key to its position.
+    index: LayeredMap[str, int] = field(default_factory=LayeredMap)
+    versions: Ints = field(default_factory=_no_items)
+    arrivals: Ints = field(default_factory=_no_items)
     # An item may be listed from `opens` until `closes`. One that is hidden, withdrawn or deleted never opens.
-    opens: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    closes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-
-    # A short hash of each id, for cursors.
+    opens: Ints = field(default_factory=_no_items)
+    closes: Ints = field(default_factory=_no_items)
+    # When it may first be named. Unlike `opens`, this holds for a withdrawn item too.
+    revealed: Ints = field(default_factory=_no_items)
+    # When it became available, or else was created.
+    published: Ints = field(default_factory=_no_items)
+    # Whether it may be listed at some time.
+    listable: Mask = field(default_factory=lambda: np.zeros(0, bool))
+    # A short hash of its key, for cursors.
     marks: NDArray[np.bytes_] = field(default_factory=lambda: np.zeros(0, f"S{MARK_BYTES}"))
+    # How many items are deleted, and how many have a time from or until which they are available.
+    deleted: int = 0
+    scheduled: int = 0
+    lineage: Lineage = field(default_factory=Lineage)
+    # How many items have changed since the lineage began.
+    edits: int = 0
 
     def __len__(self) -> int:
         return len(self.items)
@@ -63,61 +88,61 @@ class Catalog:
         """`changed` is in order of position, and holds every item that is new."""
         if not changed and types == self.types:
             return self
-        items = list(self.items)
-        new = [item for item in changed if item.position >= len(items)]
-        items += new
-        index = {**self.index, **{item.key: item.position for item in new}} if new else self.index
-        versions, opens, closes = (padded(old, len(items)).copy() for old in (self.versions, self.opens, self.closes))
-        for item in changed:
-            items[item.position] = item
-        positions = [item.position for item in changed]
-        versions[positions] = [item.version for item in changed]
-        opens[positions] = [_opens(item) for item in changed]
-        closes[positions] = [LATEST if item.expires_at is None else item.expires_at for item in changed]
-        hashes = b"".join(blake2b(item.key.encode(), digest_size=MARK_BYTES).digest() for item in new)
-        marks = np.concatenate([self.marks, np.frombuffer(hashes, self.marks.dtype)])
-        return Catalog(types, items, index, versions, opens, closes, marks)
+        positions, known = np.array([item.position for item in changed], np.int64), len(self)
+        replaced = [self.items[item.position] for item in changed if item.position < known]
+        new, items = changed[len(replaced) :], self.items.updated((item.position, item) for item in changed)
 
-    def available(self, now: int) -> Mask:
-        return (self.opens <= now) & (now < self.closes) if self._always_open is None else self._always_open.copy()
+        def column(array: NDArray[Any], of_item: Callable[[Item], object]) -> NDArray[Any]:
+            return with_entries(array, len(items), positions, list(map(of_item, changed)))
 
-    @cached_property
-    def _always_open(self) -> Mask | None:
-        """None if any item's availability depends on the time."""
-        always = self.opens == EARLIEST
-        return always if (always | (self.opens == LATEST)).all() and (self.closes == LATEST).all() else None
+        def count(before: int, holds: Callable[[Item], bool]) -> int:
+            return before + sum(map(holds, changed)) - sum(map(holds, replaced))
 
-    def concealed(self, now: int) -> Mask:
-        """Hidden, deleted or not yet available."""
-        return self._revealed > now
-
-    @cached_property
-    def _revealed(self) -> Ints:
-        return np.array(
-            [_opens(item._replace(withdrawn=False) if item.withdrawn else item) for item in self.items], np.int64
+        # A cached column keeps the items that it was made from. A new lineage frees those once many are outdated.
+        is_related = self.edits + len(changed) <= max(known // 4, MIN_LINEAGE_EDITS)
+        return Catalog(
+            types,
+            items,
+            self.index.updated({item.key: item.position for item in new}),
+            versions=column(self.versions, lambda item: item.version),
+            arrivals=column(self.arrivals, lambda item: item.arrivals),
+            opens=column(self.opens, _opens),
+            closes=column(self.closes, lambda item: LATEST if item.expires_at is None else item.expires_at),
+            revealed=column(self.revealed, _revealed),
+            published=column(self.published, _published),
+            listable=column(self.listable, lambda item: _opens(item) != LATEST),
+            marks=column(self.marks, lambda item: blake2b(item.key.encode(), digest_size=MARK_BYTES).digest()),
+            deleted=count(self.deleted, lambda item: item.deleted),
+            scheduled=count(self.scheduled, lambda item: (item.available_from, item.expires_at) != (None, None)),
+            lineage=self.lineage if is_related else Lineage(),
+            edits=self.edits + len(changed) if is_related else 0,
         )
 
-    @cached_property
+    def available(self, now: int) -> Mask:
+        """The items that may be listed. The caller may change the array."""
+        return (self.opens <= now) & (now < self.closes) if self.scheduled else self.listable.copy()
+
+    def concealed(self, now: int) -> Mask:
+        """The items that are hidden, deleted or not yet available."""
+        return self.revealed > now
+
+    @property
     def attributes(self) -> list[Attributes]:
         return [item.attributes for item in self.items]
 
-    @cached_property
-    def arrivals(self) -> Ints:
-        return np.array([item.arrivals for item in self.items], np.int64)
 
-    @cached_property
-    def published(self) -> Ints:
-        return np.array([i.created_at if i.available_from is None else i.available_from for i in self.items], np.int64)
-
-    @cached_property
-    def deleted(self) -> int:
-        return sum(item.deleted for item in self.items)
+def _revealed(item: Item) -> int:
+    if item.hidden or item.deleted:
+        return LATEST
+    return EARLIEST if item.available_from is None else item.available_from
 
 
 def _opens(item: Item) -> int:
-    if item.hidden or item.withdrawn or item.deleted:
-        return LATEST
-    return EARLIEST if item.available_from is None else item.available_from
+    return LATEST if item.withdrawn else _revealed(item)
+
+
+def _published(item: Item) -> int:
+    return item.created_at if item.available_from is None else item.available_from
 
 
 class UserIndex:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import vstack
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, row_ids, sparse, unpacked
+from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, row_ids, sparse, unpacked, with_rows
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
 from app.engine.data.evidence import Evidence
@@ -16,14 +15,15 @@ from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
 from app.engine.similarity.similarities import Similarities, plain_similarities
-from app.engine.similarity.vectors import Vectors
+from app.engine.similarity.vectors import DerivedVectors, Vectors
 
 USERS_AT_ONCE = 2000
 
 
 class Content(ProfileModel):
     learns_from_history = False
-    _latest: tuple[Catalog, Sparse, Vectors] | None = None
+    # The catalog of the last call of `item_vectors`, and its vectors.
+    _latest: tuple[Catalog, DerivedVectors] | None = None
 
     @classmethod
     def variant(cls, params: ContentParams) -> type[Model]:
@@ -40,24 +40,21 @@ class Content(ProfileModel):
         return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.metadata)
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
-        """Items that are new or edited since training are encoded."""
-        latest = self._latest
-        if latest is None or latest[0] is not catalog:
-            if latest is None:
-                versions, vectors = self.fitted.arrays["versions"], unpacked("vectors", self.fitted.arrays)
-            else:
-                versions, vectors = latest[0].versions, latest[1]
+        """Only the items that have changed since training, or since the last call, are encoded."""
+        seen, scored = self._latest or (None, self._for_scoring(unpacked("vectors", self.fitted.arrays)))
+        if seen is not catalog:
+            versions = self.fitted.arrays["versions"] if seen is None else seen.versions
             shared = min(len(versions), len(catalog))
-            changed = np.ones(len(catalog), bool)
-            changed[:shared] = versions[:shared] != catalog.versions[:shared]
-            if changed.any() or len(versions) != len(catalog):
-                fresh = self.space.vectors(
-                    [catalog.items[i].attributes for i in np.flatnonzero(changed).tolist()], catalog.types
-                )
-                source = np.where(changed, len(versions) + np.cumsum(changed) - 1, np.arange(len(catalog)))
-                vectors = vstack([vectors, fresh], format="csr")[source]
-            latest = self._latest = (catalog, vectors, Vectors(self.space.for_scoring(vectors), "complete"))
-        return latest[1:]
+            edited = np.flatnonzero(versions[:shared] != catalog.versions[:shared])
+            changed = np.append(edited, np.arange(shared, len(catalog)))
+            fresh = self.space.vectors([catalog.items[i].attributes for i in changed.tolist()], catalog.types)
+            if (vectors := with_rows(scored.source, len(catalog), changed, fresh)) is not scored.source:
+                scored = self._for_scoring(vectors)
+            self._latest = (catalog, scored)
+        return scored.source, scored
+
+    def _for_scoring(self, vectors: Sparse) -> DerivedVectors:
+        return DerivedVectors(vectors, self.space.for_scoring)
 
     def _profiles(self, evidence: Evidence, state: DatasetState) -> Sparse:
         weights = self.params.history_weights(evidence)

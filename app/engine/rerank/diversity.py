@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, ratio
 from app.engine.data.catalog import Catalog
-from app.engine.data.filters import column
+from app.engine.data.columns import column
 from app.engine.scoring import Candidates
 
 # How alike each of some items is to each of some others, from 0 to 1.
@@ -24,10 +24,10 @@ class Caps:
     def take(self, item: int) -> None:
         self._eligible[item] = False
         for values, limit, counts in self._limits:
-            for value in values.values[item]:
+            for value in values.values(item):
                 counts[value] += 1
                 if counts[value] == limit:
-                    self._eligible[values.holders[value]] = False
+                    self._eligible[values.holders(value)] = False
 
 
 def choose(

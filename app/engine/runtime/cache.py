@@ -29,19 +29,26 @@ class Cache:
 
     def get(self, owner: object, key: Hashable, build: Callable[[], T], size: Callable[[T], int]) -> T:
         """The value must not refer to its owner."""
+        found: T | None = self.peek(owner, key)
+        if found is None:
+            self.put(owner, key, found := build(), size(found))
+        return found
+
+    def peek(self, owner: object, key: Hashable) -> Any:
+        """The value, or None if there is none."""
         with self._lock:
             self._forget_the_gone()
-            entry = self._entries.get((id(owner), key))
-        if entry is None:
-            entry = (value := build(), size(value))
-            with self._lock:
-                if entry[1] <= self._entries.maxsize:
-                    self._entries[id(owner), key] = entry
-                    if id(owner) not in self._owners:
-                        self._owners.add(id(owner))
-                        weakref.finalize(owner, self._gone.append, id(owner))
-        found: T = entry[0]
-        return found
+            return self._entries.get((id(owner), key), (None,))[0]
+
+    def put(self, owner: object, key: Hashable, value: object, size: int) -> None:
+        """Replaces any earlier value. One that is larger than the whole cache is not kept."""
+        with self._lock:
+            self._forget_the_gone()
+            if size <= self._entries.maxsize:
+                self._entries[id(owner), key] = (value, size)
+                if id(owner) not in self._owners:
+                    self._owners.add(id(owner))
+                    weakref.finalize(owner, self._gone.append, id(owner))
 
     def drop_orphans(self) -> None:
         """Frees what was derived from objects that have gone, without waiting for the next `get`."""

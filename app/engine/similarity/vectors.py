@@ -91,6 +91,17 @@ class Vectors:
         return Vectors(self.less_user_means(self.rows), self.layout)
 
 
+class DerivedVectors(Vectors):
+    """Complete vectors that are worked out from a matrix when they are first read."""
+
+    def __init__(self, source: Sparse, derive: Callable[[Sparse], Sparse]) -> None:
+        self.source, self._derive, self.layout = source, derive, "complete"
+
+    @cached_property
+    def rows(self) -> Sparse:
+        return self._derive(self.source)
+
+
 class Pairs:
     """Each of a few vectors x against each vector y of a set. Every result has one row for each x."""
 

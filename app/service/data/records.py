@@ -1,6 +1,5 @@
 """Items and users: writing one, reading one, and browsing."""
 
-from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Any, NotRequired
 
@@ -10,6 +9,7 @@ from typing_extensions import TypedDict
 
 from app.artifacts.installation import Installation
 from app.engine.data.catalog import Item, User
+from app.engine.data.search import find_items, find_users
 from app.errors import Invalid
 from app.formats.attributes import MAX_VECTOR_LENGTH
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
@@ -141,17 +141,9 @@ def user(loaded: LoadedDataset, key: str) -> UserReply:
 
 
 def browse(loaded: LoadedDataset, side: Side, options: BrowseOptions) -> Listing[Record]:
-    wanted = options.q.casefold().split()
-    every: Sequence[Item | User] = loaded.state.catalog.items if side == "items" else loaded.state.user_index.users
-
-    def matches() -> Iterator[Item | User]:
-        for record in islice(every, options.cursor, None):
-            if record.key is not None and not (isinstance(record, Item) and record.deleted):
-                text = f"{record.key} {record.attributes.get('title', '')}".casefold()
-                if all(word in text for word in wanted):
-                    yield record
-
-    found = list(islice(matches(), options.n + 1))
+    state, search = loaded.state, (options.q, options.cursor)
+    matches = find_items(state.catalog, *search) if side == "items" else find_users(state.user_index, *search)
+    found = list[Item | User](islice(matches, options.n + 1))
     return page([_record(record) for record in found], options.n, found[-1].position if found else 0)
 
 

@@ -11,7 +11,8 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.catalog import MARK_BYTES
-from app.engine.data.filters import column, matching
+from app.engine.data.columns import column
+from app.engine.data.filters import matching
 from app.engine.models.base import HasCosines
 from app.engine.pipeline import RankingOptions, ScoredItem
 from app.engine.rerank.boosts import Boost
