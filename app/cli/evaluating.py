@@ -36,8 +36,9 @@ def evaluate(
     output.print(f"{protocol['held_out_rows']:,} rows held out, {users}, lists of {protocol['n']}")
     longest = protocol["longest_short_history"]
     rows = {name: [each["metrics"].get(name) for each in results] for name in results[0]["metrics"]}
-    for group, label in (("short_histories", f"ndcg, up to {longest} items"), ("long_histories", "ndcg, longer")):
-        rows[label] = [each[group].get("ndcg") for each in results]
+    short, long = (f"up to {longest} items", "longer") if longest else ("no history", "with a history")
+    for group, label in (("short_histories", short), ("long_histories", long)):
+        rows[f"ndcg, {label}"] = [each[group].get("ndcg") for each in results]
     table = Table("", *(each["model"] for each in results), box=None, caption="± is half of the 95% interval")
     for label, figures in rows.items():
         table.add_row(label, *map(_figure, figures))
