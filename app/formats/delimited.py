@@ -113,7 +113,11 @@ def _encoding(path: Path) -> str:
 
 
 def _telling_bytes(path: Path) -> bytes:
-    """The bytes from just before the first that is not ASCII, however late that comes."""
+    """The bytes from just before the first that is not ASCII, however late that comes.
+
+    chardet tells code pages apart by the first 16 KB that it is given. Given a whole file in which the first Russian
+    or Japanese word comes later than that, it names a wrong one, and the text is garbled with no error.
+    """
     with path.open("rb") as file:
         start = 0
         while block := file.read(2**20):

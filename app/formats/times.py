@@ -17,7 +17,9 @@ _DATE = rf"""(?ix-u)^
     (?: (?:T|,?\ +(?:at\ )?) (?<hour>\d\d?) : (?<minute>[0-5]\d) (?: : (?<seconds>[0-5]\d) (?:[.,](?<fraction>\d+))? )?
         \ ?(?<half>[ap]m)? \ ?(?:Z|UTC|GMT)? (?:(?<sign>[-+]) (?<zone_hours>[01]\d) :? (?<zone_minutes>[0-5]\d)?)? )?
 $"""
-_PLAIN_ISO = r"(?-u)^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\dZ?$"
+# Polars reads these. It is not left to judge a cell's form, since it takes 24-03-25 to be in the year 24.
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z| ?[-+][01]\d(:?[0-5]\d)?)?)?$"
+_ISO_FORMATS = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z")
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?([0-2]\d)([0-5]\d)([0-5]\d)Z?)?$"
 # Spreadsheets count days from 1899-12-30. This range is 1927 to 2100.
 _SERIALS = (10_000, 73_050)
@@ -73,9 +75,8 @@ class TimeReader:
         return pl.select(pl.coalesce(next(rounded), nanos, next(rounded))).to_series()
 
     def _from_text(self, cells: pl.Series) -> pl.Series:
-        if cells.str.contains(_PLAIN_ISO).all():
-            plain = cells.str.head(19).str.replace("T", " ", literal=True)
-            return plain.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False).cast(pl.Int64)
+        if cells.str.contains(_ISO).all():
+            return _from_iso(cells)
         parts = _parts(cells)
         if self.date_order is None and parts.select(_order_matters().any()).item():
             self.date_order = self._evident_order()
@@ -100,6 +101,17 @@ class TimeReader:
         else:
             doubt = f"{examples['any']} may have the day or the month first"
         raise Invalid(f"In {self.column.name!r}, {doubt}. Set date_order to dmy or mdy.")
+
+
+def _from_iso(cells: pl.Series) -> pl.Series:
+    """Tries each format in turn, until every cell has been read."""
+    text = cells.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    micros = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
+    for format in _ISO_FORMATS:
+        micros = micros.fill_null(text.str.to_datetime(format, time_unit="us", strict=False).cast(pl.Int64))
+        if micros.count() == cells.count():
+            break
+    return micros
 
 
 def _forms(cells: pl.Series) -> pl.DataFrame:

@@ -62,6 +62,19 @@ def test_the_first_accent_may_come_late(interactions, encoding):
     assert items[-3:] == ["Käsekuchen", "Größe für Bären", "Brazil"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "title"), [("cp1251", "Преступление и наказание"), ("cp932", "吾輩は猫である。名前はまだ無い")]
+)
+def test_a_code_page_is_told_by_words_that_come_late(interactions, encoding, title):
+    text = "user,item,rating\n" + "1000,2000,3\n" * 3_000 + f"1,{title},4\n" * 3
+    assert interactions(text.encode(encoding), show="item")[0][-1] == title
+
+
+def test_commas_in_a_cell_of_several_lines_are_not_the_delimiter(interactions):
+    text = "user;item;rating\n" + 'ann;"Red, blue\nGreen, grey\nBlack, white";4\n' * 3
+    assert interactions(text)[0] == [("ann", "Red, blue\nGreen, grey\nBlack, white", 4)] * 3
+
+
 def test_options_settle_the_encoding_and_the_delimiter(interactions):
     assert interactions(CLEAN.replace(",", "~").encode("cp850"), encoding="cp850", delimiter="~")[0] == ROWS
     with pytest.raises(Invalid, match="Set encoding"):

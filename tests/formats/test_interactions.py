@@ -139,6 +139,14 @@ def test_spellings_of_times(interactions, time, cells):
         assert interactions(column("date", cell), "events", show="time")[0] == [time], cell
 
 
+def test_the_forms_of_iso_8601_may_be_mixed_in_a_column(interactions):
+    cells = ["2024-03-25", "2024-03-25T18:00:00.5Z", "2024-03-25 13:00:00 -0500", "", "2024-03-25T20:00:00+02"]
+    times, report = interactions(column("date", *cells, "2024-02-30"), "events", show="time")
+    evening = "2024-03-25T18:00:00Z"
+    assert times == ["2024-03-25T00:00:00Z", "2024-03-25T18:00:00.500000Z", evening, None, evening]
+    assert report.rejected == 1
+
+
 def test_an_impossible_time_rejects_its_row(interactions):
     bad = ["2024-02-30", "soon", "2024-01-01 25:00", "1e30", "inf"]
     assert interactions(column("date", *["2024-01-01"] * 5, *bad), "events")[1].rejected == 5
