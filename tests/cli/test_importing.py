@@ -88,3 +88,11 @@ def test_a_fee_that_only_the_orders_beside_a_snapshot_name_is_not_listed(likewis
 def test_a_mistyped_path_leaves_no_home_behind(likewise, tmp_path):
     assert "There is no file" in likewise.run("import", "shop", "--events", tmp_path / "odrers.csv", status=1)
     assert not likewise.home.exists()
+
+
+def test_a_fee_is_named_as_hidden_unless_the_items_beside_the_orders_have_it(likewise, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/events.csv").write_text("order_id,user,item\n1,ann,tea\n1,ann,postage\n1,ann,shipping\n")
+    (tmp_path / "feed.csv").write_text("id,title\nshipping,A History of Ships\n")
+    printed = likewise.run("import", "shop", str(tmp_path / "shop"), "--items", str(tmp_path / "feed.csv"))
+    assert "come in hidden: postage. To have one listed" in printed

@@ -112,3 +112,9 @@ def test_a_later_file_of_items_shows_what_the_orders_hid_and_nothing_else(data):
     data.call("PATCH", "/items/S", {"hidden": True})
     data.load("items", feed)
     assert sorted(data.top("anyone")) == ["102", "103"]
+
+
+def test_an_item_that_was_hidden_for_its_id_is_shown_though_it_has_got_a_title_since(data):
+    assert data.load("events", "order_id,user,item\n1,ann,shipping")["hidden"] == {"shipping": "shipping"}
+    data.load("events", ORDERS + "2,shipping,Ships of the World,1,2024-05-06,7")
+    assert data.load("items", FEED + "shipping,Ships of the World,9")["unhidden"] == {"shipping": "Ships of the World"}

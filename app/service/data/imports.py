@@ -266,7 +266,7 @@ class _Storing:
     def _unhide(self, rows: RecordRows) -> dict[str, str]:
         """Shows the items of this file that an import of orders has hidden, and returns their names by id.
 
-        Such an item is known by having no attribute but a title, and a name such as `Postage`.
+        Such an item is known by having no attribute but a title, and a title or an id such as `Postage`.
         """
         edit, found = self._edit, {}
         hidden = [
@@ -277,7 +277,7 @@ class _Storing:
         for items in scans.chosen(edit.connection, edit.dataset, "items", hidden):
             for item in items:
                 name = str(item.attributes.get("title", item.key))
-                if item.attributes.keys() <= {"title"} and may_name_a_non_product(name):
+                if item.attributes.keys() <= {"title"} and any(map(may_name_a_non_product, (name, item.key))):
                     found[item.key] = name
         edit.touch("items", list(edit.find("items", list(found)).values()), hidden=False)
         return found
