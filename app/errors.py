@@ -1,11 +1,10 @@
-"""The errors that a user can meet. Each message names the cause and the remedy."""
+"""The errors that a user can meet. Each message names the cause and the remedy. `app.api` gives them statuses."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from http import HTTPStatus
-from typing import Any
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -15,51 +14,88 @@ MAX_COMPARED_LENGTH = 80
 
 
 class Problem(Exception):
-    status = 500
+    """An error whose `detail` is fit to show to a user. Raised as it is, it is a fault of Likewise or its setup."""
 
-    def __init__(self, detail: str, status: int | None = None) -> None:
+    def __init__(self, detail: str) -> None:
         if len(detail) > MAX_DETAIL_LENGTH:
             # Only a quoted input makes it this long. The cause comes before that, and the remedy after.
             detail = f"{detail[: MAX_DETAIL_LENGTH // 4]}…{detail[-MAX_DETAIL_LENGTH // 4 :]}"
         super().__init__(detail)
         self.detail = detail
-        self.status = status or self.status
 
-    def document(self) -> dict[str, Any]:
-        """The RFC 9457 form."""
-        title = HTTPStatus(self.status).phrase
-        return {"type": "about:blank", "title": title, "status": self.status, "detail": self.detail}
+    def record(self) -> dict[str, str]:
+        """The form in which a failed job keeps it. `from_record` is the inverse."""
+        return {"kind": type(self).__name__, "detail": self.detail}
 
 
-class NotFound(Problem):
-    status = 404
+class CallerError(Problem):
+    """The caller asked for something that cannot be done. Nothing is wrong with the server."""
 
 
-class Conflict(Problem):
+class Malformed(CallerError):
+    """The input is not JSON, or was cut short."""
+
+
+class TimedOut(CallerError):
+    """The input stopped coming."""
+
+
+class Unauthenticated(CallerError):
+    """The key or token is missing or not valid."""
+
+
+class Forbidden(CallerError):
+    """The key or token does not allow this."""
+
+
+class NotFound(CallerError):
+    pass
+
+
+class Conflict(CallerError):
     """The request is sound, but the dataset's state does not allow it."""
 
-    status = 409
+
+class TooLarge(CallerError):
+    pass
 
 
-class TooLarge(Problem):
-    status = 413
-
-
-class Invalid(Problem):
-    status = 422
+class Invalid(CallerError):
+    pass
 
 
 class TryLater(Problem):
-    def __init__(self, detail: str, status: int, seconds: int) -> None:
-        super().__init__(detail, status)
+    """The same call may succeed after `seconds`."""
+
+    def __init__(self, detail: str, seconds: int = 1) -> None:
+        super().__init__(detail)
         self.seconds = seconds
 
 
-class DiskFull(Problem):
-    status = 507
+class RateLimited(TryLater, CallerError):
+    pass
 
-    def __init__(self, cause: str = "The disk is full") -> None:
-        super().__init__(f"{cause}. Free some space, and try again.")
+
+class Unavailable(TryLater):
+    """The server is busy or starting, or something that it needs cannot be reached."""
+
+
+class DiskFull(Problem):
+    @classmethod
+    def because(cls, cause: str = "The disk is full") -> Self:
+        return cls(f"{cause}. Free some space, and try again.")
+
+
+def from_record(record: Mapping[str, str]) -> Problem:
+    """The error of a `Problem.record`. One whose kind is not known becomes a plain `Problem`."""
+    kinds = {kind.__name__: kind for kind in _subclasses(Problem)}
+    return kinds.get(record.get("kind", ""), Problem)(record["detail"])
+
+
+def _subclasses(kind: type[Problem]) -> Iterator[type[Problem]]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
 
 
 @contextmanager
@@ -68,9 +104,9 @@ def reporting_full_disk() -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            raise DiskFull from error
+            raise DiskFull.because() from error
         if error.errno in (errno.EDQUOT, errno.EFBIG):
-            raise DiskFull(f"The disk is full as far as this process may use it ({error.strerror})") from error
+            raise DiskFull.because(f"The disk is full as far as this process may use it ({error.strerror})") from error
         raise
 
 

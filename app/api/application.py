@@ -11,13 +11,13 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.dispatch import Dispatch
 from app.api.metrics import Counts
-from app.api.middleware import with_middleware
+from app.api.middleware import own_middleware
+from app.api.observer import Observer
 from app.api.openapi.document import publish_document
 from app.api.overload import Load
 from app.api.pages import pages
-from app.api.problems import unrouted
+from app.api.problems import unexpected, unrouted
 from app.api.routes import (
     algorithms,
     datasets,
@@ -45,10 +45,12 @@ log = logging.getLogger("likewise")
 
 
 class Application(FastAPI):
-    front: ASGIApp
+    """The `Observer` goes around FastAPI's whole stack, so that even the reply to an error has a request id."""
+
+    observer: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.front(scope, receive, send)
+        await self.observer(scope, receive, send)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -91,12 +93,13 @@ def create_app(settings: Settings) -> FastAPI:
         summary="A self-hosted recommendation service.",
         version=version("likewise"),
         routes=[*routes, *pages()],
-        exception_handlers={HTTPException: unrouted},
+        middleware=own_middleware(settings, routes),
+        exception_handlers={HTTPException: unrouted, Exception: unexpected},
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.front = with_middleware(Dispatch(partial(FastAPI.__call__, app), routes), settings, counts)
+    app.observer = Observer(partial(FastAPI.__call__, app), settings, counts)
     publish_document(app)
     return app

@@ -6,11 +6,10 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import unquote, urlsplit
 
-from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_response
-from app.errors import Problem
+from app.errors import Problem, Unauthenticated
 from app.service.access import keys, tokens
 from app.service.data import demo
 from app.service.service import Service
@@ -44,13 +43,9 @@ def _names_loopback(host_header: str) -> bool:
 
 
 def key_needed(cause: str = "This server needs a key.") -> Problem:
-    return Problem(
-        f"{cause} Send it as `Authorization: Bearer KEY`. On the server, `likewise keys show` prints it.", 401
+    return Unauthenticated(
+        f"{cause} Send it as `Authorization: Bearer KEY`. On the server, `likewise keys show` prints it."
     )
-
-
-def refusal_response(problem: Problem) -> Response:
-    return problem_response(problem, {"WWW-Authenticate": "Bearer"} if problem.status == 401 else None)
 
 
 class Guard:
@@ -62,7 +57,7 @@ class Guard:
             try:
                 await self._admit(scope)
             except Problem as problem:
-                await refusal_response(problem)(scope, receive, send)
+                await problem_response(problem)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 

@@ -17,11 +17,12 @@ from pydantic import TypeAdapter
 from app.api.bodies import reader_for
 from app.api.bodies.whole import MAX_JSON_BYTES
 from app.api.declarations import DECLARED
-from app.api.guard import key_needed, refusal_response
+from app.api.guard import key_needed
 from app.api.inputs import QueryReader, limited_body, path_value
 from app.api.outputs import json_response
 from app.api.overload import Load
-from app.errors import Problem
+from app.api.problems import problem_response
+from app.errors import Forbidden, Problem
 from app.service.access import token_policy
 from app.service.access.keys import Caller, Scope, UserToken
 from app.service.data import demo
@@ -65,7 +66,7 @@ class Handler:
                 given["body"] = parse() if len(text) < PARSED_ON_LOOP_BYTES else await load.on_thread(parse)
                 return await self._answer(scope, given, token)
         except Problem as problem:
-            return refusal_response(problem)
+            return problem_response(problem)
 
     def _authorised(self, caller: Caller, needed: Scope, raw_dataset: str | None) -> UserToken | None:
         dataset = raw_dataset and unquote(raw_dataset)
@@ -74,7 +75,7 @@ class Handler:
         if caller.token is None:
             caller.require(needed, dataset)
         elif not self._takes_tokens or dataset != caller.token.dataset:
-            raise Problem("A user token only gets lists of items and sends its own events, in its own dataset.", 403)
+            raise Forbidden("A user token only gets lists of items and sends its own events, in its own dataset.")
         return caller.token
 
     async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote_to_bytes
 from fastapi import Request
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from app.errors import Invalid, Problem, TooLarge, in_words
+from app.errors import Invalid, Malformed, TimedOut, TooLarge, in_words
 
 SILENCE_SECONDS = 30
 
@@ -23,9 +23,9 @@ async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:
             async with asyncio.timeout(SILENCE_SECONDS):
                 message = await request.receive()
         except TimeoutError:
-            raise Problem(f"No part of the body came for {SILENCE_SECONDS} seconds. Nothing was stored.", 408) from None
+            raise TimedOut(f"No part of the body came for {SILENCE_SECONDS} seconds. Nothing was stored.") from None
         if message["type"] == "http.disconnect":
-            raise Problem("The request ended before its body did. Nothing was stored.", 400)
+            raise Malformed("The request ended before its body did. Nothing was stored.")
         chunk, more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(chunk)) > limit:
             raise _too_large(limit)

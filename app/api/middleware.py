@@ -1,15 +1,18 @@
-"""What happens to every request before it is routed."""
+"""The middleware that every request passes through on its way to a route."""
+
+from collections.abc import Sequence
 
 from starlette.datastructures import Headers
+from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.dispatch import Dispatch
 from app.api.guard import Guard
-from app.api.metrics import Counts
-from app.api.observer import Observer
 from app.api.problems import problem_response
-from app.errors import Problem
+from app.api.routing import Route
+from app.errors import Forbidden
 from app.settings import Settings
 
 
@@ -48,9 +51,10 @@ class Cors(CORSMiddleware):
         if self.is_allowed_origin(origin := request_headers["origin"]):
             return super().preflight_response(request_headers)
         return problem_response(
-            Problem(f"The origin {origin} may not call this server. Add it to LIKEWISE_CORS_ORIGINS.", 403)
+            Forbidden(f"The origin {origin} may not call this server. Add it to LIKEWISE_CORS_ORIGINS.")
         )
 
 
-def with_middleware(app: ASGIApp, settings: Settings, counts: Counts) -> ASGIApp:
-    return RawPath(Observer(Cors(Guard(app, settings), settings), settings, counts))
+def own_middleware(settings: Settings, routes: Sequence[Route]) -> list[Middleware]:
+    """From the outside in. What `app.add_middleware` adds goes outside all of these."""
+    return [Middleware(RawPath), Middleware(Cors, settings), Middleware(Guard, settings), Middleware(Dispatch, routes)]

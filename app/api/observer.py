@@ -1,4 +1,4 @@
-"""Gives each request an id, times it, and logs it if asked or if it fails."""
+"""Gives each request an id, times it, and counts it, and logs it if asked."""
 
 import logging
 import random
@@ -9,8 +9,6 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.metrics import Counts
-from app.api.problems import problem_response
-from app.errors import Problem
 from app.logs import request_id
 from app.settings import Settings
 
@@ -38,17 +36,14 @@ class Observer:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", id_)]
-                if status == 503 and b"retry-after" not in dict(message["headers"]):
-                    message["headers"].append((b"retry-after", b"1"))
             await send(message)
 
         try:
             await self._app(scope, receive, sending)
         except Exception:
-            log.exception("A request failed", extra={"method": scope["method"], "path": scope["path"]})
+            # FastAPI raises the error again after `unexpected` has logged and answered it.
             if not status:
-                problem = Problem(f"Likewise met an error of its own. Its log has the details, under {id_.decode()}.")
-                await problem_response(problem)(scope, receive, sending)
+                raise
         seconds, route = time.perf_counter() - started, scope.get("route")
         # Templates and known methods only, so that no caller can add series.
         known = isinstance(route, APIRoute) and scope["method"] in (route.methods or ())

@@ -14,7 +14,7 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
-from app.errors import TryLater
+from app.errors import RateLimited, Unavailable
 from app.service.access.keys import Caller, UserToken
 from app.settings import Settings
 
@@ -25,8 +25,8 @@ THREADS = 4
 BODY_BUDGET_BYTES, LEAST_BODY_BYTES = 128 * 1024**2, 32 * 1024
 
 
-def _overloaded() -> TryLater:
-    return TryLater("The server is overloaded, and did nothing with this request. Try again in a moment.", 503, 1)
+def _overloaded() -> Unavailable:
+    return Unavailable("The server is overloaded, and did nothing with this request. Try again in a moment.")
 
 
 class Load:
@@ -102,4 +102,4 @@ class Load:
         if not self._limiter.hit(self._rate, token.dataset, token.user):
             window = self._limiter.get_window_stats(self._rate, token.dataset, token.user)
             seconds = max(1, math.ceil(window.reset_time - time.time()))
-            raise TryLater(f"A user may make {self._rate.amount} requests a minute. Wait {seconds} s.", 429, seconds)
+            raise RateLimited(f"A user may make {self._rate.amount} requests a minute. Wait {seconds} s.", seconds)

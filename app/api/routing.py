@@ -15,7 +15,7 @@ from app.service.service import Service
 from app.values import Name
 
 DATASET = "/v1/datasets/{dataset}"
-# Arguments for the decorator of a route that user tokens may call, within their `Confinement`.
+# Arguments for the decorator of a route that user tokens may call, within their `TokenPolicy`.
 FOR_TOKENS: dict[str, Any] = {"openapi_extra": {"x-user-token": True}}
 # The same for a route that needs a key even on the demo, though the others of its router do not.
 NOT_FOR_DEMO: dict[str, Any] = {"openapi_extra": {"x-demo": False}}
@@ -49,7 +49,12 @@ class Route(APIRoute):
         return Handler(self, self.reading if self.methods == {"GET"} else self.changing, self.is_for_demo)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return lambda request: self.handler.respond(request)
+        """For the requests that `Dispatch` leaves to FastAPI's router, such as HEAD."""
+
+        async def respond(request: Request) -> Response:
+            return await self.handler.respond(request)
+
+        return respond
 
 
 def router(

@@ -17,7 +17,7 @@ from obstore.store import LocalStore, S3Store
 
 from app.artifacts.files import FOLDER, MANIFEST, Damaged, Files
 from app.engine.arrays import Arrays
-from app.errors import Invalid, Problem, reporting_full_disk
+from app.errors import Invalid, Problem, Unavailable, reporting_full_disk
 
 log = logging.getLogger("likewise")
 # A copy that no row names may be about to be published, unless it is this old.
@@ -30,7 +30,7 @@ def _explained() -> Iterator[None]:
         yield
     except BaseError as error:
         log.warning("The model store cannot be used: %s", str(error).splitlines()[0])
-        raise Problem("The model store is down, or its settings are wrong. The log says which.", 503) from error
+        raise Unavailable("The model store is down, or its settings are wrong. The log says which.") from error
 
 
 def _opened(location: str) -> Any:

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from importlib.metadata import version
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -16,7 +15,6 @@ from sqlalchemy import Connection
 
 from app.artifacts.installation import Installation
 from app.engine.registry import AUTO
-from app.engine.runtime.pace import if_quick
 from app.engine.runtime.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
 from app.service.access.keys import Keyring
@@ -58,9 +56,7 @@ class Service:
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
         self._writer = Writer(self.installation.database)
-        self.single_events = Batcher[events.Single, events.SingleOutcome](
-            lambda *call: self.write(events.store_singles, *call)
-        )
+        self.single_events = Batcher[events.Single, events.SingleOutcome](self._store_singles)
         self._catching_up: dict[str, asyncio.Future[LoadedDataset]] = {}
         self._closing = self.installation.database.closing
         self._threads: list[threading.Thread] = []
@@ -101,14 +97,20 @@ class Service:
     async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self.submit(write, *args, **kwargs))
 
+    async def _store_singles(self, name: str, singles: list[events.Single]) -> list[events.SingleOutcome | Exception]:
+        return await asyncio.wrap_future(
+            self._writer.submit_batch(lambda connection, parts: events.store_singles(connection, name, parts), singles)
+        )
+
     async def loaded(self, name: str, head: Head | None = None) -> LoadedDataset:
+        """The dataset with every write up to `head`. A small update runs on the event loop, any other on a thread."""
         head = head or await self.heads.of(name)
-        while not (loaded := self.dataset_cache.if_current(head)):
+        while not (loaded := self.dataset_cache.get_if_current(head)):
             # One thread catches up for all who wait.
             if under_way := self._catching_up.get(name):
                 await asyncio.wait([under_way])
                 continue
-            if loaded := if_quick(partial(self.dataset_cache.get, name, head)):
+            if loaded := self.dataset_cache.get_if_quick(head):
                 return loaded
             under_way = self._catching_up[name] = asyncio.ensure_future(
                 asyncio.to_thread(self.dataset_cache.get, name, head)

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import false, select
 
 from app.engine.data.filter_syntax import attributes_in
-from app.errors import Invalid, Problem
+from app.errors import Forbidden, Invalid
 from app.formats.attributes import convert, infer_type
 from app.store import models, scans
 from app.store.datasets import Dataset
@@ -51,10 +51,9 @@ def adopt(edit: Edit, side: Side, types: Types, may_retype: bool) -> None:
     known = edit.dataset.attribute_types[side]
     for name, type_ in {} if may_retype else types.items():
         if known.get(name, type_) != type_ and not (type_ == "number" and _may_widen(edit.dataset, side, name)):
-            raise Problem(
+            raise Forbidden(
                 f"{name!r} is of type {known[name]}, and this file would make it {type_}. Changing a type needs a key "
-                f"with the scope 'admin'. Nothing was stored.",
-                403,
+                f"with the scope 'admin'. Nothing was stored."
             )
     _set_types(edit, side, types)
 

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import orjson
 from sqlalchemy import URL, Connection, create_engine
 
-from app.errors import Problem
+from app.errors import Problem, Unavailable
 
 HEAD = "SELECT keys_version, uid, write_id FROM installation LEFT JOIN datasets ON name = ?"
-CALLED_OFF = Problem("Likewise stopped while this write waited for its turn. Nothing was stored.", 503)
+CALLED_OFF = Unavailable("Likewise stopped while this write waited for its turn. Nothing was stored.")
 
 
 # Numbers this process's reads of the database as they begin, which tells which of two is the later.
@@ -72,6 +72,10 @@ class Database(ABC):
     @abstractmethod
     def writing(self) -> AbstractContextManager[Connection]:
         """When this ends without an error, the changes are on disk."""
+
+    @abstractmethod
+    def problem_for(self, error: Exception) -> Problem | None:
+        """What to tell the user if the error means that the database itself has failed, and otherwise None."""
 
     @abstractmethod
     def head(self, dataset: str) -> Head:

@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, insert, select
 
 from app.engine.arrays import Mask
-from app.errors import Problem
+from app.errors import Unauthenticated
 from app.formats.rows import ABSENT, InteractionRows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
@@ -94,4 +94,4 @@ def still_gone(edit: Edit, users: Sequence[str]) -> set[str]:
 def require_none_after(edit: Edit, user: str, token_issued_at: int) -> None:
     erasure = find(edit.connection, edit.dataset, [user]).get(user)
     if erasure and erasure.erased_at >= token_issued_at:
-        raise Problem(TOKEN_ENDED, 401)
+        raise Unauthenticated(TOKEN_ENDED)

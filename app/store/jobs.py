@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from app.errors import Conflict, Problem
+from app.errors import Conflict, Problem, Unavailable
 from app.store.tables import jobs as table
 from app.values import DAY, now
 
@@ -64,7 +64,7 @@ def add(connection: Connection, job: Job) -> Job:
         delete(table).where(table.c.status.in_(("done", "failed")), table.c.created_at < now() - KEPT_FOR)
     )
     if len(_where(connection, table.c.dataset == job.dataset, table.c.status == "running")) >= MAX_WAITING:
-        raise Problem(f"This dataset has {MAX_WAITING} jobs waiting. Try again when some are done.", 503)
+        raise Unavailable(f"This dataset has {MAX_WAITING} jobs waiting. Try again when some are done.")
     connection.execute(insert(table).values(vars(job)))
     return job
 
@@ -79,6 +79,6 @@ def set_progress(connection: Connection, job: Job, share: float) -> None:
 
 
 def finish(connection: Connection, job: Job, outcome: dict[str, Any] | Problem) -> None:
-    status, document = ("failed", outcome.document()) if isinstance(outcome, Problem) else ("done", outcome)
+    status, stored = ("failed", outcome.record()) if isinstance(outcome, Problem) else ("done", outcome)
     chosen = update(table).where(table.c.id == job.id, table.c.status == "running")
-    connection.execute(chosen.values(status=status, outcome=document, finished_at=now()))
+    connection.execute(chosen.values(status=status, outcome=stored, finished_at=now()))

@@ -13,7 +13,7 @@ import psycopg
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError
 
-from app.errors import DiskFull, Invalid, Problem
+from app.errors import DiskFull, Invalid, Problem, Unavailable
 from app.store.database import CALLED_OFF, HEAD, Database, Head, next_read
 
 log = logging.getLogger("likewise")
@@ -62,25 +62,29 @@ def _key(name: str) -> int:
     return zlib.crc32(name.encode()) >> 1
 
 
+def _problem_for(error: Exception) -> Problem | None:
+    cause = getattr(error, "orig", error)
+    state = getattr(cause, "sqlstate", None) or ""
+    if state == "53100":
+        return DiskFull.because("The database's disk is full")
+    if state in PASSING_FAULTS:
+        return Unavailable(f"{PASSING_FAULTS[state]} Nothing was stored.")
+    # No answer, a broken connection, too many of them, or a server that is stopping or starting.
+    if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "28", "3D", "53", "57"):
+        log.warning("The database cannot be reached: %s", str(cause).splitlines()[0])
+        return Unavailable("The database cannot be reached: it is down, or its URL is wrong. The log says which.")
+    if state in SETUP_FAULTS:
+        return Problem(f"PostgreSQL refused: {str(cause).splitlines()[0]}. {SETUP_FAULTS[state]}")
+    return None
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
     except (DBAPIError, psycopg.Error) as error:
-        cause = getattr(error, "orig", error)
-        state = getattr(cause, "sqlstate", None) or ""
-        if state == "53100":
-            raise DiskFull("The database's disk is full") from error
-        if state in PASSING_FAULTS:
-            raise Problem(f"{PASSING_FAULTS[state]} Nothing was stored.", 503) from error
-        # No answer, a broken connection, too many of them, or a server that is stopping or starting.
-        if isinstance(cause, psycopg.OperationalError) and state[:2] in ("", "08", "28", "3D", "53", "57"):
-            log.warning("The database cannot be reached: %s", str(cause).splitlines()[0])
-            raise Problem(
-                "The database cannot be reached: it is down, or its URL is wrong. The log says which.", 503
-            ) from error
-        if state in SETUP_FAULTS:
-            raise Problem(f"PostgreSQL refused: {str(cause).splitlines()[0]}. {SETUP_FAULTS[state]}") from error
+        if problem := _problem_for(error):
+            raise problem from error
         raise
 
 
@@ -213,6 +217,9 @@ class Postgres(Database):
                     raise CALLED_OFF
                 connection.exec_driver_sql("ROLLBACK AND CHAIN")
             yield connection
+
+    def problem_for(self, error: Exception) -> Problem | None:
+        return _problem_for(error)
 
     def head(self, dataset: str) -> Head:
         return Head(next_read(), *self._probe.rows(HEAD.replace("?", "%s"), dataset)[0])

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from app.errors import DiskFull, Problem, reporting_full_disk
+from app.errors import DiskFull, Problem, Unavailable, reporting_full_disk
 from app.store.database import CALLED_OFF, HEAD, Database, Head, next_read
 from app.store.locks import Locks
 
@@ -62,7 +62,10 @@ class Sqlite(Database):
             if self._locks.is_held(OWN_WRITE):
                 ours_at = time.monotonic()
             elif time.monotonic() > ours_at + FOREIGN_SECONDS:
-                raise Problem(LOCKED, 503)
+                raise Unavailable(LOCKED)
+
+    def problem_for(self, error: Exception) -> Problem | None:
+        return _problem_for(error)
 
     def head(self, dataset: str) -> Head:
         with self._probe_lock:
@@ -102,6 +105,20 @@ def _code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def _problem_for(error: Exception) -> Problem | None:
+    # The first error may lie behind that of a savepoint which went with the transaction.
+    cause: BaseException | None = error
+    while cause:
+        if _code(cause) == sqlite3.SQLITE_FULL:
+            return DiskFull.because()
+        if _code(cause) == sqlite3.SQLITE_IOERR:
+            return DiskFull.because("The disk is full, over its quota or failing")
+        if _code(cause) == sqlite3.SQLITE_BUSY:
+            return Unavailable(LOCKED)
+        cause = cause.__context__
+    return None
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     """Only around a whole transaction: after these errors SQLite may have rolled all of it back."""
@@ -109,16 +126,8 @@ def _explained() -> Iterator[None]:
         with reporting_full_disk():
             yield
     except (DBAPIError, sqlite3.Error) as error:
-        # The first error may lie behind that of a savepoint which went with the transaction.
-        cause: BaseException | None = error
-        while cause:
-            if _code(cause) == sqlite3.SQLITE_FULL:
-                raise DiskFull from error
-            if _code(cause) == sqlite3.SQLITE_IOERR:
-                raise DiskFull("The disk is full, over its quota or failing") from error
-            if _code(cause) == sqlite3.SQLITE_BUSY:
-                raise Problem(LOCKED, 503) from error
-            cause = cause.__context__
+        if problem := _problem_for(error):
+            raise problem from error
         raise
 
 

@@ -12,7 +12,7 @@ import orjson
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.artifacts.installation import Installation
-from app.errors import DiskFull, NotFound, Problem, reporting_full_disk
+from app.errors import DiskFull, NotFound, Problem, from_record, reporting_full_disk
 from app.progress import Progress
 from app.store import jobs
 from app.store.jobs import Job
@@ -95,7 +95,7 @@ def _park(installation: Installation, job: Job, outcome: Outcome, refusal: Probl
     (partial := file.with_suffix(".next")).write_bytes(b"")
     # A full disk still has room for an empty file, and that says enough.
     with suppress(OSError):
-        failed = {"problem": [outcome.detail, outcome.status]} if isinstance(outcome, Problem) else None
+        failed = {"error": outcome.record()} if isinstance(outcome, Problem) else None
         partial.write_bytes(orjson.dumps(failed or {"result": outcome}))
     partial.replace(file)
     log.warning("The end of job %s will be recorded later: %s", job.id, refusal.detail)
@@ -110,8 +110,10 @@ def unrecorded_outcome(installation: Installation, job: Job) -> Outcome | None:
     except FileNotFoundError:
         return INTERRUPTED if job.owner is not None and not installation.database.leases.is_alive(job.owner) else None
     except orjson.JSONDecodeError:
-        return DiskFull()
-    return Problem(*parked["problem"]) if "problem" in parked else dict(parked["result"])
+        return DiskFull.because()
+    if "result" in parked:
+        return dict(parked["result"])
+    return from_record(parked["error"]) if "error" in parked else INTERRUPTED
 
 
 def sweep(installation: Installation) -> None:
@@ -139,5 +141,5 @@ def read(installation: Installation, dataset: str, id_: str) -> Job:
     if outcome is None or (job := stored()).status != "running":
         return job
     if isinstance(outcome, Problem):
-        return replace(job, status="failed", outcome=outcome.document())
+        return replace(job, status="failed", outcome=outcome.record())
     return replace(job, status="done", outcome=outcome)

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from app.artifacts.installation import Installation, published
-from app.errors import NotFound, Problem
+from app.errors import CallerError, NotFound, Problem, from_record
 from app.store import datasets
 from app.store import jobs as job_rows
 from app.store.jobs import Job
@@ -141,7 +141,7 @@ class Trainer:
         with suppress(NotFound):
             ended = jobs.read(installation, job.dataset, job.id)
             log.info("The %s job %s of %s ended as %s", job.kind, job.id, job.dataset, ended.status)
-            if ended.status == "failed" and ended.outcome and ended.outcome["status"] >= 500:
+            if ended.status == "failed" and ended.outcome and not isinstance(from_record(ended.outcome), CallerError):
                 self._resting_until[job.dataset] = time.monotonic() + REST_AFTER_FAULT_SECONDS
         self._worked_at = time.monotonic()
 

@@ -9,7 +9,7 @@ from app.artifacts import snapshots
 from app.artifacts.installation import Installation
 from app.engine.fitting import CannotTrain
 from app.engine.registry import Definition
-from app.errors import Conflict, DiskFull, Problem
+from app.errors import Conflict, DiskFull, Problem, Unavailable
 from app.progress import Progress, within
 from app.store import datasets, jobs, models, purges, writes
 from app.store.datasets import Dataset
@@ -98,10 +98,9 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
         served = {row.files for row in models.every(connection, dataset).values()}
         installation.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
     if dataset.erasures > purged:
-        raise Problem(
+        raise Unavailable(
             "The models are trained, but an erased user is still in the database's log, which a long read keeps from "
-            "being emptied. End that read, such as another program's, and a running server finishes the purge.",
-            503,
+            "being emptied. End that read, such as another program's, and a running server finishes the purge."
         )
     if failures:
         raise Problem(

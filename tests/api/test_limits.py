@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.api.bodies import factors as factor_bodies
 from app.api.bodies.factors import RUN_BYTES, FactorsReader
 from app.api.bodies.whole import MAX_JSON_VALUES, BodyReader
+from app.api.problems import status_of
 from app.engine.registry import Definition
 from app.errors import Invalid, Problem
 from app.service.data.datasets import SettingsBody
@@ -287,7 +288,7 @@ def test_a_bad_row_among_many_is_named(row, status, cause):
     text = json.dumps(_factors()).replace('"1500]', row + '"1500]', 1)
     with pytest.raises(Problem) as refusal:
         FactorsReader().parse(text.encode())
-    assert (refusal.value.status, cause in refusal.value.detail) == (status, True), refusal.value.detail
+    assert (status_of(refusal.value), cause in refusal.value.detail) == (status, True), refusal.value.detail
 
 
 def test_the_rows_of_factors_are_counted(monkeypatch):

@@ -11,9 +11,9 @@ from app.store import datasets
 from app.training import work
 
 
-def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkeypatch):
-    monkeypatch.setattr("app.artifacts.sync.SCALE_SETTLES_AT", 20)
-    monkeypatch.setattr("app.artifacts.sync.MAX_HELD_APART", 9)
+def test_syncing_random_writes_ends_where_reading_afresh_does(tmp_path, monkeypatch):
+    monkeypatch.setattr("app.artifacts.inference.FEW_ROWS", 20)
+    monkeypatch.setattr("app.artifacts.sync.MAX_UNCOMPACTED_USERS", 9)
     chance = random.Random(1)
     with Service(Settings(home=tmp_path)) as service:
         service.submit(
@@ -35,12 +35,12 @@ def test_following_random_writes_ends_where_reading_afresh_does(tmp_path, monkey
                 work.train(service.installation, service.train("d").result(), lambda _: None)
             if chance.random() < 0.5:
                 continue
-            followed = service.dataset_cache.get("d").state
+            synced = service.dataset_cache.get("d").state
             with service.installation.database.reading() as connection:
                 dataset = datasets.get(connection, "d")
                 dataset.snapshot = None
                 fresh = DatasetSync(service.installation.files).catch_up(connection, dataset)
-            assert (followed.counts, followed.user_index.index) == (fresh.counts, fresh.user_index.index)
-            np.testing.assert_allclose(followed.popularity, fresh.popularity, atol=1e-6)
+            assert (synced.counts, synced.user_index.index) == (fresh.counts, fresh.user_index.index)
+            np.testing.assert_allclose(synced.popularity, fresh.popularity, atol=1e-6)
             for position in range(len(fresh.user_index)):
-                np.testing.assert_equal(followed.history(position).columns(), fresh.history(position).columns())
+                np.testing.assert_equal(synced.history(position).columns(), fresh.history(position).columns())

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.errors import Unavailable
 from app.service.data import events
 from app.service.data.events import Event
 from app.service.service import Service
@@ -143,7 +144,7 @@ def test_a_write_waits_for_a_long_turn_and_is_called_off_by_a_stop(shared, tmp_p
             waiting = patient.submit(events.add, "d", event)
             with opened() as stopping:
                 called_off = stopping.submit(events.add, "d", event)
-            assert (called_off.exception().status, waiting.done()) == (503, False)
+            assert (type(called_off.exception()), waiting.done()) == (Unavailable, False)
         assert waiting.result() == {"stored": 1}
 
 

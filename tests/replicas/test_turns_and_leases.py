@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
-from app.errors import Problem
+from app.errors import Problem, Unavailable
 from tests.support.servers import eventually
 
 
@@ -35,7 +35,7 @@ def test_a_frozen_writer_loses_its_turn_and_is_told_so(store, process, monkeypat
                     connection.exec_driver_sql("INSERT INTO notes VALUES ('other')")
                 if thaws_into == "a statement":
                     stalled.exec_driver_sql("SELECT 1")
-        assert refusal.value.status == 503
+        assert isinstance(refusal.value, Unavailable)
         with frozen.reading() as connection:
             assert connection.exec_driver_sql("SELECT author FROM notes").all() == [("other",)]
 
@@ -69,4 +69,4 @@ def test_a_database_that_is_read_only_is_named_as_the_cause(store, postgres, tmp
         database.writing() as connection,
     ):
         connection.exec_driver_sql("CREATE TABLE notes ()")
-    assert refusal.value.status == 503
+    assert isinstance(refusal.value, Unavailable)

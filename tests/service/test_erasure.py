@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
-from app.errors import Problem
+from app.errors import Problem, Unauthenticated
 from app.service.access.keys import UserToken
 from app.service.data import events, records
 from app.service.data.events import Event
@@ -154,4 +154,4 @@ def test_a_tokens_write_that_was_queued_behind_the_erasure_is_refused(tmp_path):
         service.submit(records.erase_user, "d", "ann")
         late = [service.submit(events.add, "d", [view], token)]
         late.append(service.submit(events.store_singles, "d", [events.Single(view, token)]))
-        assert [write.exception().status for write in late] == [401, 401]
+        assert [type(write.exception()) for write in late] == [Unauthenticated] * 2

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import event
 
-from app.errors import Conflict, Invalid
+from app.errors import Conflict, Invalid, Unavailable
 from app.service.data import events
 from app.service.data.events import Event
 from app.service.service import Service
@@ -67,4 +67,4 @@ def test_closing_calls_off_a_write_that_waits_for_the_lock(service, tmp_path):
     with service.installation.database.writing():
         with Service(settings_for(tmp_path)) as other:
             waiting = other.submit(events.add, "d", [Event(user="a", item="x", type="view")])
-        assert waiting.exception().status == 503
+        assert isinstance(waiting.exception(), Unavailable)

@@ -72,11 +72,13 @@ def is_ready(client, probe="ready"):
 
 
 @contextmanager
-def running(peer=None, **settings):
-    """With `peer`, every request seems to come from that address."""
+def running(peer=None, extend=None, **settings):
+    """With `peer`, every request seems to come from that address. `extend` is given the app before it starts."""
     settings.setdefault("database_url", database_for(settings["home"]))
     settings.setdefault("open", "api_key" not in settings)
     app, port = create_app(Settings(**settings)), free_port()
+    if extend:
+        extend(app)
 
     async def seen_from_peer(scope, receive, send):
         await app({**scope, "client": (peer, 1234)} if peer else scope, receive, send)

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from app.api.bodies.whole import MAX_JSON_BYTES, BodyReader, Malformed
-from app.errors import Invalid
+from app.api.bodies.whole import MAX_JSON_BYTES, BodyReader
+from app.errors import Invalid, Malformed
 from app.service.models.factors import MAX_UPLOADED_ROWS, FactorsBody, Row
 from app.values import Id, Side
 

@@ -8,17 +8,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from app.errors import Invalid, Problem, in_words
+from app.errors import Invalid, Malformed, in_words
 
 MAX_JSON_BYTES = 16 * 1024**2
 # The fullest request that is valid, 10,000 events with every field, has 70,000.
 MAX_JSON_VALUES = 100_000
-
-
-class Malformed(Problem):
-    """The body is not JSON."""
-
-    status = 400
 
 
 class BodyReader:

@@ -5,9 +5,8 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from app.api.guard import HEALTH, key_needed
 from app.api.openapi.schemas import SCHEMAS, Json
-from app.api.problems import MEDIA_TYPE
+from app.api.problems import MEDIA_TYPE, problem_document
 from app.api.routing import Route
-from app.errors import Problem
 
 
 class Refusal(NamedTuple):
@@ -87,7 +86,7 @@ PROBLEMS = {
         "content": {
             MEDIA_TYPE: {
                 "schema": {"$ref": f"{SCHEMAS}ProblemDocument"},
-                "example": Problem(refusal.example, status).document(),
+                "example": problem_document(status, refusal.example),
             }
         },
     }

@@ -2,9 +2,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from app.api.job_replies import JobState, Waiting, as_job, job_response
 from app.api.routing import TheDataset, TheService, router
-from app.api.waiting import Waiting, as_job, job_response
-from app.service.jobs import JobState
 from app.service.models import evaluations
 from app.service.models.evaluations import Evaluation, PageOptions
 from app.service.replies import Listing

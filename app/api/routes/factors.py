@@ -2,9 +2,9 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from app.api.job_replies import Waiting, as_job, job_response
 from app.api.outputs import json_response
 from app.api.routing import TheDataset, TheService, router
-from app.api.waiting import Waiting, as_job, job_response
 from app.service.models import factors
 from app.service.models.factors import (
     FactorItemOptions,

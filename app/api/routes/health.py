@@ -1,7 +1,7 @@
 from typing_extensions import TypedDict
 
 from app.api.routing import TheService, router
-from app.errors import Problem
+from app.errors import Unavailable
 
 routes = router("Operations", "", reading=None)
 
@@ -20,5 +20,5 @@ async def is_live() -> Health:
 async def is_ready(service: TheService) -> Health:
     """200 once start-up training is done, and 503 until then."""
     if not service.ready.is_set():
-        raise Problem("Start-up training is not done yet. Try again in a moment.", 503)
+        raise Unavailable("Start-up training is not done yet. Try again in a moment.")
     return {"status": "ready"}

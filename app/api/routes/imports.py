@@ -5,15 +5,14 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from app.api.inputs import limited_body
+from app.api.job_replies import JobState, Waiting, as_job, job_response
 from app.api.routing import TheService, router
-from app.api.waiting import Waiting, as_job, job_response
 from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.service.data import demo, uploads
 from app.service.data.imports import ImportFile, ImportResult
 from app.service.data.uploads import Preview
-from app.service.jobs import JobState
 from app.service.service import Service
 from app.values import Name
 

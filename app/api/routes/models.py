@@ -3,8 +3,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from app.api.job_replies import Waiting, as_job, job_response
 from app.api.routing import TheDataset, TheService, router
-from app.api.waiting import Waiting, as_job, job_response
 from app.engine.registry import Definition
 from app.service.models import definitions
 from app.service.models.definitions import FeatureOptions, FeatureRow, ModelReply

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from app.artifacts import key_file
 from app.artifacts.installation import Installation
-from app.errors import Conflict, Problem
+from app.errors import Conflict, Forbidden
 from app.settings import Settings
 from app.store import keys
 from app.values import Id, Name, OrText, Strict, iso, now, split_at_commas
@@ -48,9 +48,9 @@ class Caller:
     def require(self, scope: Scope, dataset: str | None) -> None:
         """Anyone may ask about the installation, which answers for their own datasets only."""
         if (dataset is not None or scope != "read") and not self.reaches(dataset):
-            raise Problem(f"This key is only for these datasets: {', '.join(self.datasets or ())}.", 403)
+            raise Forbidden(f"This key is only for these datasets: {', '.join(self.datasets or ())}.")
         if SCOPES.index(self.scope) < SCOPES.index(scope):
-            raise Problem(f"This needs a key with the scope {scope!r}, and this key has {self.scope!r}.", 403)
+            raise Forbidden(f"This needs a key with the scope {scope!r}, and this key has {self.scope!r}.")
 
 
 OPERATOR, LOCAL = Caller("admin", key_id=OPERATOR_KEY), Caller("admin")

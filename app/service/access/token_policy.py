@@ -7,7 +7,7 @@ from typing import Any
 from app.engine.arrays import Mask
 from app.engine.data.filter_syntax import attributes_in
 from app.engine.registry import AUTO
-from app.errors import Invalid, NotFound, Problem
+from app.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from app.event_types import type_key
 from app.service.access.keys import UserToken
 from app.service.access.visibility import Visibility
@@ -28,14 +28,10 @@ MAX_QUANTITY = 1000
 EARLIEST_AGO, LATEST_AHEAD = DAY, 600 * SECOND
 
 
-def _forbidden(detail: str) -> Problem:
-    return Problem(detail, 403)
-
-
 class TokenPolicy:
     def __init__(self, token: UserToken, loaded: LoadedDataset) -> None:
         if loaded.erasures and loaded.erasures.get(erasures.digest(loaded.dataset, token.user), -1) >= token.issued_at:
-            raise Problem(erasures.TOKEN_ENDED, 401)
+            raise Unauthenticated(erasures.TOKEN_ENDED)
         self._token, self._loaded = token, loaded
         self._public = {"title", *(loaded.dataset.settings.public_attributes or ())} & loaded.state.catalog.types.keys()
         # A model that has learned from a private number gives it away in its scores.
@@ -80,13 +76,13 @@ class TokenPolicy:
 
     def _require_own(self, user: str | None) -> None:
         if user != self._token.user:
-            raise _forbidden(f"This token is only for the user {self._token.user!r}.")
+            raise Forbidden(f"This token is only for the user {self._token.user!r}.")
 
     def _admit_list_options(self, options: Shape) -> None:
         if options.n > MAX_RESULTS:
             raise Invalid(f"With a token, n is at most {MAX_RESULTS}.")
         if isinstance(options, Comparison) and options.is_plain:
-            raise _forbidden("A plain measure reads every rating or attribute, so a token must ask a model.")
+            raise Forbidden("A plain measure reads every rating or attribute, so a token must ask a model.")
         named = {*options.fields, *options.max_per}
         for text in (options.filter, *(boost.filter for boost in getattr(options, "boosts", ()))):
             named |= attributes_in(text)
@@ -98,7 +94,7 @@ class TokenPolicy:
         model = vars(options)["model"] if "model" in options.model_fields_set else stored.get("model")
         # Popularity answers for `auto`, until it is trained without them.
         if model in self._private_models - {AUTO}:
-            raise _forbidden(f"The model {model!r} has learned from numbers outside `public_attributes`.")
+            raise Forbidden(f"The model {model!r} has learned from numbers outside `public_attributes`.")
 
     def _admit_events(self, events: list[Event]) -> None:
         if len(events) > MAX_EVENTS:
@@ -112,7 +108,7 @@ class TokenPolicy:
     def _admit_event(self, event: Event) -> None:
         self._require_own(event.user)
         if not any(_is_same_type(event.type, allowed) for allowed in self._token.event_types):
-            raise _forbidden(f"This token may not send {event.type!r}. Name it in `event_types` when making the token.")
+            raise Forbidden(f"This token may not send {event.type!r}. Name it in `event_types` when making the token.")
         # Or any visitor could put text of their own into everyone's lists.
         catalog = self._loaded.state.catalog
         item = catalog.items[catalog.index[event.item]] if event.item in catalog.index else None

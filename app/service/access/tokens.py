@@ -9,7 +9,7 @@ import jwt
 from pydantic import Field, field_validator
 from typing_extensions import TypedDict
 
-from app.errors import Conflict, Problem
+from app.errors import Conflict, Unauthenticated
 from app.event_types import EventType
 from app.service.access.keys import Caller, Keyring, UserToken
 from app.service.runtime.heads import Heads
@@ -74,4 +74,4 @@ async def holder_of(keyring: Keyring, heads: Heads, token: bytes) -> Caller:
             claims = jwt.decode(token, key, [ALGORITHM], audience=dataset)
             holder = UserToken(dataset, claims["sub"], tuple(claims["events"]), claims.get("issued", 0))
             return Caller("read", [dataset], issuer, holder)
-    raise Problem("The token has expired or is not valid. Ask your backend for a new one.", 401)
+    raise Unauthenticated("The token has expired or is not valid. Ask your backend for a new one.")

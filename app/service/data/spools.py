@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
-from app.errors import TryLater, reporting_full_disk
+from app.errors import Unavailable, reporting_full_disk
 from app.formats.scratch import IN_MEMORY_BYTES
 
 # Each holds a whole export on disk until its reader has taken it or has gone.
@@ -87,7 +87,9 @@ class Spool:
 def spooling(write: Callable[[Spool], None], folder: Path) -> Iterator[Spool]:
     """Runs `write` on a thread of its own. If that is still at work afterwards, its next write stops it."""
     if not _places.acquire(blocking=False):
-        raise TryLater(f"{MAX_SPOOLS} exports are being downloaded already. Try again when one has ended.", 503, 10)
+        raise Unavailable(
+            f"{MAX_SPOOLS} exports are being downloaded already. Try again when one has ended.", seconds=10
+        )
     try:
         spool = Spool(folder)
         threading.Thread(target=spool._fill, args=(write,), name="export").start()

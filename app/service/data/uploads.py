@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from typing_extensions import TypedDict
 
 from app.artifacts.installation import Installation
-from app.errors import Problem, reporting_full_disk
+from app.errors import CallerError, reporting_full_disk
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.formats.scratch import unpacking_in
@@ -79,9 +79,7 @@ def preview(
         [shown["result"]] = load(
             installation, name, [source], dry_run, lambda _: None, may_retype=caller.scope == "admin"
         )
-    except Problem as problem:
-        if problem.status >= 500:
-            raise
+    except CallerError as problem:
         shown["problem"] = problem.detail
     finally:
         source.path.unlink(missing_ok=True)

@@ -1,22 +1,25 @@
-"""Calls that wait together become one call of the database, begun after the last of them came."""
+"""Turns many small calls on the event loop into a few calls of the database."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from app.errors import Problem
-
 Part = TypeVar("Part")
 T = TypeVar("T")
 MAX_BATCH = 500
-CROWD, BATCHING_SECONDS = 8, 0.002
+# After a batch of this size, the next waits this long to grow.
+BUSY_BATCH, PAUSE_SECONDS = 8, 0.002
 
 
 class Batcher(Generic[Part, T]):
-    """Use it from the event loop only. `write` takes a dataset's name and parts, and gives a result for each."""
+    """Collects each dataset's parts while its last batch runs. Use it from the event loop only.
 
-    def __init__(self, write: Callable[[str, list[Part]], Awaitable[Sequence[T]]]) -> None:
-        self._write = write
+    `run` takes a dataset's name and a batch of parts, and returns a result or an error for each. It always begins
+    after the last of its parts was submitted.
+    """
+
+    def __init__(self, run: Callable[[str, list[Part]], Awaitable[Sequence[T | Exception]]]) -> None:
+        self._run = run
         self._waiting: dict[str, list[tuple[Part, asyncio.Future[T]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -32,24 +35,21 @@ class Batcher(Generic[Part, T]):
         waiting = self._waiting[name]
         while batch := waiting[:MAX_BATCH]:
             del waiting[:MAX_BATCH]
-            await self._settle(name, batch)
-            # Under load, those who were just answered write again at once. A larger batch repays the wait.
-            if len(batch) >= CROWD:
-                await asyncio.sleep(BATCHING_SECONDS)
+            await self._run_batch(name, batch)
+            # Under load, the callers who were just answered call again at once. A larger batch repays the wait.
+            if len(batch) >= BUSY_BATCH:
+                await asyncio.sleep(PAUSE_SECONDS)
         del self._waiting[name]
 
-    async def _settle(self, name: str, batch: list[tuple[Part, asyncio.Future[T]]]) -> None:
+    async def _run_batch(self, name: str, batch: list[tuple[Part, asyncio.Future[T]]]) -> None:
         try:
-            results = await self._write(name, [part for part, _ in batch])
+            outcomes = await self._run(name, [part for part, _ in batch])
         except Exception as error:
-            # One part's fault must not fail the others. A full disk or a lock is every part's.
-            if len(batch) > 1 and not (isinstance(error, Problem) and error.status >= 500):
-                await asyncio.gather(*(self._settle(name, [entry]) for entry in batch))
-                return
-            for _, future in batch:
-                if not future.cancelled():
-                    future.set_exception(error)
-        else:
-            for (_, future), result in zip(batch, results, strict=True):
-                if not future.cancelled():
-                    future.set_result(result)
+            outcomes = [error] * len(batch)
+        for (_, future), outcome in zip(batch, outcomes, strict=True):
+            if future.cancelled():
+                continue
+            if isinstance(outcome, Exception):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)

@@ -25,7 +25,7 @@ class Watch:
     def __init__(
         self, installation: Installation, dataset_cache: DatasetCache, rebuild: Callable[[str], object]
     ) -> None:
-        self._installation, self._holdings, self._rebuild = installation, dataset_cache, rebuild
+        self._installation, self._dataset_cache, self._rebuild = installation, dataset_cache, rebuild
         # For each dataset with damage: when to ask again for its rebuilding, and the pause before that.
         self._retries: dict[str, tuple[float, float]] = {}
 
@@ -44,7 +44,7 @@ class Watch:
                 os.kill(os.getpid(), signal.SIGTERM)
                 return
             try:
-                self._holdings.follow()
+                self._dataset_cache.refresh()
             except Problem:
                 # Whatever could not be reached has been logged.
                 continue
@@ -70,12 +70,12 @@ class Watch:
         unsound = [folder for folder in folders if not files.is_sound(folder)]
         for folder in unsound:
             if files.take_altered(folder):
-                self._holdings.forget(folders[folder])
+                self._dataset_cache.forget(folders[folder])
         # A folder may only have been replaced meanwhile.
         damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
         # Files that could not be fetched may be there now, with no new version to say so.
         for name in self._retries.keys() - damaged if self._installation.settings.model_store else ():
-            self._holdings.forget(name)
+            self._dataset_cache.forget(name)
         self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}
         for name, (due, pause) in self._retries.items():
             if time.monotonic() >= due:

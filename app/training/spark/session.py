@@ -13,7 +13,7 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from app.errors import Problem
+from app.errors import Unavailable
 from app.training.spark.cluster import SparkCluster, location
 
 log = logging.getLogger("likewise")
@@ -65,10 +65,9 @@ def connected(master: str, staging: Path) -> Iterator[SparkCluster]:
             raise
         except (Py4JError, PySparkException) as error:
             log.error("Spark could not start: %s", error)
-            raise Problem(
+            raise Unavailable(
                 f"Spark could not start on {master}. It needs Java 17 or newer, and a master that answers, "
-                "such as spark://host:7077 or local[*].",
-                503,
+                "such as spark://host:7077 or local[*]."
             ) from None
         # Again, since the session has set a handler of its own.
         with session, _interruptible():

@@ -1,0 +1,73 @@
+"""Reads what has changed in a dataset since a process last synced with it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.artifacts import snapshots
+from app.artifacts.files import Files
+from app.artifacts.snapshots import Snapshot
+from app.engine.arrays import Ints
+from app.engine.data.catalog import Item, User
+from app.engine.data.interactions import Interactions
+from app.engine.data.state import DatasetState
+from app.store import interactions, records
+from app.store.datasets import Dataset
+
+
+class SyncPoint(NamedTuple):
+    """How far a state has been synced. The default is before the dataset's first write."""
+
+    version: int = 0
+    # How many rows had ever been removed. While that stays the same, only the rows that have arrived need be read.
+    removals: int = 0
+    # The folder of the snapshot that the state's histories are built on.
+    snapshot: str | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, snapshot: str | None) -> Self:
+        return cls(dataset.version, dataset.row_edits - dataset.arrivals, snapshot)
+
+    def needs_snapshot(self, target: "SyncPoint") -> bool:
+        """Whether getting to `target` begins with loading a snapshot."""
+        return not self.version or self.snapshot != target.snapshot
+
+
+@dataclass(frozen=True)
+class Changes:
+    """All that takes a state to `point`."""
+
+    dataset: Dataset
+    point: SyncPoint
+    users: list[User]
+    items: list[Item]
+    # If set, it takes the place of all histories, and the fields below are relative to it.
+    snapshot: Snapshot | None
+    # The users whose histories may have changed, and the whole history of each before and after.
+    positions: Ints
+    old_rows: Interactions
+    new_rows: Interactions
+
+
+def read_changes(
+    connection: Connection, files: Files, dataset: Dataset, state: DatasetState, start: SyncPoint, target: SyncPoint
+) -> Changes:
+    """The changes from `state`, which is at `start`, to `dataset`, which was read in this connection's transaction."""
+    users = records.changed_users(connection, dataset, start.version)
+    items = records.changed_items(connection, dataset, start.version)
+    if start.needs_snapshot(target):
+        snapshot = snapshots.load(files, dataset)
+        positions = interactions.users_changed_since(connection, dataset, snapshot.version)
+        new_rows = interactions.histories_of(connection, dataset, positions, snapshot.version)
+        return Changes(dataset, target, users, items, snapshot, positions, Interactions.empty(), new_rows)
+
+    positions = np.array([user.position for user in users], np.int32)
+    old_rows = Interactions.stacked([state.history(user.position) for user in users])
+    if target.removals == start.removals:
+        arrived = interactions.histories_of(connection, dataset, positions, start.version, state.arrivals)
+        new_rows = old_rows.with_newer(arrived)
+    else:
+        new_rows = interactions.histories_of(connection, dataset, positions, start.version)
+    return Changes(dataset, target, users, items, None, positions, old_rows, new_rows)
