@@ -51,7 +51,7 @@ def _kind_of_database(request):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One real server for most tests. It trains only when asked, so that a test can tell live from retrained."""
+    """One real server for most tests. It trains only when asked, so that a test can tell a write from training."""
     with running(home=tmp_path_factory.mktemp("home"), auto_train=False) as client:
         yield client
 

@@ -62,7 +62,7 @@ class Guard:
         await self._app(scope, receive, send)
 
     async def _admit(self, scope: Scope) -> None:
-        """Names the `caller` in the scope, for the route to check against what it needs, and the dataset's `stamp`."""
+        """Sets the scope's `caller`, whom the route then authorises, and its dataset's `head`. Raises for a bad key."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if path in HEALTH or PUBLIC.fullmatch(path):
             return
@@ -91,12 +91,15 @@ class Guard:
             caller = demo.VISITOR
         else:
             raise key_needed()
-        if stranger := self._sign_of_a_stranger(scope, headers):
-            raise key_needed(f"{stranger} needs a key.")
+        if sign := self._sign_of_remote_call(scope, headers):
+            raise key_needed(f"{sign} needs a key.")
         return caller
 
-    def _sign_of_a_stranger(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
-        """A proxy on this machine may leave no sign at all, so the lack of one never opens anything by itself."""
+    def _sign_of_remote_call(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+        """Describes what shows that a call is not from this machine, or returns None.
+
+        A proxy on this machine may leave no sign at all, so None never opens anything by itself.
+        """
         # Older versions of nginx add none of these headers, but speak HTTP/1.0.
         if scope["http_version"] == "1.0" or not headers.keys().isdisjoint(FORWARDING):
             return "A call through a proxy or in HTTP/1.0"

@@ -1,8 +1,8 @@
 """How a request reaches a route function.
 
 This replaces FastAPI's handler, whose work on each parameter is most of the cost of a request. It runs no dependencies,
-and gives a function these, by name: its path parameters, `query`, `body`, `request`, `service` and `live`. A plain
-function runs on a thread, and a coroutine on the event loop.
+and gives a function these, by name: its path parameters, `query`, `body`, `request`, `service` and `loaded`. A
+coroutine runs on the event loop, and a plain function on a thread unless it is declared with `on_loop_if`.
 """
 
 import inspect

@@ -43,7 +43,7 @@ class QueryReader:
         self._remembered = lru_cache(maxsize=64)(self._parse)
 
     def parse(self, text: bytes) -> BaseModel:
-        """A frontend sends the same few queries again and again. So nothing may change the result."""
+        """The checked query. Short ones are cached and shared between requests, so the result must not be changed."""
         return self._remembered(text) if len(text) < 500 else self._parse(text)
 
     def _parse(self, text: bytes) -> BaseModel:

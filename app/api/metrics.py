@@ -38,7 +38,7 @@ ModelResults = Recommendations | Predictions
 
 
 class Counts:
-    """Use it from the event loop only."""
+    """This worker's counters. Use it from the event loop only."""
 
     def __init__(self) -> None:
         self._own: Totals = defaultdict(float)
@@ -58,7 +58,7 @@ class Counts:
             self._own["results", dataset, True] += fallbacks
 
     async def share(self, run: Path) -> None:
-        """Until cancelled. The file outlasts its worker, so that no total ever falls."""
+        """Saves the counts for other workers until cancelled. The file outlasts its worker, so that no total falls."""
         if (supervisor := multiprocessing.parent_process()) is None:
             return
         root = run / "metrics" / socket.gethostname()

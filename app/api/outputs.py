@@ -57,7 +57,7 @@ def _pieces(reply: dict[str, Any]) -> Iterator[bytes]:
 
 
 def _next_chunk(pieces: Iterator[bytes]) -> bytes:
-    """It is shorter than `CHUNK_BYTES` only at the end."""
+    """Joins the next pieces into at least `CHUNK_BYTES`, or into less at the end."""
     chunk = bytearray()
     for piece in pieces:
         chunk += piece

@@ -30,7 +30,7 @@ def _overloaded() -> Unavailable:
 
 
 class Load:
-    """Use it from the event loop only."""
+    """The work that this worker has taken on. Use it from the event loop only."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -42,7 +42,7 @@ class Load:
         self._rate = RateLimitItemPerMinute(settings.token_requests_per_minute)
 
     async def on_loop(self, work: Callable[[], T]) -> T:
-        """Requests that arrive together wait for each other, in one turn of the loop."""
+        """Runs `work` on the event loop. Raises if the requests before it in this turn have taken too long."""
         # So that those requests take each step together, which keeps its code in the processor's caches.
         await asyncio.sleep(0)
         if self._turn_began is None:
@@ -58,6 +58,7 @@ class Load:
         self._turn_began = None
 
     async def on_thread(self, work: Callable[[], T]) -> T:
+        """Runs `work` on a request thread. Raises if too many wait for one, or this one has waited too long."""
         if self._pending >= THREADS + self._settings.max_queued_requests:
             raise _overloaded()
         deadline = time.monotonic() + self._settings.max_queue_seconds
@@ -98,7 +99,7 @@ class Load:
                 del self._held[who]
 
     def count(self, token: UserToken) -> None:
-        """By user, so that a new token does not start a new allowance."""
+        """Counts a request against its user's rate limit, which a new token does not reset. Raises if it is over."""
         if not self._limiter.hit(self._rate, token.dataset, token.user):
             window = self._limiter.get_window_stats(self._rate, token.dataset, token.user)
             seconds = max(1, math.ceil(window.reset_time - time.time()))

@@ -1,1 +1,1 @@
-"""An installation's home, and what is derived from its database: snapshots, model files, backups and worlds."""
+"""An installation, and what is derived from its database: snapshots, model files, backups and synced states."""

@@ -23,11 +23,11 @@ def has_database(settings: Settings) -> bool:
 
 
 def back_up(installation: Installation, target: Path) -> None:
-    """Safe while serving. An earlier file of that name stays until the new one is whole and on disk."""
+    """Writes a backup, even while serving. An earlier file at `target` stays until the new one is whole and on disk."""
     own = file_of(installation.settings.url)
     if target.is_dir() or not target.absolute().parent.is_dir() or target.resolve() == (own and own.resolve()):
         raise Invalid(f"A backup cannot be saved as {target}. Name a file of its own, in a folder that exists.")
-    with installation.locks.named("backup"), _workroom(target) as folder:
+    with installation.locks.named("backup"), _work_folder(target) as folder:
         copy, partial, pinned = folder / DATABASE, folder / "backup", Files(installation.locks.scratch() / FILES)
         # Before the copy as well as after it, as training may replace files while the copy is made.
         with installation.database.reading() as connection:
@@ -65,7 +65,7 @@ def restore(settings: Settings, source: Path) -> None:
     if database.exists():
         raise Conflict(f"{database} exists already, and a restore never overwrites. Name an empty folder with --home.")
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _workroom(settings.home / FILES) as folder, _workroom(database) as beside_database:
+    with _work_folder(settings.home / FILES) as folder, _work_folder(database) as beside_database:
         try:
             with tarfile.open(source) as archive:
                 seal = archive.getmember(DATABASE).pax_headers.get("comment")
@@ -90,7 +90,7 @@ def _seal(database: Path) -> str:
 
 
 @contextmanager
-def _workroom(target: Path) -> Iterator[Path]:
+def _work_folder(target: Path) -> Iterator[Path]:
     """A private folder on the target's disk. Its name is fixed, so the next run clears what a killed one left."""
     folder = target.absolute().with_name(f".{target.name}.partial")
     shutil.rmtree(folder, ignore_errors=True)
@@ -102,7 +102,7 @@ def _workroom(target: Path) -> Iterator[Path]:
 
 
 def _pin(files: Files, pinned: Files, names: Iterable[str]) -> None:
-    """Hard links keep a folder whole, even if it is removed before it is archived."""
+    """Hard-links these folders into `pinned`, so that they outlast a removal during the backup."""
     for name in filter(files.is_sound, set(names) - pinned.names()):
         try:
             shutil.copytree(files.root / name, pinned.root / name, copy_function=_link_or_copy)

@@ -55,7 +55,7 @@ class Files:
         try:
             for key, array in arrays.items():
                 with _created(folder / f"{key}.npy") as file:
-                    np.save(summing := _Summing(file), array, allow_pickle=False)
+                    np.save(summing := _ChecksumWriter(file), array, allow_pickle=False)
                 checksums[key] = summing.checksum
             contents = {"arrays": checksums, "metadata": metadata}
             with _created(folder / MANIFEST) as file:
@@ -66,7 +66,7 @@ class Files:
         return name
 
     def read(self, name: str) -> tuple[Arrays, dict[str, Any]]:
-        """Every byte is checked first, since the compiled kernels trust the positions that they are given."""
+        """A folder's mapped arrays and its metadata. Checksums are verified first, as kernels check no bounds."""
         with _as_damage(name):
             manifest = self._verify(name)
             return {key: _load(self.root / name / f"{key}.npy") for key in manifest["arrays"]}, manifest["metadata"]
@@ -78,11 +78,11 @@ class Files:
         return False
 
     def ensure_kept(self, name: str) -> bool:
-        """Sees to it that every process can have it sound. False if no sound copy is left."""
+        """Makes sure that every process can get a sound copy of the folder. False if none is left."""
         return self.is_sound(name)
 
     def take_altered(self, name: str) -> bool:
-        """Whether an array that this process may have mapped has been written to. It tells each change once."""
+        """Whether a file that this process may have mapped has been written to. Each change is reported once."""
         altered, verified = False, self._verified.get(name, {})
         for path, before in list(verified.items()):
             with suppress(OSError):
@@ -115,7 +115,7 @@ class Files:
             self._verified.pop(name, None)
 
     def remove(self, name: str | None) -> None:
-        """A process that has mapped the arrays can go on using them."""
+        """Deletes a folder. A process that has mapped its arrays can go on using them."""
         if name:
             self._verified.pop(name, None)
             shutil.rmtree(self.root / name, ignore_errors=True)
@@ -131,8 +131,8 @@ class Files:
         return set()
 
 
-class _Summing:
-    """Given a real file, numpy would write past Python, and report a full disk with no error number."""
+class _ChecksumWriter:
+    """A file wrapper that checksums its bytes. It also keeps numpy from hiding the error number of a full disk."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.checksum = file, 0

@@ -37,7 +37,7 @@ class Installation:
             self.close = opened.pop_all().close
 
     def _place_of_files(self) -> str:
-        """A home is told by a mark, since those of two machines may have one path."""
+        """Identifies where the model files are. A home folder gets a random mark, as two machines may share a path."""
         if self.settings.model_store:
             return self.settings.model_store.rstrip("/")
         with self.locks.named("mark"):

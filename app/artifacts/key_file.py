@@ -8,7 +8,7 @@ from filelock import BaseFileLock, FileLock
 
 
 def read(file: Path) -> str | None:
-    """None if the file is missing or empty."""
+    """The key, or None if the file is missing or empty."""
     try:
         return file.read_text("utf-8").strip() or None
     except FileNotFoundError:
@@ -16,7 +16,7 @@ def read(file: Path) -> str | None:
 
 
 def make_if_missing(file: Path) -> bool:
-    """Whether this call made it. Of the processes that start at once, one does, and the others find its key."""
+    """Makes a key if there is none, and returns whether it did. Of processes that start at once, only one does."""
     # A file that is there may be on a read-only mount, where no lock can be made.
     if read(file):
         return False
@@ -33,12 +33,12 @@ def replace(file: Path) -> str:
 
 
 def _lock(file: Path) -> BaseFileLock:
-    """It lies beside the file, since servers with different homes may share that."""
+    """The key file's lock. It lies beside the file, which servers with different home folders may share."""
     return FileLock(file.with_name(f".{file.name}.lock"))
 
 
 def _write_new_key(file: Path) -> str:
-    """A reader finds the old key or the whole new one. At no moment can another user read it."""
+    """Replaces the file atomically with a new key that only its owner can read, and returns the key."""
     key, partial = f"lw_{secrets.token_urlsafe(32)}", file.with_name(f".{file.name}.partial")
     partial.unlink(missing_ok=True)
     partial.touch(mode=0o600, exist_ok=False)

@@ -1,4 +1,4 @@
-"""Model files that replicas share, in a folder or an S3-compatible store. Each serves from a copy in its home."""
+"""Model files that replicas share, in a folder or an S3-compatible store. Each replica serves from a local copy."""
 
 import logging
 import os
@@ -111,7 +111,7 @@ class SharedFiles(Files):
             shutil.rmtree(partial, ignore_errors=True)
 
     def ensure_kept(self, name: str) -> bool:
-        """A sound copy here makes up for one that the store has lost."""
+        """As in `Files`. If the store has lost the folder, a sound local copy is uploaded again."""
         if not self.is_sound(name):
             return False
         if len(self._keys(name)) < len(list((self.root / name).iterdir())):

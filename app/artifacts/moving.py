@@ -10,7 +10,7 @@ from app.store.transfer import transfer
 
 
 def copy_database(installation: Installation, url: str) -> None:
-    """As of one moment, whole or not at all."""
+    """Copies the database to `url` as of one moment, whole or not at all."""
     with closing(open_database(url, installation.locks)) as target:
         migrate(target, installation.locks)
         with installation.database.reading() as source, target.writing() as connection:

@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
 
 
 def load(files: Files, dataset: Dataset) -> Snapshot:
-    """With no sound one, that is the empty dataset at version 0."""
+    """The dataset's snapshot. If it is missing or damaged, an empty one at version 0."""
     if dataset.snapshot:
         with suppress(Damaged):
             arrays, metadata = files.read(dataset.snapshot)
@@ -30,7 +30,7 @@ def load(files: Files, dataset: Dataset) -> Snapshot:
 
 
 def write(files: Files, connection: Connection, dataset: Dataset) -> str:
-    """A snapshot of `dataset.version`. Only the users who have changed since the last one are read."""
+    """Writes a snapshot of `dataset.version` and returns its folder. Only users changed since the last one are read."""
     previous, version, _ = load(files, dataset)
     users = interactions.users_changed_since(connection, dataset, version)
     return save(

@@ -61,9 +61,9 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 def finish_job(service: Service, job: Job, label: str) -> dict[str, Any]:
-    """A running server's trainer takes the job. With none, this process is the trainer."""
+    """Waits for a job and returns its result. If no server's trainer is running, this process runs the job."""
     if service.installation.settings.trainer:
-        service.trainer.start(unasked=False)
+        service.trainer.start(on_schedule=False)
     else:
         errors.print("LIKEWISE_TRAINER is false here, so this waits for a trainer such as `likewise worker`.")
     with progress_bar(label) as progress:

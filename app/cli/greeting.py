@@ -17,7 +17,7 @@ log = logging.getLogger("likewise")
 
 
 def greet(service: Service, host: str, port: int, key_is_new: bool) -> None:
-    """Logs are collected and read by many, so they get the key only once, when it is made. A terminal always does."""
+    """Prints how to reach the server. A terminal always gets the key, and a log only when the key is new."""
     on_terminal = sys.stderr.isatty()
     settings, url = service.installation.settings, _url(host, port)
     lines = [*_about_the_key(settings, url, show_key=on_terminal or key_is_new), *_about_keyless_calls(service, url)]
@@ -29,7 +29,7 @@ def greet(service: Service, host: str, port: int, key_is_new: bool) -> None:
 
 
 def _url(host: str, port: int) -> str:
-    """With port 0 the system has yet to choose one, which the log then names."""
+    """The server's URL. With port 0 the system has yet to choose one, which the log then names."""
     try:
         address = ip_address(host)
         host = "localhost" if address.is_unspecified else f"[{host}]" if address.version == 6 else host

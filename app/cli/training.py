@@ -67,7 +67,7 @@ def worker(home: HomeOption = None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with open_service(home) as service:
-        service.trainer.start(unasked=service.installation.settings.auto_train)
+        service.trainer.start(on_schedule=service.installation.settings.auto_train)
         service.start_watch()
         stopping.wait()
 

@@ -1,4 +1,4 @@
-"""One process's hold on an installation: what the API and the command line both start from."""
+"""The `Service`: what one process has open of an installation. The API and the commands both start from it."""
 
 import asyncio
 import gc
@@ -75,12 +75,12 @@ class Service:
         self.installation.close()
 
     def start(self) -> None:
-        """What a server does besides: it trains in the background, first whatever has no saved model."""
+        """Starts a server's background work: the trainer, the watch, and training whatever has no saved model."""
         keep_to_one_thread()
         # The event loop gives up the GIL several times in a request, and must soon have it back from a busy thread.
         sys.setswitchinterval(0.0005)
         if self.installation.settings.trainer:
-            self.trainer.start(unasked=self.installation.settings.auto_train)
+            self.trainer.start(on_schedule=self.installation.settings.auto_train)
         self._in_background("start-up", self._get_ready)
         self.start_watch()
 
@@ -92,6 +92,7 @@ class Service:
         thread.start()
 
     def submit(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """Queues `write(connection, ...)` for the writer. The future resolves once it is on disk."""
         return self._writer.submit(lambda connection: write(connection, *args, **kwargs))
 
     async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -120,6 +121,7 @@ class Service:
         return loaded
 
     async def keys_as_of(self, head: Head) -> Keyring:
+        """The keys, which are read again if `head` shows that they have changed."""
         if self.keyring.version != head.keys_version and self._keys_read_number < head.read_number:
             read_number = next_read()
             fresh = await asyncio.to_thread(Keyring, self.installation)
@@ -132,12 +134,13 @@ class Service:
             return [dataset.name for dataset in datasets.every(connection)]
 
     def train(self, name: str, hurried: bool = False) -> Future[Job]:
+        """Queues a training run. A `hurried` one may publish provisional models, so that serving starts sooner."""
         queued = self.submit(request_training, self.installation, name, hurried=hurried)
         queued.add_done_callback(lambda _: self.trainer.wake())
         return queued
 
     def train_what_is_missing(self, name: str) -> Job | None:
-        """A stale model can serve, and is left to the schedule."""
+        """Queues training if a model cannot serve, and returns the job. Stale models are left to the schedule."""
         with self.installation.database.reading() as connection:
             dataset = datasets.get(connection, name)
             rows = models.every(connection, dataset).values()
@@ -185,7 +188,7 @@ class Service:
             gc.freeze()
             log.info("Ready, at version %s", version("likewise"))
             self.ready.set()
-        # What the hurry left undone.
+        # Start-up training was hurried, so its provisional models are now trained in full.
         for name in self.names():
             with suppress(NotFound):
                 if not self._closing.is_set() and any(

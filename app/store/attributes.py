@@ -20,7 +20,7 @@ Types = Mapping[str, AttributeType]
 
 
 def typed(edit: Edit, side: Side, attributes: Attributes, replacing: str | None = None) -> Attributes:
-    """Attributes as sent, in their stored form. A new attribute takes the type of its first value.
+    """Converts attributes as they were sent to their stored form. A new attribute takes the type of its first value.
 
     `replacing` is the id of a record that will lose all of the attributes that it has now.
     """
@@ -42,12 +42,12 @@ def typed(edit: Edit, side: Side, attributes: Attributes, replacing: str | None 
 
 
 def _may_widen(dataset: Dataset, side: Side, name: str) -> bool:
-    """An attribute that has so far held only 0 and 1, such as stock, may be one of numbers after all."""
+    """Whether an attribute that has so far held only 0 and 1, such as stock, may become a number."""
     return dataset.attribute_types[side].get(name) == "flag" and name not in dataset.declared_attributes[side]
 
 
 def adopt(edit: Edit, side: Side, types: Types, may_retype: bool) -> None:
-    """Takes on the types of a file's columns. Changing a type is a change of the settings, which not everyone may."""
+    """Gives attributes the types of a file's columns. Changing an existing type is refused unless `may_retype`."""
     known = edit.dataset.attribute_types[side]
     for name, type_ in {} if may_retype else types.items():
         if known.get(name, type_) != type_ and not (type_ == "number" and _may_widen(edit.dataset, side, name)):
@@ -66,7 +66,7 @@ def declare(edit: Edit, side: Side, types: Mapping[str, AttributeType | None]) -
 
 
 def _set_types(edit: Edit, side: Side, types: Types, replacing: str | None = None) -> None:
-    """Stored values are converted, and one that cannot be refuses the change."""
+    """Sets these types and converts the stored values. One that cannot be converted fails the whole change."""
     known = edit.dataset.attribute_types[side]
     changed = {name: type_ for name, type_ in types.items() if known.get(name, type_) != type_}
     for name, type_ in changed.items():
@@ -98,7 +98,7 @@ def _converted(key: str, attributes: Attributes, types: Types) -> Attributes:
 
 
 def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str | None) -> None:
-    """Forgets the attributes that nothing has or names. If that is not enough, those of deleted items go too."""
+    """Frees room for `wanted` by dropping unused attributes, and then those that only deleted items have."""
     known, needed, of_deleted = edit.dataset.attribute_types[side], {*wanted, *_configured(edit, side)}, {}
     if len(needed & known.keys()) <= MAX_ATTRIBUTES:
         for position, key, attributes, deleted in _records(edit, side):
@@ -123,7 +123,7 @@ def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str |
 
 
 def _records(edit: Edit, side: Side) -> Iterator[Any]:
-    """Each one's position, id and attributes, and whether it is a deleted item."""
+    """Yields each record's position, id and attributes, and whether it is a deleted item."""
     columns = TABLES[side].c
     query = select(columns.position, columns.key, columns.attributes, columns.get("deleted", false()))
     with edit.connection.execute(
@@ -133,7 +133,7 @@ def _records(edit: Edit, side: Side) -> Iterator[Any]:
 
 
 def _filters(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    """Each stored filter's owner, in words, and its text."""
+    """Yields each stored filter as a description of where it is set, and its text."""
     yield "the dataset", dataset.settings.filter or ""
     for name, options in dataset.scenarios.items():
         for part in (options, *options.get("boosts", ())):

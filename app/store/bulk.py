@@ -23,11 +23,12 @@ def _marked(connection: Connection, statement: str) -> str:
 
 
 def changed(connection: Connection, statement: str, *parameters: object) -> int:
+    """Runs a statement, and returns how many rows it changed."""
     return connection.exec_driver_sql(_marked(connection, statement), parameters).rowcount
 
 
 def rows(connection: Connection, query: str, *parameters: object) -> Iterator[Any]:
-    """They are never all in memory. Until the last, the connection takes no other statement."""
+    """Yields a query's rows as they come. Until the last, the connection takes no other statement."""
     cursor: Any = connection.connection.cursor()
     if _is_postgres(connection):
         yield from cursor.stream(_marked(connection, query), parameters, binary=True, size=10_000)
@@ -63,6 +64,6 @@ def upsert_interactions(
 
 
 def refresh_statistics(connection: Connection, tables: str = "interactions, users, items") -> None:
-    """Until autovacuum came by, PostgreSQL would take a new dataset for empty, and read all of it to find one row."""
+    """Updates PostgreSQL's statistics, without which it would scan a new dataset to find one row."""
     if _is_postgres(connection):
         connection.exec_driver_sql(f"ANALYZE {tables}")

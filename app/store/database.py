@@ -21,7 +21,7 @@ next_read = itertools.count().__next__
 
 
 class Head(NamedTuple):
-    """How far the keys and one dataset had got at one read. Its ids are only compared for equality."""
+    """The versions of the keys and of one dataset at one read. They are random, so only equality means anything."""
 
     read_number: int
     keys_version: int
@@ -41,7 +41,7 @@ class Leases(Protocol):
     def others_are_alive(self) -> bool: ...
 
     def lead(self) -> bool:
-        """Whether this process is the trainer. It becomes that if no other is."""
+        """Makes this process the trainer if no other is, and returns whether it is the trainer."""
 
     def resign(self) -> None: ...
 
@@ -67,11 +67,11 @@ class Database(ABC):
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Connection]:
-        """Every query inside sees the same moment."""
+        """A read transaction. Every query in it sees the same moment."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[Connection]:
-        """When this ends without an error, the changes are on disk."""
+        """A write transaction. When it ends without an error, the changes are on disk."""
 
     @abstractmethod
     def problem_for(self, error: Exception) -> Problem | None:
@@ -79,11 +79,11 @@ class Database(ABC):
 
     @abstractmethod
     def head(self, dataset: str) -> Head:
-        """Every request asks, so it skips SQLAlchemy and keeps its connection."""
+        """Reads the `Head` for this dataset. Every request does, so it skips SQLAlchemy and keeps its connection."""
 
     @abstractmethod
     def empty_log(self) -> bool:
-        """Drops old copies of rows, where that is in Likewise's hands. False if a reader or a writer is in the way."""
+        """Empties the write-ahead log, which holds old copies of rows. False if a reader or a writer is in the way."""
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,4 +1,4 @@
-"""One change to one dataset: it raises the version, and stamps that on whatever it touches."""
+"""One change to one dataset. It raises the dataset's version, and sets that on the users and items that it touches."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -45,6 +45,7 @@ class Edit:
         self.connection, self.dataset, self.began_at = connection, dataset, now()
 
     def find(self, side: Side, keys: Sequence[str], by: str = "key") -> dict[str, int]:
+        """The position of each of these keys that exists."""
         found: dict[str, int] = {}
         for batch in batches(keys):
             rows = self.connection.execute(_finding(side, by), {"own": self.dataset.id, "keys": batch})
@@ -80,26 +81,27 @@ class Edit:
             self.connection.execute(_touching(side), values | {"positions": batch})
 
     def arrival_times(self, count: int) -> Ints:
-        """Strictly increasing, even if the clock steps back."""
+        """Times for `count` rows that came without one. They strictly increase, even if the clock steps back."""
         start = max(self.began_at, self.dataset.last_arrival_time + 1)
         self.dataset.last_arrival_time = start + count - 1
         return np.arange(start, start + count)
 
     def calls_for_retraining(self) -> None:
+        """Marks this as a bulk change, such as an import, after which the models are retrained soon."""
         dataset = self.dataset
         if dataset.bulk_version <= (dataset.last_training or {}).get("version", 0):
             dataset.bulk_since = now()
         dataset.bulk_version, dataset.bulk_at = dataset.version, now()
 
     def require_past(self, earlier: Dataset) -> None:
-        """For publishing what was made from an earlier read of the dataset."""
+        """Raises unless the dataset still has every write that `earlier` had. A job checks this before it publishes."""
         if not writes.descends_from(self.connection, self.dataset, earlier):
             raise Conflict("The database has lost writes that this job had read, as in a failover. Start it again.")
 
 
 @contextmanager
 def editing(connection: Connection, name: str, *, create: bool = False, data: bool = True) -> Iterator[Edit]:
-    """Use it inside a write transaction. `data=False` is for changes that do not make the models stale."""
+    """Opens an `Edit` inside a write transaction. `data=False` is for changes that do not make the models stale."""
     if create:
         dataset = datasets.find(connection, name) or datasets.create(connection, name)
     else:

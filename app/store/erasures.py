@@ -28,12 +28,12 @@ class Erasure(NamedTuple):
 
 
 def digest(dataset: Dataset, *parts: object) -> str:
-    """Keyed by the dataset, so that one person's hashes in two datasets differ."""
+    """A hash of `parts` that is keyed by the dataset, so that one person's hashes in two datasets differ."""
     return blake2b("\0".join(map(str, parts)).encode(), digest_size=16, key=dataset.uid.encode()).hexdigest()
 
 
 def record(edit: Edit, user: str, position: int) -> None:
-    """Call it while the user's rows are still there."""
+    """Records a user's erasure. Call it before their rows are deleted."""
     connection, dataset, moment = edit.connection, edit.dataset, now()
     own = (interactions.c.dataset == dataset.id, interactions.c.user == position)
     earlier = find(connection, dataset, [user]).get(user)
@@ -86,7 +86,7 @@ def old_rows(connection: Connection, dataset: Dataset, rows: InteractionRows) ->
 
 
 def still_gone(edit: Edit, users: Sequence[str]) -> set[str]:
-    """Those who were erased and have not come back. A file that only describes them does not bring them back."""
+    """Those of `users` who were erased and have not come back. A file of attributes alone brings nobody back."""
     erased = find(edit.connection, edit.dataset, users)
     return erased.keys() - edit.find("users", list(erased)).keys()
 

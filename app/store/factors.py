@@ -16,7 +16,7 @@ DOUBLE = "<f8"
 
 
 def store(edit: Edit, model: str, side: Side, vectors: Mapping[str, Sequence[float]]) -> None:
-    """Their users or items are created as needed."""
+    """Stores the factors of one side of a model, by id. Unknown users or items are created."""
     owner = {"dataset": edit.dataset.id, "model": model, "side": side}
     pairs = list(zip(edit.positions(side, list(vectors)).tolist(), vectors.values(), strict=True))
     for batch in batches(pairs):

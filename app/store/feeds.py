@@ -56,14 +56,14 @@ def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, f
 
 
 def hidden_items(edit: Edit) -> list[tuple[str, int]]:
-    """Returns the id and the position of each."""
+    """Returns the id and the position of each hidden item."""
     items = tables.items.c
     query = select(items.key, items.position).where(items.dataset == edit.dataset.id, items.hidden)
     return [(key, position) for key, position in edit.connection.execute(query)]
 
 
 def give_titles(edit: Edit, titles: Mapping[str, str]) -> int:
-    """To the items that have none."""
+    """Gives these titles, by id, to the items that have none."""
     if edit.dataset.attribute_types["items"].get("title", "text") != "text":
         return 0
     attributes.adopt(edit, "items", {"title": "text"}, may_retype=False)

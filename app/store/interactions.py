@@ -43,7 +43,7 @@ _ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
 
 class Stored(NamedTuple):
-    """What became of some rows."""
+    """The outcome of `store`."""
 
     written: int
     # Ratings that were passed over, since the stored one is of a later time.
@@ -154,7 +154,7 @@ def remove_matching(
     until: int | None = None,
     with_ratings: bool = False,
 ) -> int:
-    """Ratings are removed only if `type` names them, or `with_ratings` is set."""
+    """Deletes the rows that match, and returns how many. Ratings match only by `type` or `with_ratings`."""
     conditions: list[ColumnElement[bool]] = []
     if user is not None:
         conditions.append(table.c.user == edit.find("users", [user]).get(user, ABSENT))
@@ -175,7 +175,7 @@ def remove_matching(
 
 
 def copy_history(edit: Edit, source: int, target: int) -> int:
-    """Where both have a row with one key, such as a rating of one item, the later stays."""
+    """Copies the rows of the user `source` to `target`. Where both have a row with one key, the later stays."""
     copied = bulk.changed(edit.connection, _COPY, target, edit.dataset.id, source)
     edit.touch("users", [target])
     return copied
@@ -191,7 +191,10 @@ def users_changed_since(connection: Connection, dataset: Dataset, since: int) ->
 
 
 def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int, arrival: int = 0) -> Interactions:
-    """The rows, from this arrival on, of the users who have changed after this version. Those are given in order."""
+    """The rows of the users who changed after version `since`, from the arrival number `arrival` on.
+
+    `changed` holds those users' positions in ascending order. The result's k-th user is `changed[k]`.
+    """
     found = bulk.rows(connection, _OF_CHANGED_USERS, dataset.id, dataset.id, since, arrival)
     coded = ((u, i, t, v, time, order_code(order) if order else 0, k) for u, i, t, v, time, order, k in found)
     rows = np.fromiter(coded, _ROW)
@@ -200,7 +203,7 @@ def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since:
 
 
 def history(connection: Connection, dataset: Dataset, user: int, skip: int, limit: int) -> Sequence[Any]:
-    """Newest first."""
+    """A page of a user's rows, newest first."""
     query = (
         select(items.c.key, items.c.attributes, table.c.type, table.c.order, table.c.value, table.c.time)
         .join(items, (items.c.dataset == table.c.dataset) & (items.c.position == table.c.item))

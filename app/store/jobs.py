@@ -46,7 +46,7 @@ def unfinished(connection: Connection) -> list[Job]:
 
 
 def counts_of_finished(connection: Connection) -> dict[tuple[str, str, str], int]:
-    """By dataset, kind and status."""
+    """The number of finished jobs, by dataset, kind and status."""
     groups = (table.c.dataset, table.c.kind, table.c.status)
     query = select(*groups, func.count()).where(table.c.status != "running")
     rows = connection.execute(query.group_by(*groups).order_by(*groups))
@@ -54,7 +54,7 @@ def counts_of_finished(connection: Connection) -> dict[tuple[str, str, str], int
 
 
 def require_running(connection: Connection, job: Job) -> None:
-    """For the transaction that makes a job's work visible: a deletion meanwhile has called the job off."""
+    """Raises if a deletion has cancelled the job. Call it in the transaction that publishes the job's work."""
     if not _where(connection, table.c.id == job.id, table.c.status == "running"):
         raise Conflict("The job was called off, as its dataset or its model was deleted.")
 

@@ -28,7 +28,7 @@ def remove(connection: Connection, id_: str) -> None:
 
 
 def raise_version(connection: Connection) -> None:
-    """It is random, since a database that has lost writes would repeat a count."""
+    """Gives the keys a new version. It is random, since a database that has lost writes would repeat a count."""
     connection.execute(update(installation).values(keys_version=random_id()))
 
 

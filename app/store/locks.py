@@ -1,4 +1,4 @@
-"""Locks among the processes of one home. The system frees a lock the moment its holder dies."""
+"""File locks among the processes that share a home folder. The system frees a lock the moment its holder dies."""
 
 import secrets
 import shutil
@@ -33,7 +33,7 @@ class Locks:
         self._trainer.release(force=True)
 
     def shares_store(self, identity: Callable[[], str]) -> bool:
-        """They have one home."""
+        """Always true, since these processes share a home folder."""
         return True
 
     def others_are_alive(self) -> bool:
@@ -52,13 +52,13 @@ class Locks:
             return True
 
     def scratch(self) -> Path:
-        """A folder that goes with this process, however that ends."""
+        """A temporary folder that is removed after this process ends, however it ends."""
         folder = self._folder / self.process
         folder.mkdir(exist_ok=True)
         return folder
 
     def is_alive(self, process: str) -> bool:
-        """What a dead process has left is removed."""
+        """Whether that process still holds its lock. If not, the files that it left are removed."""
         lock = self.named(process)
         if not Path(lock.lock_file).exists():
             return False

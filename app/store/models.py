@@ -33,7 +33,7 @@ class ModelRow:
 
     @property
     def needs_training(self) -> bool:
-        """Popularity is read from the live sums, so it answers with no files and is never out of date."""
+        """False for popularity, which is read from the current `ItemStats` and so needs no files."""
         return self.definition.algorithm != Popular.algorithm
 
     def is_stale(self, dataset: Dataset) -> bool:
@@ -44,7 +44,7 @@ _OF_DATASET = select(*(table.c[part.name] for part in fields(ModelRow))).where(t
 
 
 def every(connection: Connection, dataset: Dataset) -> dict[str, ModelRow]:
-    """A built-in model needs no row until it is first trained."""
+    """The dataset's models by name, including the built-in ones that have no row because they are not yet trained."""
     found = {name: ModelRow(name, definition) for name, definition in BUILT_IN.items()}
     for name, definition, *state in sorted(
         connection.execute(_OF_DATASET, {"dataset": dataset.id}), key=lambda row: row[0]

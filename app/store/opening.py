@@ -28,7 +28,7 @@ def parsed(text: str) -> URL:
 
 
 def file_of(text: str) -> Path | None:
-    """None for PostgreSQL."""
+    """The file that a SQLite URL names, or None for PostgreSQL."""
     url = parsed(text)
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 

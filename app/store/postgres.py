@@ -124,7 +124,7 @@ class _Session:
 
 
 class AdvisoryLeases:
-    """A restart of the database ends them all. Each process then takes its own again, and one the trainer's."""
+    """Leases as advisory locks. A restart of the database ends them all, and each process then takes its own again."""
 
     def __init__(self, database: "Postgres", process: str) -> None:
         self.process, self._session, self._closing = process, _Session(database), database.closing
@@ -225,7 +225,7 @@ class Postgres(Database):
         return Head(next_read(), *self._probe.rows(HEAD.replace("?", "%s"), dataset)[0])
 
     def empty_log(self) -> bool:
-        """That is the work of autovacuum."""
+        """Does nothing, since autovacuum removes old copies of rows."""
         return True
 
     def close(self) -> None:

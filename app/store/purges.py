@@ -34,7 +34,7 @@ def rewrite_users(connection: Connection) -> None:
 
 
 def purge(database: Database, seconds: float = 0) -> bool:
-    """Tries for this long. True if nothing that was erased before this call is left."""
+    """Tries for `seconds` to empty the log. Returns whether all that was erased before this call has left the disk."""
     if database.is_remote:
         return True
     with database.reading() as connection:

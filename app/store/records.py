@@ -50,7 +50,7 @@ def existing(edit: Edit, side: Side, key: str) -> int:
 
 
 def delete_item(edit: Edit, key: str, purge: bool) -> None:
-    """The row stays, so that no later event revives the item."""
+    """Marks an item as deleted. Its row stays, so that no later event revives it. `purge` also deletes its data."""
     edit.touch("items", [existing(edit, "items", key)], deleted=True, **({"attributes": {}} if purge else {}))
     if purge:
         interactions.remove_matching(edit, item=key, with_ratings=True)
@@ -58,7 +58,7 @@ def delete_item(edit: Edit, key: str, purge: bool) -> None:
 
 
 def erase_user(edit: Edit, key: str) -> None:
-    """All that stays is a position with no key, from which other processes learn of it."""
+    """Deletes a user's data. A position with no key stays, from which other processes learn of the erasure."""
     position = existing(edit, "users", key)
     interactions.remove_matching(edit, user=key, with_ratings=True)
     factors.remove_user(edit, position)

@@ -14,13 +14,13 @@ from app.values import Side
 
 
 def keys(connection: Connection, dataset: Dataset, side: Side) -> Sequence[Any]:
-    """By position. A basket or an erased user has None."""
+    """The key of each user or item, by position. A basket or an erased user has None."""
     table = TABLES[side].c
     return connection.scalars(select(table.key).where(table.dataset == dataset.id).order_by(table.position)).all()
 
 
 def states(connection: Connection, dataset: Dataset, count: int) -> Sequence[Any]:
-    """The position, key and availability of the first so many items."""
+    """The position, key and availability of the first `count` items."""
     items = tables.items.c
     query = select(items.position, items.key, *(items[name] for name in STATE_TYPES))
     query = query.where(items.dataset == dataset.id, items.position < count)
@@ -46,6 +46,6 @@ def chosen(connection: Connection, dataset: Dataset, side: Side, positions: Sequ
 
 
 def _among(side: Side, positions: Sequence[int]) -> Any:
-    """The positions are distinct. Where they leave no gap, a range is quicker than a list."""
+    """A condition that selects these distinct positions. Where they leave no gap, it is a range, which is quicker."""
     column, first, last = TABLES[side].c.position, min(positions), max(positions)
     return column.between(first, last) if last - first + 1 == len(positions) else column.in_(positions)

@@ -73,7 +73,7 @@ class Sqlite(Database):
             return Head(next_read(), *self._probe.driver_connection.execute(HEAD, (dataset,)).fetchall()[0])
 
     def copy_to(self, path: Path) -> None:
-        """As of one moment, and without holding up any write."""
+        """Copies the database as of one moment, without holding up any write."""
         with _explained(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
@@ -96,7 +96,7 @@ class Sqlite(Database):
 
 
 def remove_logs(path: Path) -> None:
-    """What a lost database left beside it would be replayed into the next one of that name."""
+    """Removes the logs that a lost database left, which SQLite would replay into the next one of that name."""
     for suffix in ("-wal", "-shm", "-journal"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
@@ -121,7 +121,7 @@ def _problem_for(error: Exception) -> Problem | None:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """Only around a whole transaction: after these errors SQLite may have rolled all of it back."""
+    """Turns SQLite's failures into a `Problem`. Use it around a whole transaction, since they may roll it back."""
     try:
         with reporting_full_disk():
             yield

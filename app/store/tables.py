@@ -1,6 +1,6 @@
 """The schema. A change here needs a migration.
 
-Each write raises its dataset's `version` and stamps it on the users and items that it touches. Those stamps are the
+Each write raises its dataset's `version` and sets it on the users and items that it touches. Those versions are the
 change log: `WHERE version > v` is all that a process at version v has missed, however long ago that was.
 """
 
@@ -141,7 +141,8 @@ interactions = Table(
     _key("user", Integer),
     _key("item", Integer),
     _key("type", SmallInteger),
-    # An event is told from its like by its order or, where that is '', by its time. A rating has '' and 0.
+    # Events of one user, item and type differ by `order` or, where that is '', by their time, which `stamp` then holds.
+    # A rating has '' and 0.
     # No part of the key is NULL, which would let an undated row in twice.
     _key("order", Text),
     _key("stamp", BigInteger),

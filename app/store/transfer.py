@@ -11,7 +11,7 @@ ROWS_AT_ONCE = 10_000
 
 
 def transfer(source: Connection, target: Connection) -> None:
-    """Both have the current schema."""
+    """Copies every table from `source` to `target`. Both must have the current schema."""
     if any(target.scalar(select(func.count()).select_from(table)) for table in (tables.datasets, tables.keys)):
         raise Conflict("The new database holds datasets or keys already. Name an empty one.")
     for table in tables.metadata.sorted_tables:

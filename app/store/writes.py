@@ -23,12 +23,12 @@ _TRIM = """
 
 
 def random_id() -> int:
-    """Never 0, and within a signed 64-bit column."""
+    """A new write's id, which is never 0 and fits a signed 64-bit column."""
     return 1 + secrets.randbits(62)
 
 
 def advance(connection: Connection, dataset: Dataset) -> None:
-    """Logs the dataset's version as past, and gives it the next."""
+    """Adds the dataset's current version to the log, and gives the dataset the next version and a new write id."""
     bulk.changed(connection, "INSERT INTO writes VALUES (?, ?, ?)", dataset.id, dataset.version, dataset.write_id)
     dataset.version, dataset.write_id = dataset.version + 1, random_id()
     if dataset.version % TRIMMED_EVERY == 0:

@@ -14,7 +14,7 @@ SHARE_OF_MACHINE = 0.8
 
 
 class TooLargeToTrain(Conflict):
-    """Unlike with `CannotTrain`, the model's last files go on serving."""
+    """The model would not fit in memory. Unlike with `CannotTrain`, its last files go on serving."""
 
 
 def estimate(params: Params, state: DatasetState) -> float:

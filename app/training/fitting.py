@@ -21,6 +21,7 @@ from app.values import iso, now
 
 
 def read_dataset(installation: Installation, name: str) -> tuple[Dataset, DatasetState, dict[str, ModelRow]]:
+    """A dataset's row, its state and its models' rows, all as of one moment."""
     with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)
         return dataset, DatasetSync(installation.files).catch_up(connection, dataset), models.every(connection, dataset)
@@ -76,7 +77,7 @@ def publish(
     only_over: ModelRow | None = None,
     is_new: bool = False,
 ) -> None:
-    """Nothing is published for a model that was deleted, or that is no longer `only_over`."""
+    """Makes a trained model the one that serves, unless it was deleted or its row is no longer `only_over`."""
     unused = None if only_over and only_over.files == row.files else row.files
     try:
         with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:

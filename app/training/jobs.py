@@ -1,4 +1,4 @@
-"""Jobs as their owners run them and as users see them."""
+"""Running a job, and recording and reading its progress and outcome."""
 
 import logging
 import time
@@ -71,7 +71,7 @@ def run(installation: Installation, job: Job, work: Callable[[Progress], dict[st
 
 
 def finish(installation: Installation, job: Job, outcome: Outcome) -> None:
-    """An outcome that the database cannot take is parked in a file, where readers find it, until it can."""
+    """Records a job's outcome. While the database takes no writes, it is kept in a file that `read` also finds."""
     while True:
         try:
             with installation.database.writing() as connection:
@@ -102,7 +102,7 @@ def _park(installation: Installation, job: Job, outcome: Outcome, refusal: Probl
 
 
 def unrecorded_outcome(installation: Installation, job: Job) -> Outcome | None:
-    """How a job has ended, if its row still says that it runs."""
+    """The outcome of a job that has ended although its row says that it runs, and otherwise None."""
     if job.status != "running":
         return None
     try:
@@ -127,6 +127,8 @@ def sweep(installation: Installation) -> None:
 
 
 def read(installation: Installation, dataset: str, id_: str) -> Job:
+    """A job as it stands now. One whose process has died is given as failed."""
+
     def stored() -> Job:
         with installation.database.reading() as connection:
             job = jobs.find(connection, id_)

@@ -12,7 +12,7 @@ from app.training import jobs
 def request_training(
     connection: Connection, installation: Installation, name: str, background: bool = False, hurried: bool = False
 ) -> Job:
-    """Joins a run that will cover the dataset as it is now, or else queues one."""
+    """Returns a training job that will cover the dataset as it is now, and queues one if there is none."""
     dataset = datasets.get(connection, name)
     for job in job_rows.unfinished(connection):
         covers = job.owner is None or job.request.get("covers") == dataset.version
@@ -28,7 +28,7 @@ def request_training(
 
 
 def datasets_in_training(connection: Connection, installation: Installation) -> set[str]:
-    """A run removes the files that it finds unpublished, so a dataset has one at a time, on Spark or here."""
+    """The datasets with a run under way. Each has one at a time, since a run removes unpublished files."""
     return {
         job.dataset
         for job in job_rows.unfinished(connection)

@@ -40,9 +40,9 @@ class LastTraining:
         return None if dataset.last_training is None else cls(**dataset.last_training)
 
 
-def rested_at(before: LastTraining | None, started: int, finished: int, unasked: bool) -> int:
+def rested_at(before: LastTraining | None, started: int, finished: int, on_schedule: bool) -> int:
     earlier = before.rested_at if before else 0
-    return max(earlier, started) + (1 + REST_FACTOR) * (finished - started) if unasked else earlier
+    return max(earlier, started) + (1 + REST_FACTOR) * (finished - started) if on_schedule else earlier
 
 
 class NextTraining(NamedTuple):
@@ -52,7 +52,7 @@ class NextTraining(NamedTuple):
 
 
 def next_training(dataset: Dataset) -> NextTraining | None:
-    """If nothing more is written. None if the models are up to date."""
+    """When the dataset will be retrained if nothing more is written. None if the models are up to date."""
     first_change, last_change = (max(at, dataset.created_at) for at in (dataset.bulk_since, dataset.bulk_at))
     quiet_at = min(last_change + QUIET_AFTER_IMPORT, first_change + LONGEST_WAIT_FOR_QUIET)
     quiet = NextTraining(quiet_at, "a pause in imports and changes to the settings")

@@ -24,7 +24,7 @@ SWEEP_SECONDS = 60
 PAUSE_AFTER_REFUSAL_SECONDS = 3
 # An idle trainer process is ended, which gives its memory back.
 IDLE_SECONDS = 60
-# After a run fails, as when memory or the disk runs out, that dataset is not retrained unasked for this long.
+# After a run fails, as when memory or the disk runs out, that dataset is not retrained on schedule for this long.
 REST_AFTER_FAULT_SECONDS = 60
 
 
@@ -36,12 +36,12 @@ class Trainer:
         self._thread: threading.Thread | None = None
         self._stopping, self._woken = threading.Event(), threading.Event()
         self._worked_at = self._reviewed_at = self._swept_at = -float("inf")
-        self._unasked = False
+        self._on_schedule = False
         self._resting_until: dict[str, float] = {}
 
-    def start(self, unasked: bool) -> None:
-        """With `unasked`, it also retrains datasets as they change."""
-        self._unasked = unasked
+    def start(self, on_schedule: bool) -> None:
+        """Starts working through the queue. With `on_schedule`, it also retrains datasets as they change."""
+        self._on_schedule = on_schedule
         self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
         self._thread.start()
 
@@ -114,7 +114,7 @@ class Trainer:
             self._end_child()
         with installation.database.reading() as connection:
             every = datasets.every(connection)
-        for dataset in every if self._unasked else ():
+        for dataset in every if self._on_schedule else ():
             if is_due(dataset, now()) and moment > self._resting_until.get(dataset.name, 0):
                 with installation.database.writing() as connection:
                     request_training(connection, installation, dataset.name, background=True)

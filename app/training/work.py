@@ -88,7 +88,7 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
         finished,
         failed=bool(failures),
         erasures=purged,
-        rested_at=rested_at(before, started, finished, unasked=bool(job.request.get("background"))),
+        rested_at=rested_at(before, started, finished, on_schedule=bool(job.request.get("background"))),
     )
     with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
         jobs.require_running(connection, job)

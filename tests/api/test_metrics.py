@@ -96,7 +96,7 @@ def test_a_job_whose_process_has_gone_counts_as_failed_with_no_trainer_to_record
         films.rate("ann", "alien", 5)
         films.call("POST", "/train")
         settings = Settings(home=tmp_path, database_url=servers.database_for(tmp_path))
-        with closing(Installation(settings)) as home, home.database.writing() as connection:
+        with closing(Installation(settings)) as installation, installation.database.writing() as connection:
             orphan = jobs.add(connection, jobs.Job("films", "import", owner="gone"))
         eventually(lambda: films.get(f"/jobs/{orphan.id}")["status"] == "failed")
         counts = {key[2:]: count for key, count in scraped(client).items() if key[0] == "likewise_jobs"}

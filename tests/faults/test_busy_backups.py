@@ -36,19 +36,21 @@ def test_a_backup_amid_writes_holds_one_moment(server, films, likewise, tmp_path
 
 def test_files_that_go_while_the_database_is_copied_are_saved_whole(server, tmp_path, monkeypatch):
     files = {path.relative_to(server.home): path.read_bytes() for path in server.home.glob("models/*/*/*")}
-    with closing(Installation(Settings(home=server.home))) as home:
-        copy_to = home.database.copy_to
-        monkeypatch.setattr(home.database, "copy_to", lambda path: (copy_to(path), shutil.rmtree(home.files.root)))
-        backups.back_up(home, tmp_path / "backup.tar")
+    with closing(Installation(Settings(home=server.home))) as installation:
+        copy_to = installation.database.copy_to
+        monkeypatch.setattr(
+            installation.database, "copy_to", lambda path: (copy_to(path), shutil.rmtree(installation.files.root))
+        )
+        backups.back_up(installation, tmp_path / "backup.tar")
     backups.restore(Settings(home=(new := tmp_path / "new")), tmp_path / "backup.tar")
     assert {path.relative_to(new): path.read_bytes() for path in new.glob("models/*/*/*")} == files != {}
 
 
 def test_a_damaged_backup_is_refused_and_a_sound_one_ignores_an_old_log(server, films, tmp_path):
-    with closing(Installation(Settings(home=server.home))) as home:
-        backups.back_up(home, target := tmp_path / "backup.tar")
+    with closing(Installation(Settings(home=server.home))) as installation:
+        backups.back_up(installation, target := tmp_path / "backup.tar")
         with pytest.raises(Invalid, match="file of its own"):
-            backups.back_up(home, home.settings.home / "likewise.db")
+            backups.back_up(installation, installation.settings.home / "likewise.db")
     with tarfile.open(target) as archive:
         members = archive.getmembers()
     whole, inside = target.read_bytes(), members[-1].offset_data + 5000

@@ -32,7 +32,7 @@ def test_bad_factors_leave_the_model_as_it_was(data):
     assert data.train().get("/models/m/factors") == GIVEN
 
 
-def test_a_users_factors_come_from_the_live_history(films):
+def test_a_users_factors_come_from_the_current_history(films):
     films.rate("new", "jedi", 5)
     document = films.get("/models/svd/factors", form="folded")
     products = {

@@ -91,7 +91,7 @@ def test_a_name_that_comes_back_has_nothing_of_its_past(films):
     assert films.get("/models/svd")["state"] == "untrained"
 
 
-def test_trending_is_live_and_ignores_dates_in_the_future(data):
+def test_trending_is_current_and_ignores_dates_in_the_future(data):
     def buy(item, day, users):
         data.events(*({"user": f"{day}-{k}", "item": item, "type": "purchase", "time": day} for k in range(users)))
 
@@ -126,10 +126,10 @@ def test_single_writes_that_share_a_commit_stay_separate(data):
     assert (data.history("a"), data.get()["counts"]["ratings"]) == ([("x", "purchase", 2)], 20)
 
 
-def test_a_world_is_freed_as_soon_as_a_write_has_replaced_it(films):
+def test_a_state_is_freed_as_soon_as_a_write_has_replaced_it(films):
     """A cycle would keep each one, with its catalog and all that is derived from it, until a rare collection."""
 
-    def worlds():
+    def states():
         return sum(isinstance(each, DatasetState | Catalog) for each in gc.get_objects())
 
     def write_and_ask(year):
@@ -141,9 +141,9 @@ def test_a_world_is_freed_as_soon_as_a_write_has_replaced_it(films):
     write_and_ask(1)
     gc.disable()
     try:
-        before = worlds()
+        before = states()
         for year in range(2, 22):
             write_and_ask(year)
-        assert worlds() < before + 6
+        assert states() < before + 6
     finally:
         gc.enable()

@@ -214,7 +214,7 @@ def test_a_token_that_was_not_signed_here_is_refused(shop, issuer):
 def test_no_token_is_made_until_the_public_attributes_are_named(films):
     assert "public_attributes" in films.refusal(409, "POST", "/tokens", {})
     films.call("PUT", "", {"public_attributes": []})
-    # This server has no key, and confines a token all the same.
+    # This server has no key, and restricts a token all the same.
     browser(films).refusal(403, "GET", "/users/s0/history")
 
 

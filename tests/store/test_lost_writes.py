@@ -33,12 +33,12 @@ def buy(service, *items):
 @contextmanager
 def lost_afterwards(service):
     with (
-        closing(sqlite3.connect(service.installation.settings.home / "likewise.db")) as live,
+        closing(sqlite3.connect(service.installation.settings.home / "likewise.db")) as original,
         closing(sqlite3.connect("")) as copy,
     ):
-        live.backup(copy)
+        original.backup(copy)
         yield
-        copy.backup(live)
+        copy.backup(original)
 
 
 @pytest.mark.parametrize("later_writes", [0, 1, 3, 8])

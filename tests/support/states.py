@@ -1,4 +1,4 @@
-"""Small worlds for the engine, with no database."""
+"""Small dataset states for the engine, with no database."""
 
 import numpy as np
 

@@ -60,7 +60,7 @@ class FactorsReader:
         return body
 
     def _read_table(self, text: bytes, position: int, side: str, tables: dict[str, dict[str, Any]]) -> int:
-        """Returns the position after the last run."""
+        """Parses runs of one table's rows into `tables`, and returns the position after the last run."""
         while run := _RUN.match(text, position, position + RUN_BYTES):
             rows = self._run.parse(b'{"%b":{%b}}' % (side.encode(), run[0][:-1]))[side]
             # An array takes a quarter of the memory of a list.

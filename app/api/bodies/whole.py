@@ -23,7 +23,7 @@ class BodyReader:
         self._long_lists = long_lists
 
     def parse(self, text: bytes) -> Any:
-        """Whatever the Content-Type, since `curl -d` sends the wrong one."""
+        """Parses and checks the body as JSON, whatever its Content-Type, since `curl -d` sends the wrong one."""
         if len(text) > MAX_JSON_VALUES and self._is_crowded(text) and self._is_crowded(_outside_strings(text)):
             counted = "keys, lists and objects" if self._long_lists else "values"
             raise Invalid(
@@ -37,7 +37,7 @@ class BodyReader:
             raise (Malformed if malformed else Invalid)(in_words(error, "field", self._fields)) from None
 
     def _is_crowded(self, text: bytes) -> bool:
-        """A key comes before a colon. A value comes before a comma, or is the last of its list or object."""
+        """Whether the text may hold too many values, going by the commas, colons and brackets in it."""
         return sum(map(text.count, b":[{" if self._long_lists else b",[{")) > MAX_JSON_VALUES
 
 

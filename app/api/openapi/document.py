@@ -80,7 +80,7 @@ def _document(app: FastAPI) -> Json:
 
 
 def publish_document(app: FastAPI) -> None:
-    """It is made when it is first asked for, so that it does not slow the start."""
+    """Has the app serve the completed document, which is built at its first use so as not to slow the start."""
 
     @cache
     def openapi() -> dict[str, Any]:

@@ -46,7 +46,7 @@ class Caller:
         return self.datasets is None or dataset in self.datasets
 
     def require(self, scope: Scope, dataset: str | None) -> None:
-        """Anyone may ask about the installation, which answers for their own datasets only."""
+        """Raises unless the caller has this scope on the dataset. None is the installation, which any key may read."""
         if (dataset is not None or scope != "read") and not self.reaches(dataset):
             raise Forbidden(f"This key is only for these datasets: {', '.join(self.datasets or ())}.")
         if SCOPES.index(self.scope) < SCOPES.index(scope):
@@ -87,7 +87,7 @@ def operator_key(settings: Settings) -> str | None:
 
 
 def make_first_key(installation: Installation) -> bool:
-    """Whether one was made. An installation that has keys gets no further one that nobody asked for."""
+    """Makes the admin key if the installation has no key at all, and returns whether it did."""
     return (
         not installation.settings.api_key
         and not every(installation)
@@ -117,10 +117,11 @@ class Keyring:
             self._digests[NO_KEY] = ""
 
     def holder_of(self, key: bytes) -> Caller | None:
+        """The caller whose key this is, or None if it is not valid."""
         return self._holders.get(_digest(key))
 
     def signing_key(self, issuer: str, dataset_uid: str | None) -> bytes | None:
-        """For tokens. It depends on the issuing key and on the dataset's uid, so that a token outlives neither."""
+        """The secret that signs tokens. It depends on the issuing key and the dataset, so a token outlives neither."""
         if issuer not in self._digests or dataset_uid is None:
             return None
         return hmac.digest(self._secret.encode(), f"{self._digests[issuer]} {dataset_uid}".encode(), hashlib.sha256)
@@ -131,7 +132,7 @@ def _reply(row: dict[str, Any]) -> KeyReply:
 
 
 def create(connection: Connection, request: KeyRequest) -> KeyReply:
-    """The reply is the only time that the key itself is shown."""
+    """Makes and stores a key. The reply is the only time that the key itself is shown."""
     key = f"lw_{secrets.token_urlsafe(32)}"
     row = {"id": secrets.token_hex(4), **request.model_dump(), "created_at": now()}
     keys.add(connection, row | {"digest": _digest(key.encode())})

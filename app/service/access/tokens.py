@@ -67,6 +67,7 @@ def is_token(credential: bytes) -> bool:
 
 
 async def holder_of(keyring: Keyring, heads: Heads, token: bytes) -> Caller:
+    """The caller whose token this is. Raises if it has expired or is not valid."""
     with suppress(jwt.InvalidTokenError, UnicodeError):
         stated = jwt.decode(token, options={"verify_signature": False})
         issuer, dataset = str(stated.get("iss")), str(stated.get("aud"))

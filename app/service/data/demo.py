@@ -33,7 +33,7 @@ def _load(installation: Installation, name: str, progress: Progress, job: Job | 
 
 
 def load_demo(service: Service) -> None:
-    """A dataset of that name is left as it is, with whatever was written to it."""
+    """Imports the bundled dataset, unless one of its name exists."""
     with service.installation.locks.named(DEMO):
         if DEMO not in service.names():
             _load(service.installation, DEMO, lambda _: None)
@@ -47,7 +47,7 @@ def _mark(connection: Connection) -> None:
 
 
 def is_offered(settings: Settings) -> bool:
-    """An operator who sets LIKEWISE_API_KEY wants every call to need a key."""
+    """Whether the settings let the demo answer without a key. Setting LIKEWISE_API_KEY rules that out."""
     return settings.demo and not settings.api_key
 
 

@@ -155,6 +155,7 @@ def _reply(dataset: Dataset, stored: int, erased: int, new_types: Collection[str
 
 
 def add(connection: Connection, name: str, events: Sequence[Event], token: UserToken | None = None) -> Stored:
+    """Stores all of one call's events, or none."""
     if not events:
         return {"stored": 0}
     with editing(connection, name, create=True) as edit:
@@ -187,7 +188,7 @@ def _store_distinct(connection: Connection, name: str, singles: list[Single]) ->
 
 
 def may_join_singles(events: Sequence[Event]) -> bool:
-    """A single always replaces what is stored, which a rating from the past must not."""
+    """Whether a call can be batched with others. A dated rating cannot, since a batch always replaces stored rows."""
     return len(events) == 1 and (events[0].type != RATING or events[0].time is None)
 
 

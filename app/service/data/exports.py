@@ -25,7 +25,7 @@ MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "a
 
 
 class ExportOptions(ListOptions):
-    """All but the format are for `recommendations`."""
+    """The file's format and, for `recommendations` only, the options of each list."""
 
     format: FileFormat = "csv"
     """The format of the file."""
@@ -61,7 +61,7 @@ def export(service: Service, name: str, kind: ExportKind, options: ExportOptions
 
 
 def _while_wanted(batches: Iterable[T], sink: Sink) -> Iterator[T]:
-    """A sink whose reader has gone refuses even an empty write, which ends work that has written nothing yet."""
+    """Yields the batches until the sink's reader has gone, which an empty write before each one detects."""
     for batch in batches:
         sink.write(b"")
         yield batch
@@ -77,7 +77,7 @@ def _lists(loaded: LoadedDataset, options: ListOptions) -> Iterator[list[Any]]:
 
 
 def _write_records(installation: Installation, name: str, side: Side, format: FileFormat, sink: Sink) -> None:
-    """All of it is from one moment."""
+    """Writes every user or item to the sink, as of one moment."""
     from app.formats.record_writers import Record, RecordWriter
 
     with installation.database.reading() as connection:
@@ -104,7 +104,7 @@ def _states(item: Any, dataset: Dataset) -> dict[str, Any]:
 
 
 def _write_interactions(installation: Installation, name: str, ratings: bool, format: FileFormat, sink: Sink) -> None:
-    """All of it is from one moment."""
+    """Writes every rating, or every other event, to the sink, as of one moment."""
     from app.formats import writers
 
     with installation.database.reading() as connection:

@@ -19,7 +19,7 @@ CHUNK_BYTES = 2**16
 _places = threading.BoundedSemaphore(MAX_SPOOLS)
 
 
-class _Unwanted(Exception):
+class _ReaderGone(Exception):
     """The reader has gone."""
 
 
@@ -36,7 +36,7 @@ class Spool:
     def write(self, data: bytes) -> int:
         with self._changed:
             if self._is_closed:
-                raise _Unwanted
+                raise _ReaderGone
             self._file.seek(0, os.SEEK_END)
             self._written += self._file.write(data)
             self._file.flush()

@@ -35,7 +35,7 @@ async def received(installation: Installation, kind: Kind, filename: str, body: 
 
 
 async def start(service: Service, name: str, source: ImportFile, options: ImportOptions, caller: Caller) -> Job:
-    """The job removes the file."""
+    """Starts a job that imports the file and then removes it."""
     installation = service.installation
     try:
         job = await service.write(job_rows.add, Job(name, "import", owner=installation.locks.process))
@@ -63,7 +63,7 @@ class Preview(TypedDict):
 def preview(
     installation: Installation, name: str, source: ImportFile, options: ImportOptions, caller: Caller
 ) -> Preview:
-    """A file whose columns cannot be worked out still shows them, for the user to choose from. It removes the file."""
+    """A file's columns, first rows and dry-run result or problem. The file is removed afterwards."""
     from app.formats.table import open_table
 
     shown = Preview(columns=[], rows=[], result=None, problem=None)

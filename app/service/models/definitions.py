@@ -138,7 +138,7 @@ def _queue(connection: Connection, dataset: str, name: str, definition: Definiti
 
 
 async def delete(service: Service, loaded: LoadedDataset, name: str) -> None:
-    """A built-in model goes back to its defaults."""
+    """Deletes a model, or resets a built-in one to its defaults."""
     loaded.row(name)
     files = await service.write(_remove, loaded.dataset.name, name)
     await asyncio.to_thread(service.installation.files.remove, files)

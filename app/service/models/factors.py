@@ -102,7 +102,7 @@ def _model(loaded: LoadedDataset, name: str) -> FactorModel:
 
 
 def export(loaded: LoadedDataset, name: str, options: FactorsForm) -> Any:
-    """A `FactorsReply`, whose rows are arrays."""
+    """A model's factors as a `FactorsReply`, whose rows are arrays."""
     model, state = _model(loaded, name), loaded.state
     scale = np.sqrt(model.sigma) if options.form == "folded" else 1.0
     user_factors, known = model.everyones_factors(state)
@@ -119,21 +119,21 @@ def items_of(loaded: LoadedDataset, name: str, factor: int, options: FactorItemO
     model, formatter = _model(loaded, name), ResultFormatter(loaded, options.fields)
     sign = 1 if options.order == "desc" else -1
     scores = np.where(model.described, sign * _column(model, name, factor), np.nan)
-    picks = rank([Source(MODEL, ExhaustiveScorer(scores))], loaded.state, RankingOptions(options.n, now()))
-    return {"results": [formatter.item(pick.item, score=sign * pick.score) for pick in picks]}
+    ranked = rank([Source(MODEL, ExhaustiveScorer(scores))], loaded.state, RankingOptions(options.n, now()))
+    return {"results": [formatter.item(entry.item, score=sign * entry.score) for entry in ranked]}
 
 
 def map_of(loaded: LoadedDataset, name: str, options: MapOptions) -> FactorMap:
     model, formatter = _model(loaded, name), ResultFormatter(loaded, options.fields)
     x, y = (_column(model, name, factor) for factor in (options.x, options.y))
-    audiences = np.where(model.described, padded(loaded.state.item_stats.user_counts, len(x)), np.nan)
-    picks = rank([Source(MODEL, ExhaustiveScorer(audiences))], loaded.state, RankingOptions(options.n, now()))
-    results = [formatter.item(pick.item, x=float(x[pick.item]), y=float(y[pick.item])) for pick in picks]
+    user_counts = np.where(model.described, padded(loaded.state.item_stats.user_counts, len(x)), np.nan)
+    ranked = rank([Source(MODEL, ExhaustiveScorer(user_counts))], loaded.state, RankingOptions(options.n, now()))
+    results = [formatter.item(entry.item, x=float(x[entry.item]), y=float(y[entry.item])) for entry in ranked]
     return {"singular_values": model.sigma.tolist(), "results": results}
 
 
 def store(connection: Connection, dataset: str, name: str, body: FactorsBody, origin: FactorsOrigin) -> Job:
-    """A model of that name serves until the job has made the new one's files."""
+    """Stores uploaded factors, and returns the job that makes them a model. Until it ends, the old model serves."""
     params = {"singular_values": body.singular_values, "center": origin.center}
     definition = Definition(algorithm="imported", params=params)
     with editing(connection, dataset, create=True) as edit:

@@ -1,4 +1,4 @@
-"""The one read that every request makes: how far the keys and its dataset have got."""
+"""The one read that every request makes: the current versions of the keys and of its dataset."""
 
 import asyncio
 
@@ -12,18 +12,18 @@ class Heads:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._of_this_turn: dict[str, Head] = {}
-        self._asking = Batcher[None, Head](self._for_all_who_wait)
+        self._batcher = Batcher[None, Head](self._read_for_batch)
 
-    async def _for_all_who_wait(self, dataset: str, waiting: list[None]) -> list[Head]:
+    async def _read_for_batch(self, dataset: str, waiting: list[None]) -> list[Head]:
         return [await asyncio.to_thread(self._database.head, dataset)] * len(waiting)
 
     async def of(self, dataset: str) -> Head:
-        """As of a moment after this request arrived.
+        """The dataset's `Head`, as of a moment after this request arrived.
 
-        The tasks that are ready to run share one read. Any that becomes ready later runs after the call that drops it.
+        The tasks that are ready to run share one read. It is dropped before any task that becomes ready later runs.
         """
         if self._database.is_remote:
-            return await self._asking.submit(dataset, None)
+            return await self._batcher.submit(dataset, None)
         if (head := self._of_this_turn.get(dataset)) is None:
             head = self._of_this_turn[dataset] = self._database.head(dataset)
             asyncio.get_running_loop().call_soon(self._of_this_turn.pop, dataset)

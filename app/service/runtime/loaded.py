@@ -30,7 +30,7 @@ class LoadedDataset:
     visibility: Visibility | None = None
 
     def covers(self, head: Head) -> bool:
-        """Whether it holds every write that the stamp has seen."""
+        """Whether it holds every write up to `head`."""
         return self.dataset.write_id == head.write_id or self.read_number > head.read_number
 
     def row(self, name: str) -> ModelRow:
@@ -54,7 +54,7 @@ class LoadedDataset:
         )
 
     def scorer(self, name: str) -> Model | None:
-        """Until it is trained, `auto` has no evidence, and so popularity answers."""
+        """The model of this name. None for an `auto` that is not trained yet, for which popularity answers."""
         return self.models.get(name) if name == AUTO else self.model(name)
 
     def user(self, key: str) -> int:

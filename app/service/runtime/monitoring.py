@@ -13,7 +13,7 @@ from app.values import SECOND, as_time, now
 
 
 def trained_models(installation: Installation) -> Iterator[tuple[str, str, float, bool]]:
-    """Each one's dataset, name and age in seconds, and whether it is stale."""
+    """Yields each trained model's dataset, name and age in seconds, and whether it is stale."""
     with installation.database.reading() as connection:
         for dataset in datasets.every(connection):
             for row in models.every(connection, dataset).values():
@@ -23,7 +23,7 @@ def trained_models(installation: Installation) -> Iterator[tuple[str, str, float
 
 
 def job_counts(installation: Installation) -> dict[tuple[str, str, str], int]:
-    """By dataset, kind and the status that the API gives: a dead process leaves its job's row as running."""
+    """The number of jobs by dataset, kind and status. One whose process has died counts as failed."""
     with installation.database.reading() as connection:
         counts, unfinished = Counter(job_rows.counts_of_finished(connection)), job_rows.unfinished(connection)
     for job in unfinished:

@@ -1,4 +1,4 @@
-"""What a server keeps an eye on while it runs: its datasets, their files, and the process that started it."""
+"""A server's background checks: on its loaded datasets, their files, and the process that started it."""
 
 import logging
 import multiprocessing

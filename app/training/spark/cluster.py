@@ -40,7 +40,7 @@ def _explained() -> Iterator[None]:
 
 
 def location(path: Path) -> str:
-    """Hadoop does not decode a URI's escapes."""
+    """A path as Spark takes it. It is not percent-encoded, since Hadoop does not decode a URI's escapes."""
     return f"file://{path.absolute()}"
 
 
@@ -49,7 +49,7 @@ def _parts(state: DatasetState, signal: Signal) -> Iterator[Sparse]:
 
 
 def _entries(state: DatasetState, signal: Signal) -> Iterator[pl.DataFrame]:
-    """Users and items go by their positions, which are the 32-bit ids that Spark's ALS needs."""
+    """Yields the matrix's entries in parts. Users and items are positions, the 32-bit ids that Spark's ALS needs."""
     first = 0
     for part in _parts(state, signal):
         yield pl.DataFrame({"user": row_ids(part.indptr) + first, "item": part.indices, "value": part.data})

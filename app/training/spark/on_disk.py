@@ -19,7 +19,7 @@ def _mapped(folder: Path, size: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def stacked(folder: Path, parts: Iterable[Sparse], entries: int, width: int) -> Sparse:
-    """The parts have this many entries in all."""
+    """Stacks sparse matrices of `width` columns, with `entries` entries in all, into one that is mapped in `folder`."""
     data, indices = _mapped(folder, entries, np.float64), _mapped(folder, entries, np.int32)
     lengths, start = [], 0
     for part in parts:

@@ -28,7 +28,7 @@ ON_LOOPBACK = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "12
 
 
 def _is_not_from_py4j(record: logging.LogRecord) -> bool:
-    """It logs a traceback for each interruption and broken call, which it also raises."""
+    """A log filter. Py4J logs a traceback for each interruption and broken call, which it also raises."""
     return Path(record.pathname).parent.name != "py4j"
 
 

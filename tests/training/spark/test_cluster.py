@@ -74,9 +74,9 @@ class TestBesideLocalTraining:
     @pytest.mark.skipif(not ML_100K.exists(), reason="MovieLens 100K is not at hand")
     def test_on_movielens_als_is_as_accurate_and_the_neighbors_are_equal(self, spark, likewise):
         likewise.run("import", "ml", ML_100K.absolute())
-        home = Installation(Settings(home=likewise.home))
-        evaluator = Evaluator(read_dataset(home, "ml")[1], EvaluationOptions(split="user"))
-        home.close()
+        installation = Installation(Settings(home=likewise.home))
+        evaluator = Evaluator(read_dataset(installation, "ml")[1], EvaluationOptions(split="user"))
+        installation.close()
         measured = [evaluator.measure(fitted(evaluator.state, "als", context=c), lambda _: None) for c in (None, spark)]
         ours, theirs = (evaluator.report(each, each)["metrics"]["ndcg"]["value"] for each in measured)
         print(f"nDCG@10 of als: {ours:.4f} here, {theirs:.4f} on Spark")
