@@ -15,7 +15,7 @@ from app.values import RATING, now
 
 def _state() -> DatasetState:
     """Just large enough for every compiled path."""
-    random, size, count = np.random.default_rng(0), kernels.MANY_ITEMS + 1, 2 * kernels.MANY_ROWS
+    random, size, count = np.random.default_rng(0), kernels.MANY_ITEMS + 1, 100_000
     user, item = np.divmod(random.choice(size * size, count, replace=False), size)
     columns = {"item": item, "type": item % 10 == 0, "value": 1 + item % 5, "time": np.arange(count), "order": 0 * item}
     catalog = Catalog().updated([Item(k, str(k), {"kind": str(k % 7)}) for k in range(size)], {"kind": "category"})

@@ -1,40 +1,50 @@
-"""Large data takes compiled paths, which must give what the plain ones do."""
+"""Compiled loops must give what plain code does."""
+
+import math
 
 import numpy as np
 import pytest
 
-from app.engine import kernels
 from app.engine.arrays import best_of_rows, top
-from app.engine.data.evidence import Evidence
+from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
 from app.engine.data.policy import EventRule, Policy, Scale
 from app.engine.data.query import Query
-from app.engine.kernels.evidence import merge_rows
+from app.engine.similarity import nearest
 from app.engine.similarity.nearest import COMPILED_MEASURES
 from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix
 
 
-@pytest.fixture
-def both_ways(monkeypatch):
-    def run(work):
-        monkeypatch.setattr(merge_rows, "_compiled", None)
-        plain = work()
-        monkeypatch.setattr(kernels, "MANY_ROWS", 0)
-        monkeypatch.setattr(kernels, "MANY_ITEMS", 0)
-        return plain, work()
+def _merged(rows, policy):
+    """The strength and the rating of one user's (type, value) rows on one item."""
+    ratings = [value for type_, value in rows if type_ == 0]
+    rating = policy.scale.bounded(np.array(ratings, float))[-1] if ratings else math.nan
+    weights = [policy.weights[type_] if type_ else math.inf for type_, _ in rows]
+    deciding = [weight for weight in weights if weight < 0 or weight >= DECISIVE_WEIGHT]
+    if deciding and deciding[-1] < 0:
+        return min(weights), rating
+    if ratings:
+        return policy.scale.strength(np.array([rating]))[0], rating
+    count = sum(max(weight, 0) * value for weight, (_, value) in zip(weights, rows, strict=True)) / max(weights)
+    return max(weights) * (-1 if count < 0 else min(count, 1) + math.log(max(count, 1)) / 4), rating
 
-    return run
 
-
-def test_evidence(both_ways):
+def test_evidence():
     random = np.random.default_rng(0)
     rows = [
         (random.integers(150), random.integers(6), random.choice(TYPES), random.choice([-2, 0, 0.5, 1, 1, 3, 5]))
         for _ in range(2000)
     ]
-    policy = Policy(Scale(1, 5), TYPES, {"purchase": EventRule(weight=2)})
-    plain, compiled = both_ways(lambda: Evidence.of(interactions(rows, 153), policy))
-    for name, column in vars(plain).items():
-        np.testing.assert_allclose(getattr(compiled, name), column, rtol=1e-12, err_msg=name)
+    policy, histories = Policy(Scale(1, 5), TYPES, {"purchase": EventRule(weight=2)}), interactions(rows, 153)
+    evidence = Evidence.of(histories, policy)
+    for user in range(153):
+        own, by_item, times = histories.of_user(user), {}, {}
+        for item, type_, value, time in zip(own.item, own.type, own.value, own.time, strict=True):
+            if type_ == 0 or policy.weights[type_]:
+                by_item[item], times[item] = [*by_item.pop(item, []), (type_, value)], time
+        found = evidence.of_users(user, user + 1)
+        expected = [(item, times[item], *_merged(each, policy)) for item, each in by_item.items()]
+        columns = np.column_stack([found.item, found.time, found.strength, found.rating])
+        np.testing.assert_allclose(columns, np.reshape(expected, (-1, 4)), rtol=1e-12)
 
 
 @pytest.mark.parametrize("measure", COMPILED_MEASURES)
@@ -48,16 +58,18 @@ def test_evidence(both_ways):
     ],
 )
 @pytest.mark.parametrize("uniform", [False, True])
-def test_neighbors_and_their_votes_with_many_ties(both_ways, measure, algorithm, params, uniform):
+def test_neighbors_and_their_votes_with_many_ties(monkeypatch, measure, algorithm, params, uniform):
     ratings = np.round(random_ratings(1, 40, 25, 0.25)) - 1
     state = state_of_matrix(ratings * 0 + 3 if uniform else ratings)
-    subjects = [state.query(None), *map(state.query, range(10)), Query.of(state.history(3), state.policy)]
+    queries = [state.query(None), *map(state.query, range(10)), Query.of(state.history(3), state.policy)]
 
     def answers():
         model = fitted(state, algorithm, measure=measure, **params)
-        return model.fitted.arrays, [model.predict(query, state, np.arange(0, 25, 2)) for query in subjects]
+        return model.fitted.arrays, [model.predict(query, state, np.arange(0, 25, 2)) for query in queries]
 
-    (plain, plain_answers), (compiled, compiled_answers) = both_ways(answers)
+    compiled, compiled_answers = answers()
+    monkeypatch.setattr(nearest, "COMPILED_MEASURES", ())
+    plain, plain_answers = answers()
     for name in plain:
         np.testing.assert_allclose(compiled[name], plain[name], atol=1e-11, err_msg=name)
     np.testing.assert_allclose(compiled_answers, plain_answers, atol=1e-9)

@@ -5,10 +5,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from app.engine import kernels
-from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, offsets, row_ids, sparse
+from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, sparse
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import RATING_TYPE, Policy
+from app.engine.data.policy import Policy
 from app.engine.kernels.evidence import merge_rows
 
 Signal = Literal["ratings", "evidence"]
@@ -18,11 +17,6 @@ DECISIVE_WEIGHT = 0.5
 
 # As many as are needed, in no memory.
 _NO_RATINGS = np.broadcast_to(np.nan, 2**40)
-
-
-def damped(count: Floats) -> Floats:
-    """1 for one event, 1.6 for ten and 2.7 for a thousand. A negative total counts as one event against."""
-    return np.where(count < 0, -1, np.minimum(count, 1) + np.log(np.maximum(count, 1)) / 4)
 
 
 @dataclass
@@ -40,43 +34,13 @@ class Evidence:
 
     @classmethod
     def of(cls, rows: Interactions, policy: Policy) -> Self:
+        """Merges each user's rows on an item. `merge_rows` has the rules."""
         events = np.count_nonzero(rows.type)
         if not events:
             return cls(
                 rows.indptr, rows.item, policy.scale.strength(rows.value), policy.scale.bounded(rows.value), rows.time
             )
-        # Once a large dataset has had it compiled, it is the quicker for one history too.
-        if merge_rows.is_loaded or len(rows) >= kernels.MANY_ROWS:
-            return cls._by_kernel(rows, policy, bool(events < len(rows.type)))
-        telling = (policy.weights[rows.type] != 0) | (rows.type == RATING_TYPE)
-        if not telling.all():
-            return cls.of(rows.where(telling), policy)
-
-        user = row_ids(rows.indptr)
-        pair = user.astype(np.int64) << 32 | rows.item
-        by_pair = np.argsort(pair, kind="stable")
-        starts = np.flatnonzero(np.diff(pair[by_pair], prepend=-1))
-        weight = policy.weights[rows.type][by_pair]
-
-        def latest(chosen: Mask) -> Ints:
-            return np.maximum.reduceat(np.where(chosen, by_pair, -1), starts)
-
-        best = np.maximum.reduceat(weight, starts).clip(min=1e-9)
-        strength = best * damped(np.add.reduceat(weight.clip(min=0) * rows.value[by_pair], starts) / best)
-        rated_at = latest(rows.type[by_pair] == RATING_TYPE)
-        rating = np.where(rated_at >= 0, policy.scale.bounded(rows.value[rated_at]), np.nan)
-        strength = np.where(rated_at >= 0, policy.scale.strength(rating), strength)
-        refused = latest(weight < 0) > np.maximum(rated_at, latest(weight >= DECISIVE_WEIGHT))
-        strength = np.where(refused, np.minimum.reduceat(weight, starts), strength)
-
-        last = np.maximum.reduceat(by_pair, starts)
-        in_time = np.argsort(last)
-        last = last[in_time]
-        indptr = offsets(np.bincount(user[last], minlength=rows.users))
-        return cls(indptr, rows.item[last], strength[in_time], rating[in_time], rows.time[last])
-
-    @classmethod
-    def _by_kernel(cls, rows: Interactions, policy: Policy, has_ratings: bool) -> Self:
+        has_ratings = bool(events < len(rows.type))
         longest = len(rows) if rows.users == 1 else int(np.diff(rows.indptr).max())
         indptr, sources, merged = (
             np.zeros(rows.users + 1, np.int64),

@@ -1,4 +1,4 @@
-"""Compiled loops, for data that is large enough to repay the seconds that compiling takes.
+"""Loops that numba compiles.
 
 Each is compiled on its first call, for the types in its annotations, and kept in numba's cache on disk. They allocate
 nothing, check no bounds and release the GIL. They run on plain threads, as numba's `parallel` aborts when two
@@ -14,8 +14,8 @@ from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_ty
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Below these sizes numpy does the work, so that a small dataset starts without compiling.
-MANY_ITEMS, MANY_ROWS = 1000, 50_000
+# From this many items up, scoring and ranking take compiled paths.
+MANY_ITEMS = 1000
 
 # Contiguous arrays: their element, their dimensions, and whether the kernel writes to them.
 Bools = Annotated[Any, "boolean", 1, False]
@@ -35,6 +35,8 @@ OutF64Table = Annotated[Any, "float64", 2, True]
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
 REORDERED = {"reassoc", "contract", "arcp", "nsz"}
+# `_nrt` is private to numba, whose version pyproject.toml therefore bounds. Turning it off removes the atomic
+# reference counting around each array that a helper is given, and makes an allocation in a kernel a compile error.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _helpers: list[Callable[..., Any]] = []
 _compiling = threading.Lock()
@@ -50,10 +52,6 @@ class Kernel(Generic[P, T]):
     def __init__(self, function: Callable[P, T], fastmath: set[str] | bool = False) -> None:
         self._function, self._fastmath = function, fastmath
         self._compiled: Callable[P, T] | None = None
-
-    @property
-    def is_loaded(self) -> bool:
-        return self._compiled is not None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
         return (self._compiled or self.load())(*args, **kwargs)

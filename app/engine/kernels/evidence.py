@@ -1,4 +1,4 @@
-"""Each user's rows on an item as one strength of evidence. `Evidence.of` has the rules."""
+"""Each user's rows on an item as one strength of evidence."""
 
 import numpy as np
 
@@ -24,7 +24,12 @@ def merge_rows(
 ) -> int:
     """For each user and item: its last row in `sources`, and in `merged` the strength of its events and any rating.
 
-    The strength is NaN where the rating decides it. `last_place` has an entry for each item, and may hold anything.
+    Type 0 is a rating, and other types of weight 0 are ignored. An event of negative weight makes the strength the
+    lowest such weight, unless a rating or an event of at least the `decisive` weight follows it. Otherwise the latest
+    rating decides, and the strength is NaN. With no rating it is the largest weight w times a damped count of
+    n = Σ weight × value / w: n up to 1, 1 + ln(n) / 4 above that, and −1 below 0.
+
+    `last_place` has an entry for each item, and may hold anything. Returns the number of entries written.
     """
     count = 0
     for user in range(len(indptr) - 1):

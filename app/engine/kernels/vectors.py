@@ -1,6 +1,7 @@
 """A row of factors as one LLVM vector, which stays in registers and takes the widest instructions that there are.
 
 A loop over an array's row gets neither: its length is not known, and LLVM avoids 512-bit instructions in loops.
+This uses llvmlite and `numba.core`, which may change in any minor release, so pyproject.toml bounds both.
 """
 
 import operator

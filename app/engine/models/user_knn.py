@@ -4,17 +4,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from app.engine import kernels
-from app.engine.arrays import (
-    Floats,
-    Ints,
-    Sparse,
-    entries,
-    packed,
-    padded,
-    rank_in_group,
-    unpacked,
-)
+from app.engine.arrays import Floats, Ints, Sparse, packed, padded, unpacked
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
@@ -104,22 +94,15 @@ class UserKnn(Neighborhood):
 
     def _votes(self, query: Query, state: DatasetState, values: Sparse, items: Ints | None = None) -> Votes:
         """On each item, those of the k heaviest neighbors who have an entry for it."""
+        # Imported here, as it loads numba.
+        from app.engine.kernels.neighbors import first_votes
+
         neighbors, weights = self._neighbors(query, state)
         wanted, k = np.zeros(self.items, np.int32), min(self.params.k, len(neighbors))
         wanted[slice(None) if items is None else items] = k
-        if values.nnz >= kernels.MANY_ROWS:
-            from app.engine.kernels.neighbors import first_votes
-
-            positions, places = np.empty(
-                (2, min(values.nnz, k * (self.items if items is None else len(items)))), np.int64
-            )
-            count = first_votes(values.indptr, values.indices, neighbors.astype(np.int64), wanted, positions, places)
-            positions, places = positions[:count], places[:count]
-        else:
-            positions, places = entries(values.indptr, neighbors)
-            by_item = np.argsort(voted := values.indices[positions], kind="stable")
-            first = np.sort(by_item[rank_in_group(voted[by_item]) < wanted[voted[by_item]]])
-            positions, places = positions[first], places[first]
+        found = np.empty((2, min(values.nnz, k * (self.items if items is None else len(items)))), np.int64)
+        count = first_votes(values.indptr, values.indices, neighbors.astype(np.int64), wanted, *found)
+        positions, places = found[:, :count]
         return Votes(neighbors[places], values.indices[positions], weights[places], values.data[positions])
 
     def evidence_votes(self, query: Query, state: DatasetState) -> Votes:

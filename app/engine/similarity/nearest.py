@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from app.engine import kernels
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top
 from app.engine.runtime.threads import in_even_parts
 from app.engine.similarity.measures import measure
@@ -14,6 +13,7 @@ from app.engine.similarity.vectors import Pairs, Vectors
 
 # Comparisons are made this many at a time, so that nothing ever holds a whole square matrix.
 CELLS_AT_ONCE = 1 << 20
+# The other measures, and those of plug-ins, are worked out by numpy in blocks of rows.
 COMPILED_MEASURES = ("dot", "cosine", "adjusted-cosine", "jaccard", "dice", "pearson")
 # For some queries: how many neighbors each has, and the neighbors, their weights and their overlaps.
 Found = tuple[Ints, Ints, Floats, Floats]
@@ -44,7 +44,7 @@ class NeighborWeighting:
         return np.concatenate(parts) * (vectors.sizes >= self.min_overlap)
 
     def is_compiled_for(self, vectors: Vectors) -> bool:
-        return self.measure in COMPILED_MEASURES and vectors.rows.nnz >= kernels.MANY_ROWS
+        return self.measure in COMPILED_MEASURES and vectors.rows.nnz > 0
 
     def nearest(self, vectors: Vectors, k: int | None) -> tuple[Sparse, Floats]:
         """Each row's k heaviest other rows of positive weight, heaviest first, and the overlap of each entry."""
@@ -94,6 +94,7 @@ class NeighborWeighting:
     def _by_kernel(
         self, queries: tuple[Ints, Ints, Floats, Floats, int], others: Vectors, usable: Mask, k: int, room: int
     ) -> Found:
+        # Imported here, as it loads numba.
         from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
 
         columns, size, name = others.columns, len(others), self.measure.removeprefix("adjusted-")

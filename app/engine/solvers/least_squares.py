@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from app.engine import kernels
 from app.engine.arrays import Floats, Sparse
 from app.engine.runtime.threads import in_even_parts
 
@@ -47,17 +46,13 @@ def solve_rows(
     solved: Floats,
     steps: int = 3,
 ) -> None:
-    """Moves each row x of `solved` to the solution of (diagonal + ridge + Σ w·y·yᵀ) x = Σ target·y.
+    """Moves each row x of `solved` towards the solution of (diagonal + ridge + Σ w·y·yᵀ) x = Σ target·y.
 
-    The sums are over the row's entries in `pattern`, whose columns choose the rows y of `fixed`. A few rows are solved
-    exactly, and many by so many steps of conjugate gradients.
+    The sums are over the row's entries in `pattern` (rows × fixed rows), whose columns choose the rows y of `fixed`.
+    `weights` and `targets` have a value for each entry, `diagonal` for each factor and `ridge` for each row. Each row
+    takes up to `steps` steps of conjugate gradients from where it is (Takács, Pilászy and Tikk, 2011).
     """
-    if max(pattern.shape) <= kernels.MANY_ITEMS:
-        for row, (start, stop) in enumerate(zip(pattern.indptr, pattern.indptr[1:], strict=False)):
-            vectors = fixed[pattern.indices[start:stop]]
-            matrix = normal_matrix(np.diag(diagonal + ridge[row]), vectors, weights[start:stop])
-            solved[row] = np.linalg.solve(matrix, targets[start:stop] @ vectors)
-        return
+    # Imported here, as it loads numba.
     from app.engine.kernels.least_squares import refiner
 
     weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine import kernels
 from app.engine.arrays import Floats, Sparse, sparse, top, totals
 from app.engine.kernels.item_weights import lower_gram
 from app.engine.runtime.threads import in_even_parts, in_parts
@@ -25,9 +24,6 @@ class Gram:
         self.items = np.sort(top(user_counts, np.flatnonzero(user_counts > least), max_items))
         rows = damped(matrix, damping)[:, self.items]
         columns, width = rows.T.tocsr(), len(self.items)
-        if rows.nnz < kernels.MANY_ROWS:
-            self.lower = np.tril((columns @ rows).toarray())
-            return
         self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
         parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
         in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
