@@ -73,5 +73,5 @@ def worker(home: HomeOption = None) -> None:
 
 
 def compile_ahead() -> None:
-    """Compile the code for large datasets now, rather than at its first use."""
+    """Compile the numeric code now, rather than at its first use."""
     compile_kernels()

@@ -35,6 +35,7 @@ _FILLER = re.compile(
 
 
 def words(text: str) -> list[str]:
+    """The text's words in lower case and in order, without single letters and English filler words."""
     return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if not _FILLER.fullmatch(word)]
 
 
@@ -88,6 +89,7 @@ class Block:
         return [f"{self.name}{':' if self.type == 'text' else '='}{term}" for term in self.terms]
 
     def encode(self, records: Sequence[Attributes]) -> Sparse:
+        """Records × this attribute's features. A term that the fit did not see is left out."""
         if self.type == "vector":
             table = np.zeros((len(records), self.width))
             for row, record in zip(table, records, strict=True):
@@ -133,6 +135,8 @@ def _number(type_: AttributeType, value: Any) -> float:
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The features of all attributes, as one block of columns for each."""
+
     blocks: list[Block]
     # The attributes' types when it was fitted.
     types: AttributeTypes
@@ -155,12 +159,12 @@ class Vocabulary:
         return [name for block in self.blocks for name in block.names()]
 
     def by_feature(self, values: ArrayLike) -> Any:
-        """From one value for each block to one for each feature."""
+        """Repeats each block's value once for each of its features."""
         return np.repeat(values, np.array([block.width for block in self.blocks], int))
 
     @cached_property
     def countable(self) -> Mask:
-        """The features whose rarity means something. Nearly every item has a price, and each part of a vector."""
+        """The features that IDF applies to. It would erase numbers and vectors, since nearly every item has them."""
         countable: Mask = self.by_feature([block.type not in ("number", "time", "vector") for block in self.blocks])
         return countable
 
@@ -175,7 +179,10 @@ class Vocabulary:
         return np.asarray(self.by_feature([shared.get(b.type, k + 2) for k, b in enumerate(self.blocks)]), np.int64)
 
     def encode(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
-        """An attribute whose type has changed since the fit is left out, as its values no longer fit its features."""
+        """Records × features.
+
+        An attribute whose type has changed since the fit is left out, as its values no longer fit its features.
+        """
         blank: list[Attributes] = [{}] * len(records)
         parts = [
             block.encode(records if types.get(block.name) == self.types[block.name] else blank) for block in self.blocks
@@ -184,5 +191,6 @@ class Vocabulary:
 
 
 def inverse_frequency(df: Floats, documents: int, form: str) -> Floats:
+    """For features that `df` of the documents have: 1 / df (`inverse`), ln(documents / df) (`log`) or 1."""
     counted = np.maximum(df, 1)
     return 1 / counted if form == "inverse" else np.log(documents / counted) if form == "log" else np.ones(len(df))

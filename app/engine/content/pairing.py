@@ -27,11 +27,13 @@ def _codes(matrix: Sparse, commonness: Floats) -> Iterator[tuple[Ints, Ints]]:
 
 
 def commonest_pairs(matrix: Sparse, commonness: Floats) -> Ints:
+    """The sorted codes of the `MAX_PAIRS` pairs that most items have. `matrix` is items × features."""
     codes, counts = np.unique(np.concatenate([codes for _, codes in _codes(matrix, commonness)]), return_counts=True)
     return np.sort(codes[np.argsort(-counts, kind="stable")[:MAX_PAIRS]])
 
 
 def pair_features(matrix: Sparse, commonness: Floats, pairs: Ints) -> Sparse:
+    """Items × pairs, with 1 where an item has both features of a pair."""
     item, codes = map(np.concatenate, zip(*_codes(matrix, commonness), strict=True))
     known = np.flatnonzero(np.isin(codes, pairs))
     known = known[np.lexsort((codes[known], item[known]))]

@@ -55,7 +55,7 @@ class SpaceParams(Params):
 
 
 class FeatureSpace:
-    """The vocabulary's features, and then any pairs of them."""
+    """Turns attributes into weighted vectors. Its features are the vocabulary's, and then any pairs of them."""
 
     def __init__(self, params: SpaceParams, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted
@@ -120,8 +120,10 @@ class FeatureSpace:
         return hstack([matrix, pair_features(matrix, commonness, self._pairs)], format="csr")
 
     def vectors(self, records: Sequence[Attributes], types: AttributeTypes) -> Sparse:
-        """Records × features. With `item_norm: attribute`, an attribute's squared length is its summed surprise, up
-        to 1, before its weight and the norm of the whole."""
+        """Records × features.
+
+        Where attributes are weighed, each first gets a squared length of its features' summed surprise, up to 1.
+        """
         matrix = self._encoded(records, types)
         values, features, item = matrix.data, matrix.indices, row_ids(matrix.indptr)
         if self.params.idf_at == "vectors":
@@ -140,7 +142,10 @@ class FeatureSpace:
         return with_values(matrix, values)
 
     def for_scoring(self, vectors: Sparse) -> Sparse:
-        """With `idf_at: scoring` each side takes √idf, so that their product has it once."""
+        """The vectors as a measure compares them, without entries that are 0.
+
+        With `idf_at: scoring` each side takes √idf, so that their product has it once.
+        """
         values = vectors.data
         if self.params.idf_at == "scoring":
             values = values * np.sqrt(self.idf)[vectors.indices]

@@ -162,10 +162,10 @@ class UserIndex:
         return len(self.users)
 
     def copy(self) -> "UserIndex":
-        twin = copy(self)
-        twin.users, twin.index = self.users.copy(), self.index.copy()
-        twin.named, twin.erased = self.named.copy(), self.erased.copy()
-        return twin
+        copied = copy(self)
+        copied.users, copied.index = self.users.copy(), self.index.copy()
+        copied.named, copied.erased = self.named.copy(), self.erased.copy()
+        return copied
 
     def update(self, changed: Sequence[User], types: AttributeTypes) -> None:
         """`changed` is in order of position, and holds every user that is new."""

@@ -53,6 +53,7 @@ def _parser() -> Lark:
 
 
 def parse(text: str) -> Tree[Any]:
+    """The filter's tree, which is cached. Raises `Invalid` with the position of a syntax error."""
     return _TREES.get(_parser(), text, lambda: _parsed(text), lambda _: 1000 + 300 * len(text))
 
 
@@ -85,6 +86,7 @@ def unquoted(token: Token) -> str:
 
 
 def attributes_in(text: str) -> set[str]:
+    """The names of the attributes that a filter reads."""
     tokens = (
         parse(text).scan_values(lambda token: getattr(token, "type", "") in ("NAME", "QUOTED_NAME"))
         if text.strip()

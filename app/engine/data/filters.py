@@ -59,7 +59,10 @@ def _at(values: Column, token: Token) -> str:
 
 
 def matching(text: str, catalog: Catalog, now: int) -> Mask:
-    """A blank filter lets everything through. A comparison with a missing value fails, so its opposite holds."""
+    """For each item, whether it passes the filter. `now` is the time that the word `now` stands for.
+
+    A blank filter lets everything through. A comparison with a missing value fails, so its opposite holds.
+    """
     return np.asarray(_evaluate(parse(text), catalog, now)) if text.strip() else np.ones(len(catalog), bool)
 
 

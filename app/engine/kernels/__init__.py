@@ -43,12 +43,14 @@ _compiling = threading.Lock()
 
 
 def helper(function: Callable[P, T]) -> Callable[P, T]:
-    """A function that kernels call."""
+    """Marks a plain function that kernels call. It is compiled with them."""
     _helpers.append(function)
     return function
 
 
 class Kernel(Generic[P, T]):
+    """A decorator for a function that is compiled on its first call, for the types in its annotations."""
+
     def __init__(self, function: Callable[P, T], fastmath: set[str] | bool = False) -> None:
         self._function, self._fastmath = function, fastmath
         self._compiled: Callable[P, T] | None = None
@@ -84,4 +86,5 @@ class Kernel(Generic[P, T]):
 
 
 def reordered(function: Callable[P, T]) -> Kernel[P, T]:
+    """Like `Kernel`, for a function whose floating-point sums may be reordered, and so vectorised."""
     return Kernel(function, REORDERED)

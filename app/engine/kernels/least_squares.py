@@ -41,6 +41,8 @@ def refined(
 
 @cache
 def refiner(width: int) -> Kernel[Any, None]:
+    """The kernel for factor tables of this width. It refines rows `start` to `stop`, as `solve_rows` describes."""
+
     def refine_rows(
         start: int,
         stop: int,

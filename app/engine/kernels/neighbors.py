@@ -65,10 +65,13 @@ def _pearson(n: float, xy: float, x: float, y: float, xx: float, yy: float) -> f
 
 
 @helper
-def _meet(
+def _accumulate(
     own: range, columns: Any, values: Any, indptr: Any, indices: Any, data: Any, overlaps: Any, sums: Any, met: Any
 ) -> int:
-    """Adds up one query against the others, and lists them in `met` with repeats, or else all of them."""
+    """Adds one query's entries `own` into `overlaps` and `sums`, for each other row that shares a column.
+
+    Lists those rows in `met`, with repeats, or every row if they do not fit. Returns how many it listed.
+    """
     found, last = 0, len(columns) - 1
     for at in own:
         fetch(indptr, columns[min(at + 6, last)], 1)
@@ -104,7 +107,7 @@ def _meet(
 def _weigh(
     form: int, own_size: float, sizes: Any, product: float, sums: Any, met: Any, shared: Any, values: Any
 ) -> None:
-    """The measure for each of those met. It clears their sums."""
+    """Writes to `values` the measure for each row in `met`, whose overlaps are `shared`. It clears their sums."""
     for k in range(len(met)):
         values[k] = product * shared[k]
     if len(sums):
@@ -125,8 +128,8 @@ def _weigh(
 
 
 @helper
-def _bar(weights: Any, bits: Any, k: int, bins: Any) -> float:
-    """A little under the k-th largest weight, from a histogram of their leading bits. It spares the heap."""
+def _threshold(weights: Any, bits: Any, k: int, bins: Any) -> float:
+    """A little under the k-th largest weight, from a histogram of their leading bits. Lower ones skip the heap."""
     if len(weights) <= 2 * k:
         return 0.0
     for place in range(len(bins)):
@@ -172,22 +175,22 @@ def nearest_rows(
     `sums` is zeros, with rows for Σxy and, in a correlation, Σx, Σy, Σx² and Σy². Where all values are alike it has
     none. `integers` is three rows of zeros and `floats` two rows, whose second is also `bits`.
     """
-    written, tally, met, shared, values, rough = 0, integers[0], integers[1], integers[2], floats[0], floats[1]
+    written, counted, met, shared, values, rough = 0, integers[0], integers[1], integers[2], floats[0], floats[1]
     for query in range(len(query_indptr) - 1):
         own, found = range(query_indptr[query], query_indptr[query + 1]), 0
-        for k in range(_meet(own, query_indices, query_data, indptr, indices, data, tally, sums, met)):
+        for k in range(_accumulate(own, query_indices, query_data, indptr, indices, data, counted, sums, met)):
             # Written every time and kept the first, which is quicker than a branch.
             other = np.uint32(met[k])
-            overlap, tally[other] = tally[other], 0
+            overlap, counted[other] = counted[other], 0
             met[np.uint64(found)], shared[np.uint64(found)] = other, overlap
             found += overlap != 0
         _weigh(form, query_sizes[query], sizes, data[0] * data[0], sums, met[:found], shared, values)
         for k in range(found):
             counts_as = (shared[k] >= min_overlap) & usable[np.uint32(met[k])] & (met[k] != first_row + query)
             rough[k] = values[k] * (shared[k] / (shared[k] + shrinkage)) if counts_as & (values[k] > 0) else 0
-        size, bar = 0, max(_bar(rough[:found], bits, len(heap), bins), 0)
+        size, threshold = 0, max(_threshold(rough[:found], bits, len(heap), bins), 0)
         for k in range(found):
-            if rough[k] <= bar:
+            if rough[k] <= threshold:
                 continue
             weight = np.rint(values[k] * ROUNDING) / ROUNDING * (shared[k] / (shared[k] + shrinkage))
             if weight > 0 and size < len(heap):
@@ -210,7 +213,10 @@ def nearest_rows(
 
 @Kernel
 def first_votes(indptr: I32s, indices: I32s, voters: I64s, wanted: OutI32s, entries: OutI64s, places: OutI64s) -> int:
-    """Takes the voters' entries in turn, while an item's count in `wanted` lasts. Gives each with its voter's place."""
+    """Goes through the voters' rows of a CSR matrix in order, and takes up to `wanted[item]` entries for each item.
+
+    Writes each entry's position to `entries` and its voter's place in `voters` to `places`. Returns how many.
+    """
     count = 0
     for place in range(len(voters)):
         for entry in range(np.uint64(indptr[voters[place]]), np.uint64(indptr[voters[place] + 1])):

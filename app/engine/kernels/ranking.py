@@ -9,26 +9,29 @@ BLOCK = 128
 
 @Kernel
 def best_of_rows(scores: F32Table, eligible: Bools, floor: float, items: OutI32Table, values: OutF32Table) -> None:
-    """Each row's best eligible scores from the floor up, in order. Equal scores go by item, and spare places get −1."""
+    """Writes each row's n best eligible items with scores from `floor` up, best first, and their scores.
+
+    `scores` is rows × items; `items` and `values` are rows × n. Equal scores go by item, and spare places get −1.
+    """
     width, n = scores.shape[1], items.shape[1]
     for row in range(len(scores)):
-        count, bar = 0, np.float32(floor)
+        count, threshold = 0, np.float32(floor)
         for start in range(0, width, BLOCK):
             block, reaching = range(np.uint64(start), np.uint64(min(start + BLOCK, width))), 0
             # This loop is vectorised, and rules out nearly every block.
             for item in block:
-                reaching |= scores[row, item] >= bar
+                reaching |= scores[row, item] >= threshold
             if not reaching:
                 continue
             for item in block:
                 score = scores[row, item]
-                if score >= bar and eligible[item] and (count < n or score > bar):
+                if score >= threshold and eligible[item] and (count < n or score > threshold):
                     place = min(count, n - 1)
                     while place and values[row, place - 1] < score:
                         items[row, place], values[row, place] = items[row, place - 1], values[row, place - 1]
                         place -= 1
                     items[row, place], values[row, place], count = item, score, min(count + 1, n)
                     if count == n:
-                        bar = values[row, n - 1]
+                        threshold = values[row, n - 1]
         for place in range(count, n):
             items[row, place] = -1

@@ -50,17 +50,20 @@ def _loader(width: int) -> Any:
 
 @intrinsic(prefer_literal=True)
 def row_of(_: Any, table: Any, row: Any, width: Any) -> Any:
-    """The width is a constant, and that of the table."""
+    """`table[row]` as a vector. `width` is the table's, and must be a compile-time constant."""
     return Vector(width.literal_value)(table, row, width), _loader(width.literal_value)
 
 
 @intrinsic
 def row_like(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    """`table[row]` as a vector of the same width as `vector`."""
     return vector(table, row, vector), _loader(vector.width)
 
 
 @intrinsic
 def set_row(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    """`table[row] = vector`"""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, vector.width)
         builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=4)
@@ -89,7 +92,7 @@ def prefetch(_: Any, table: Any, row: Any, like: Any) -> Any:
 
 @intrinsic
 def fetch(_: Any, array: Any, start: Any, count: Any) -> Any:
-    """The same for a run of entries."""
+    """Starts to bring `array[start : start + count]` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address, word = _address(context, builder, signature, arguments, 1), cgutils.intp_t
@@ -101,6 +104,8 @@ def fetch(_: Any, array: Any, start: Any, count: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's entries."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = ir.FunctionType(FLOAT, [FLOAT, arguments[0].type])
         function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.fadd.v{vector.width}f32")

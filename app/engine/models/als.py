@@ -40,7 +40,10 @@ class AlsParams(Params):
 
 
 def _entry_terms(strength: Floats, alpha: float, dislikes_are_zero: bool = False) -> tuple[Floats, Floats]:
-    """The extra confidence, and confidence × preference. The preference is 1, or the strength if that is negative."""
+    """For each strength of evidence: its confidence less 1, and its confidence × preference.
+
+    The preference is 1, or the strength if that is negative.
+    """
     extra = alpha * np.abs(strength)
     return extra, (1 + extra) * np.where(strength > 0, 1, 0 if dislikes_are_zero else strength).astype(extra.dtype)
 
@@ -48,16 +51,16 @@ def _entry_terms(strength: Floats, alpha: float, dislikes_are_zero: bool = False
 def factorise(
     matrix: Sparse, factors: int, alpha: float, regularization: float, iterations: int
 ) -> tuple[Floats, Floats]:
-    """The users' and the items' factors."""
+    """From users × items strengths of evidence to users × factors and items × factors."""
     rows = with_values(matrix, matrix.data.astype(np.float32))
     sides = [(side, *_entry_terms(side.data, alpha)) for side in (rows, rows.T.tocsr())]
     solved = np.zeros((matrix.shape[0], factors), np.float32)
     fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
     fixed[np.diff(sides[1][0].indptr) == 0] = 0
     for side, extra, targets in sides * iterations:
-        # Turning both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
-        diagonal, turn = np.linalg.eigh(fixed.T @ fixed)
-        fixed, solved = fixed @ turn, solved @ turn
+        # Rotating both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
+        diagonal, rotation = np.linalg.eigh(fixed.T @ fixed)
+        fixed, solved = fixed @ rotation, solved @ rotation
         solve_rows(side, extra, targets, diagonal.clip(min=0), np.full(len(solved), regularization), fixed, solved)
         fixed, solved = solved, fixed
     return solved, fixed
@@ -73,7 +76,7 @@ class Als(Calibrated):
 
     def __init__(self, params: AlsParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
-        # The factors are turned so that YᵀY + λ is this diagonal.
+        # The factors are rotated so that YᵀY + λ is this diagonal.
         self.items, self.diagonal = fitted.arrays["items"], fitted.arrays["diagonal"]
         self._gram = np.diag(self.diagonal)
         # Spark's objective has this for each liked item in place of λ, and fits a dislike as 0. Fold-in must match.
@@ -94,10 +97,10 @@ class Als(Calibrated):
             vectors = context.cluster.item_factors(state, factors, params.alpha, penalty, params.iterations)
         else:
             _, vectors = factorise(state.matrix("evidence"), factors, params.alpha, regularization, params.iterations)
-        diagonal, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+        diagonal, rotation = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
         diagonal = diagonal.clip(min=0) + (0 if penalty else regularization)
         return Fitted(
-            {"items": vectors @ turn.astype(np.float32), "diagonal": diagonal.astype(np.float32)},
+            {"items": vectors @ rotation.astype(np.float32), "diagonal": diagonal.astype(np.float32)},
             {"chosen": {"factors": factors, "regularization": regularization}, "penalty_per_like": penalty},
         )
 
@@ -109,21 +112,23 @@ class Als(Calibrated):
         return _entry_terms(strength.astype(np.float32), self.params.alpha, dislikes_are_zero=self._penalty > 0)
 
     def _ridge(self, history: Evidence) -> Floats:
-        """For each user, what Spark adds to the diagonal."""
+        """For each user, the penalty that Spark's objective adds to the diagonal. It is 0 for a local fit."""
         likes = np.diff(kept_offsets(history.indptr, history.strength > 0))
         return np.asarray(self._penalty * likes.clip(min=1))
 
     def _system(self, history: Evidence) -> tuple[Floats, Floats, Floats]:
+        """One history's normal matrix (factors × factors), item vectors (history × factors) and targets."""
         vectors, (extra, targets) = self.items.take(history.item, axis=0), self._terms(history.strength)
         gram = np.diag(self.diagonal + self._ridge(history).item()) if self._penalty else self._gram
         return normal_matrix(gram, vectors, extra), vectors, targets
 
     def user_factors(self, history: Evidence) -> Floats:
+        """The exact least-squares factors of one history, whose items the model must know."""
         matrix, vectors, targets = self._system(history)
         return solve_positive(matrix, targets @ vectors)
 
     def fold_in(self, evidence: Evidence) -> Floats:
-        """`user_factors` for many histories."""
+        """Users × factors for many histories, by conjugate gradients."""
         history, width = evidence.within(len(self.items)), len(self.diagonal)
         pattern = sparse(history.strength.astype(np.float32), history.item, history.indptr, len(self.items))
         solved, terms = np.zeros((history.users, width), np.float32), self._terms(pattern.data)
@@ -131,7 +136,10 @@ class Als(Calibrated):
         return solved
 
     def contributions(self, history: Evidence, items: Ints) -> Floats:
-        """Items × history. The solution is linear in the history's targets, so these add up exactly."""
+        """Items × history: the part of each item's score that is due to each entry of the history.
+
+        The solution is linear in the history's targets, so each row adds up to the score exactly.
+        """
         matrix, vectors, targets = self._system(history)
         return np.asarray(self.items[items] @ solve_positive(matrix, vectors.T * targets))
 

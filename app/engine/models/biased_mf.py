@@ -1,4 +1,7 @@
-"""Biased matrix factorisation of the known ratings: rating = μ + bᵤ + bᵢ + pᵤ · qᵢ."""
+"""Biased matrix factorisation of the known ratings: rating = μ + bᵤ + bᵢ + pᵤ · qᵢ.
+
+The model is that of Koren, Bell and Volinsky (2009). It is fitted by alternating least squares.
+"""
 
 from typing import Annotated
 
@@ -31,7 +34,7 @@ class BiasedMfParams(Params):
 
 
 def _with_constant(factors: Floats) -> Floats:
-    """The last column holds a bias. To the other side it is a constant."""
+    """A copy with a constant in place of the last column, the biases. It multiplies the other side's biases."""
     vectors = factors.copy()
     vectors[:, -1] = BIAS_SCALE
     return vectors
@@ -68,6 +71,7 @@ class BiasedMf(ExhaustiveModel):
         return Fitted({"items": fixed, "rated": rated}, {"mean": mean, "spread": spread})
 
     def user_factors(self, evidence: Evidence) -> Floats | None:
+        """One history's factors, with its bias last. None if it rates no item that the model knows."""
         history = evidence.within(len(self.items))
         if not len(history := history.where(history.rated)):
             return None

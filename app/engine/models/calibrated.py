@@ -32,7 +32,8 @@ class Calibrated(ExhaustiveModel):
 
     @classmethod
     @abstractmethod
-    def fit_scores(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted: ...
+    def fit_scores(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted:
+        """Fits what `score_all` needs. `fit` adds the shift and the slope."""
 
     @classmethod
     def fit(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted:
@@ -52,7 +53,7 @@ class Calibrated(ExhaustiveModel):
                     model = cls(params, cls.fit_scores(params.model_copy(update=model.chosen), reduced, context))
             for k in np.flatnonzero(np.diff(tested.indptr)).tolist():
                 query, test = reduced.query(users[k]), tested.of_user(k)
-                levels.append(_levels(model.score_all(query, reduced), test.item))
+                levels.append(_standardised(model.score_all(query, reduced), test.item))
                 residuals.append(
                     state.policy.scale.bounded(test.value) - reduced.baseline.estimate(query.evidence, test.item)
                 )
@@ -65,11 +66,12 @@ class Calibrated(ExhaustiveModel):
         return replace(fitted, metadata={**fitted.metadata, "shift": y_mean - slope * x_mean, "slope": slope})
 
     def _base(self, query: Query, state: DatasetState, items: Ints) -> Floats:
+        """For each item, the predicted rating at this user's mean score."""
         return state.baseline.estimate(query.evidence, items) + float(self.fitted.metadata["shift"])
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         scores = self.score_all(query, state)
-        ratings = self._base(query, state, items) + self.fitted.metadata["slope"] * _levels(scores, items)
+        ratings = self._base(query, state, items) + self.fitted.metadata["slope"] * _standardised(scores, items)
         return scores_of(scores, items), ratings.clip(*state.policy.scale)
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
@@ -86,12 +88,14 @@ class Calibrated(ExhaustiveModel):
 
 
 def _moments(scores: Floats) -> tuple[float, float]:
+    """The mean and the standard deviation of the scores that are not NaN. Without any spread, 0 and infinity."""
     known = scores[~np.isnan(scores)]
     if not len(known) or np.ptp(known) < 1e-9:
         return 0.0, np.inf
     return float(known.mean(dtype=np.float64)), float(known.std(dtype=np.float64))
 
 
-def _levels(scores: Floats | None, items: Ints) -> Floats:
+def _standardised(scores: Floats | None, items: Ints) -> Floats:
+    """asinh(z) for each of `items`, where z is its score standardised over `scores`. NaN if it has no score."""
     mean, spread = (0.0, np.inf) if scores is None else _moments(scores)
     return np.arcsinh((scores_of(scores, items) - mean) / spread)

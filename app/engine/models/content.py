@@ -41,7 +41,8 @@ class Content(ProfileModel):
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         """Only the items that have changed since training, or since the last call, are encoded."""
-        seen, scored = self._latest or (None, self._for_scoring(unpacked("vectors", self.fitted.arrays)))
+        derive = self.space.for_scoring
+        seen, scored = self._latest or (None, DerivedVectors(unpacked("vectors", self.fitted.arrays), derive))
         if seen is not catalog:
             versions = self.fitted.arrays["versions"] if seen is None else seen.versions
             shared = min(len(versions), len(catalog))
@@ -49,14 +50,12 @@ class Content(ProfileModel):
             changed = np.append(edited, np.arange(shared, len(catalog)))
             fresh = self.space.vectors([catalog.items[i].attributes for i in changed.tolist()], catalog.types)
             if (vectors := with_rows(scored.source, len(catalog), changed, fresh)) is not scored.source:
-                scored = self._for_scoring(vectors)
+                scored = DerivedVectors(vectors, derive)
             self._latest = (catalog, scored)
         return scored.source, scored
 
-    def _for_scoring(self, vectors: Sparse) -> DerivedVectors:
-        return DerivedVectors(vectors, self.space.for_scoring)
-
     def _profiles(self, evidence: Evidence, state: DatasetState) -> Sparse:
+        """Users × features: the weighted sum, or mean, of the vectors of each history's items."""
         weights = self.params.history_weights(evidence)
         if self.params.aggregate == "mean":
             weights = weights / np.diff(evidence.indptr)[row_ids(evidence.indptr)]
@@ -76,6 +75,7 @@ class Content(ProfileModel):
         return replace(parts[0], scores=scores, overlap=overlap)
 
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
+        """These × those: the cosines of the items' vectors, with 0 for a negative one."""
         vectors = self.item_vectors(state.catalog)[1]
         products = (vectors.rows[these] @ vectors.rows[those].T).toarray()
         return ratio(products, np.sqrt(np.outer(vectors.squares[these], vectors.squares[those])), 0).clip(min=0)

@@ -22,12 +22,14 @@ Center = Literal["none", "baseline", "neutral"]
 
 
 def centered(evidence: Evidence, center: str, baseline: Baseline, items: int) -> Sparse:
-    """The matrix that the factors describe."""
+    """Users × items: the ratings (`none`), their residuals from the baseline, or the evidence (`neutral`)."""
     matrix = evidence.matrix("evidence" if center == "neutral" else "ratings", items)
     return baseline.residuals(matrix) if center == "baseline" else matrix
 
 
 class FactorModel(Calibrated):
+    """`items` is items × factors, `sigma` has the singular values, and `described` marks the items with factors."""
+
     def __init__(self, params: Any, fitted: Fitted) -> None:
         super().__init__(params, fitted)
         self.sigma, self.items, self.described = (fitted.arrays[name] for name in ("sigma", "items", "described"))
@@ -36,16 +38,17 @@ class FactorModel(Calibrated):
         self.center: str = fitted.metadata["center"]
 
     def folded_in(self, evidence: Evidence) -> Floats:
-        """A row of factors for each history. With orthonormal item factors, they are (history · items) / σ."""
+        """Users × factors, as (history · items) / σ. This is exact for orthonormal item factors."""
         factors: Floats = centered(evidence, self.center, self.baseline, len(self.items)) @ self.items / self.sigma
         return factors
 
     def user_factors(self, query: Query) -> Floats | None:
+        """The factors of the query's history, or None if they are all 0."""
         factors: Floats = self.folded_in(query.evidence)[0]
         return factors if np.abs(factors).max() > 1e-12 else None
 
     def everyones_factors(self, state: DatasetState) -> tuple[Floats, Mask]:
-        """From the histories as they are now, and which users have any."""
+        """Users × factors from the histories as they are now, and a mask of the users that have factors."""
         factors = self.folded_in(state.evidence)
         return factors, np.abs(factors).max(axis=1) > 1e-12
 
@@ -89,6 +92,7 @@ class FactorModel(Calibrated):
         return self._similarities(self.item_profile(item, state).weights, self._item_directions, shared)
 
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
+        """These × those: the cosines of the items' factors, with 0 for a negative one or an unknown item."""
         a, b = (
             np.nan_to_num(self._item_directions[items.clip(max=len(self.items) - 1)])
             * (items < len(self.items))[:, None]
@@ -101,7 +105,7 @@ class FactorModel(Calibrated):
         return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])
 
     def _similarities(self, factors: Floats, directions: Floats, overlap: Floats) -> Similarities:
-        """The cosine of folded factors, which can be high for two that share no rating."""
+        """The cosine of factors × √σ with each row of `directions`. It can be high for two that share no rating."""
         scores = np.round(directions @ _unit(factors * np.sqrt(self.sigma)), 12)
         return Similarities("cosine", scores, padded(overlap, len(scores)), needs_overlap=False)
 

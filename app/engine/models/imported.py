@@ -27,7 +27,7 @@ class ImportedParams(Params):
 
 
 class Imported(FactorModel):
-    """A given user serves as given. Any other gets the factors that restore their history best, by least squares."""
+    """A user whose factors were imported keeps them. Any other history is folded in by least squares."""
 
     algorithm = "imported"
     Parameters = ImportedParams

@@ -1,4 +1,7 @@
-"""Item-item collaborative filtering: the items in your history vote for the items that are like them."""
+"""Item-item collaborative filtering (Sarwar et al., 2001; Deshpande and Karypis, 2004).
+
+The items of a history vote for the items that are similar to them.
+"""
 
 from typing import Any, ClassVar, Literal
 
@@ -83,7 +86,10 @@ class ItemKnn(Neighborhood):
         return Similarities(self.params.measure, scores, overlap, partial=True)
 
     def _neighbors(self, items: Ints) -> tuple[Ints, Ints, Floats]:
-        """Each item's place in `items`, a neighbor and its weight: item by item, heaviest first."""
+        """Three arrays with an entry for each neighbor of each of `items`, item by item and heaviest first.
+
+        They hold the item's place in `items`, the neighbor, and its weight.
+        """
         positions, places = entries(self.nearest.indptr, items)
         neighbors, weights = self.nearest.indices[positions], self.nearest.data[positions]
         if not self.params.include_self:
@@ -115,6 +121,7 @@ class ItemKnn(Neighborhood):
         return self._best_on_each_item(votes.where(np.isin(neighbors, items)))
 
     def _best_on_each_item(self, votes: Votes) -> Votes:
+        """The k heaviest votes on each item."""
         if self.params.k is None:
             return votes
         # An item's own vote comes on top of its k neighbors'.

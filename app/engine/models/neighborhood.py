@@ -53,7 +53,7 @@ class NeighborhoodParams(Params):
 
 
 class Votes(NamedTuple):
-    """Neighbor `voter[k]`, of weight `weight[k]`, says `value[k]` of `item[k]`."""
+    """Parallel arrays: neighbor `voter[k]`, of weight `weight[k]`, gives the value `value[k]` to `item[k]`."""
 
     voter: Ints
     item: Ints
@@ -92,9 +92,10 @@ class Neighborhood(ExhaustiveModel):
 
     @abstractmethod
     def means(self, query: Query, items: Ints) -> Floats:
-        """What `center: mean` puts back for these items."""
+        """For each item, the mean that `center: mean` takes from ratings and adds to the prediction."""
 
     def centers(self, query: Query, items: Ints) -> Floats:
+        """For each item, the value from which ratings deviate: the baseline estimate, the mean or 0."""
         if self.params.center == "baseline":
             return self.baseline.estimate(query.evidence, items)
         return self.means(query, items) if self.params.center == "mean" else np.zeros(len(items))
@@ -111,6 +112,7 @@ class Neighborhood(ExhaustiveModel):
         return self._affinities(self.evidence_votes(query, state))
 
     def _affinities(self, votes: Votes) -> Floats:
+        """Σ weight × value for every item, or NaN where that is 0."""
         scores = totals(votes.item, votes.weight * votes.value, self.items)
         return np.where(scores != 0, scores, np.nan)
 
@@ -142,6 +144,7 @@ class Neighborhood(ExhaustiveModel):
         return votes._replace(weight=ratio(votes.weight, sums[votes.item]))
 
     def _ratings(self, query: Query, state: DatasetState, items: Ints) -> Floats:
+        """For each of `items`, its center plus the weighted mean of its votes, or NaN if it has none."""
         votes = self._shares(self.rating_votes(query, state, items))
         ratings = self.centers(query, items) + totals(votes.item, votes.weight * votes.value, self.items)[items]
         # Rounded, so that a mean of 5s ties with every other mean of 5s.

@@ -45,16 +45,19 @@ class ContentParams(SpaceParams):
 
     @model_validator(mode="before")
     @classmethod
-    def _audiences_count_heads(cls, given: Any) -> Any:
-        """A cosine would put an item that one look-alike rated above one that thousands of them did."""
-        is_audience = isinstance(given, dict) and given.get("direction") == "users"
-        return {"measure": "dot", "idf": "none", **given} if is_audience else given
+    def _defaults_in_reverse(cls, given: Any) -> Any:
+        """In reverse, a cosine would put an item that one similar user rated above one that thousands of them did."""
+        is_reverse = isinstance(given, dict) and given.get("direction") == "users"
+        return {"measure": "dot", "idf": "none", **given} if is_reverse else given
 
     def check(self, state: DatasetState) -> None:
         self.check_attributes((state.catalog if self.direction == "items" else state.user_index).types)
 
     def without_private_numbers(self, types: AttributeTypes, public: tuple[str, ...] | None) -> AttributeTypes:
-        """A number, such as a cost price, could be worked out from the scores. One that is asked for by name stays."""
+        """The types, without numbers and times that are neither public nor named in these parameters.
+
+        A private number, such as a cost price, could be worked out from the scores.
+        """
         wanted = {*(types if public is None else public), *(self.attributes or ()), *self.weights}
         return {name: type_ for name, type_ in types.items() if name in wanted or type_ not in NUMBERS}
 
@@ -65,7 +68,7 @@ class ContentParams(SpaceParams):
         return self.direction == "items" and self.text == "word2vec" and not settings.word_vectors
 
     def history_weights(self, evidence: Evidence) -> Floats:
-        """One for each entry. An item with events and no rating weighs by its evidence."""
+        """The weight in a profile of each entry of the evidence. An item with no rating weighs by its strength."""
         user, rated = row_ids(evidence.indptr), evidence.rated
         weights = np.ones(len(evidence)) if self.rating_weight == "none" else evidence.strength
         if self.rating_weight in ("raw", "centered"):
@@ -95,12 +98,14 @@ class ProfileModel(Calibrated):
 
     @abstractmethod
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
-        """As profiles show them, and as they are scored."""
+        """Items × features, twice: as profiles show them, and as the measure compares them."""
 
     @abstractmethod
-    def profile(self, query: Query, state: DatasetState) -> Sparse: ...
+    def profile(self, query: Query, state: DatasetState) -> Sparse:
+        """The query's profile, 1 × features."""
 
     def profile_vector(self, query: Query, state: DatasetState) -> Sparse:
+        """The profile, 1 × features, as the measure compares it."""
         return self.space.for_scoring(self.profile(query, state))
 
     def score_all(self, query: Query, state: DatasetState) -> Floats | None:

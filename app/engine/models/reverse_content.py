@@ -14,7 +14,7 @@ from app.engine.similarity.vectors import Vectors
 
 
 class ReverseContent(ProfileModel):
-    """A user needs attributes and no history."""
+    """Scores items by the query's attributes alone, so a user needs no history."""
 
     @classmethod
     def fit_scores(cls, params: ContentParams, state: DatasetState, context: FitContext) -> Fitted:

@@ -1,4 +1,7 @@
-"""A truncated singular value decomposition of the users × items matrix."""
+"""A truncated singular value decomposition of the users × items matrix, with missing entries as 0.
+
+With `center: none` it is PureSVD (Cremonesi, Koren and Turrin, 2010).
+"""
 
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
@@ -51,7 +54,7 @@ class Svd(FactorModel):
     def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
         similarities, user_counts = super().similar_items(item, state, whole), self.fitted.arrays["user_counts"]
         # The direction of an item that two people rated is mostly chance.
-        trust = user_counts / (user_counts + ITEM_SHRINKAGE)
+        shrunk = user_counts / (user_counts + ITEM_SHRINKAGE)
         return replace(
-            similarities, scores=similarities.scores * np.sqrt(trust * looked_up(trust, np.array([item]), 0))
+            similarities, scores=similarities.scores * np.sqrt(shrunk * looked_up(shrunk, np.array([item]), 0))
         )

@@ -1,4 +1,4 @@
-"""User-user collaborative filtering: people with histories like yours vote."""
+"""User-user collaborative filtering (Resnick et al., 1994): users with similar histories vote for their items."""
 
 from typing import Any, ClassVar, Literal
 
@@ -75,7 +75,7 @@ class UserKnn(Neighborhood):
         return self.params.weighting.similarities(query.evidence.matrix(self.signal, self.items), self.users)
 
     def _neighbors(self, query: Query, state: DatasetState) -> tuple[Ints, Floats]:
-        """The users of positive weight, heaviest first."""
+        """The query's neighbors of positive weight, heaviest first, and their weights."""
         usable = ~padded(state.user_index.erased, len(self.users))
         own, user = query.evidence.vector(self.signal, self.items), query.user
         if user is not None and user < len(usable):
@@ -88,12 +88,16 @@ class UserKnn(Neighborhood):
         return self.params.weighting.nearest_to(*own, self.users, usable, count)
 
     def _is_unchanged(self, user: int, items: Ints, values: Floats) -> bool:
+        """Whether these are the items and values that the user had at training."""
         rows = self.users.rows
         then = slice(*rows.indptr[user : user + 2])
         return np.array_equal(items, rows.indices[then]) and np.array_equal(values, rows.data[then])
 
     def _votes(self, query: Query, state: DatasetState, values: Sparse, items: Ints | None = None) -> Votes:
-        """On each item, those of the k heaviest neighbors who have an entry for it."""
+        """On each of `items`, or on all, the votes of the k heaviest neighbors who have an entry for it.
+
+        `values` is users × items, and holds what each vote says.
+        """
         # Imported here, as it loads numba.
         from app.engine.kernels.neighbors import first_votes
 

@@ -32,6 +32,7 @@ class NeighborWeighting:
         return weights * ratio(pairs.overlap, pairs.overlap + self.shrinkage) if self.shrinkage else weights
 
     def similarities(self, query: Sparse, others: Vectors) -> Similarities:
+        """The weight of one vector (1 × width) with each of `others`."""
         pairs = Pairs(query, others)
         return Similarities(self.measure, self._weights(pairs)[0], pairs.overlap[0], self.min_overlap)
 
@@ -47,21 +48,26 @@ class NeighborWeighting:
         return self.measure in COMPILED_MEASURES and vectors.rows.nnz > 0
 
     def nearest(self, vectors: Vectors, k: int | None) -> tuple[Sparse, Floats]:
-        """Each row's k heaviest other rows of positive weight, heaviest first, and the overlap of each entry."""
+        """Each row's k heaviest other rows of positive weight, or all of them if k is None.
+
+        Returns a rows × rows matrix with each row's entries heaviest first, and the overlap of each entry.
+        """
         size, usable = len(vectors), np.ones(len(vectors), bool)
         if self.is_compiled_for(vectors):
             compared = vectors.adjusted if self.measure == "adjusted-cosine" else vectors
             rows, sizes = compared.rows, self._sizes(compared)
-            # How many others a row can meet at most.
-            reach = np.diff(compared.columns.indptr).astype(np.float32)
-            meetings = sparse(np.ones(rows.nnz, np.float32), rows.indices, rows.indptr, len(reach)) @ reach
+            # An upper bound on the number of others with which each row shares a column.
+            column_sizes = np.diff(compared.columns.indptr).astype(np.float32)
+            most_compared = (
+                sparse(np.ones(rows.nnz, np.float32), rows.indices, rows.indptr, len(column_sizes)) @ column_sizes
+            )
 
             def part(start: int, stop: int) -> Found:
                 queries = (rows.indptr[start : stop + 1], rows.indices, rows.data, sizes[start:stop], start)
-                room = int(np.minimum(meetings[start:stop] * 1.01, k or size).sum(dtype=np.float64)) + 1
+                room = int(np.minimum(most_compared[start:stop] * 1.01, k or size).sum(dtype=np.float64)) + 1
                 return self._by_kernel(queries, compared, usable, k or size, room)
 
-            parts = in_even_parts(meetings.astype(np.float64) + 1000, part)
+            parts = in_even_parts(most_compared.astype(np.float64) + 1000, part)
         else:
             step = max(1, CELLS_AT_ONCE // max(size, 1))
             parts = [
@@ -75,7 +81,7 @@ class NeighborWeighting:
         return sparse(weights, neighbors, offsets(counts), size), overlaps
 
     def nearest_to(self, indices: Ints, values: Floats, others: Vectors, usable: Mask, k: int) -> tuple[Ints, Floats]:
-        """The same for one vector, whose indices are in order: its neighbors and their weights."""
+        """The k heaviest `usable` others of one sparse vector, and their weights. `indices` is ascending."""
         if self.measure == "adjusted-cosine":
             values = others.less_user_means(sparse(values, indices, [0, len(values)], others.width)).data
             return NeighborWeighting("cosine", self.min_overlap, self.shrinkage).nearest_to(
@@ -94,6 +100,7 @@ class NeighborWeighting:
     def _by_kernel(
         self, queries: tuple[Ints, Ints, Floats, Floats, int], others: Vectors, usable: Mask, k: int, room: int
     ) -> Found:
+        """`queries` is CSR arrays, sizes and the first row, as `nearest_rows` takes them. `room` bounds the output."""
         # Imported here, as it loads numba.
         from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
 
@@ -112,6 +119,7 @@ class NeighborWeighting:
         return counts, neighbors[:found], weights[:found], overlaps[:found]
 
     def _by_blocks(self, queries: Sparse, first_row: int, others: Vectors, usable: Mask, k: int) -> Found:
+        """Compares the queries with all others densely. Query q is other `first_row + q`, and not its own neighbor."""
         pairs = Pairs(queries, others)
         block = self._weights(pairs)
         candidates = (block > 0) & (pairs.overlap >= max(self.min_overlap, 1)) & usable

@@ -11,6 +11,7 @@ from app.values import Side
 
 
 def plain_vectors(state: DatasetState, side: Side, on: str) -> Vectors:
+    """A row for each user or item, of its ratings or, for any other `on`, of its attributes. They are cached."""
     if on == "ratings":
         return DERIVED.get(state, side, partial(_of_ratings, state, side), _size)
     if side == "items":

@@ -19,13 +19,16 @@ class Proximity(NamedTuple):
 
 
 def compared(name: str, these: Vectors, those: Vectors, min_overlap: int = 0) -> tuple[Floats, Floats]:
-    """The value, NaN where it is undefined, and the overlap of every pair."""
+    """Two arrays of these × those: the measure's value, NaN where it is undefined, and the overlap."""
     pairs = Pairs(these.rows, those)
     return np.where(pairs.overlap >= min_overlap, measure(name).values(pairs), np.nan), pairs.overlap
 
 
 def proximity(name: str, linkage: Linkage, these: Vectors, those: Vectors | None, min_overlap: int = 0) -> Proximity:
-    """`single` is the most alike pair and `complete` the least, for distances too. Undefined pairs are left out."""
+    """The measure between two sets, or within `these` if `those` is None, as one figure.
+
+    `single` is the most alike pair and `complete` the least, for distances too. Undefined pairs are left out.
+    """
     if those is not None and linkage == "centroid":
         if name == "adjusted-cosine" and these.layout != "complete":
             name, these, those = "cosine", these.adjusted, those.adjusted
@@ -43,7 +46,7 @@ def proximity(name: str, linkage: Linkage, these: Vectors, those: Vectors | None
 
 
 def _centroid(vectors: Vectors, name: str) -> Sparse:
-    """A missing rating counts as 0 for the measures that count it so. For the others, it is left out of the mean."""
+    """The mean vector, 1 × width. A missing rating counts as 0 for `dot` and `cosine`, and is else left out."""
     rows = vectors.rows
     sums, counts = totals(rows.indices, rows.data, vectors.width), totals(rows.indices, None, vectors.width)
     components = np.flatnonzero(sums if vectors.layout == "complete" else counts)

@@ -32,10 +32,11 @@ class Similarities:
     partial: bool = False
 
     def evident(self) -> Floats:
-        """The scores of those that can be neighbors, and NaN for the rest."""
+        """`scores`, with NaN for those that overlap too little to be neighbors."""
         return np.where(self.overlap >= max(self.min_overlap, self.needs_overlap), self.scores, np.nan)
 
     def to(self, other: int) -> Similarity:
+        """The measure's value for one of the set, or the reason why it has none."""
         index = np.array([other])
         score, overlap = float(looked_up(self.scores, index, np.nan)[0]), int(looked_up(self.overlap, index, 0)[0])
         if overlap < self.min_overlap:
@@ -47,6 +48,7 @@ class Similarities:
 
 
 def plain_similarities(name: str, query: Sparse, others: Vectors, min_overlap: int = 0) -> Similarities:
+    """The named measure between one vector (1 × width) and each of `others`, with no shrinkage."""
     chosen, pairs = measure(name), Pairs(query, others)
     if pairs.complete and chosen.is_distance:
         described = (others.sizes > 0) & (query.nnz > 0)

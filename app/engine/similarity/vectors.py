@@ -14,7 +14,7 @@ Layout = Literal["users", "items", "complete"]
 
 
 class Vectors:
-    """One vector a row."""
+    """A sparse matrix with one vector in each row, and the statistics that measures need, each worked out once."""
 
     def __init__(self, rows: Sparse, layout: Layout, columns: Sparse | None = None) -> None:
         self.rows, self.layout = rows, layout
@@ -29,14 +29,14 @@ class Vectors:
         return int(self.rows.shape[1])
 
     def row(self, index: int) -> Sparse:
-        """An empty vector for one that is newer than this set."""
+        """One vector, 1 × width. It is empty if the index is beyond the set."""
         return self.rows[[index]] if index < len(self) else sparse(np.zeros(0), [], [0, 0], self.width)
 
     def chosen(self, indices: Sequence[int]) -> "Vectors":
         return self.beside(vstack([self.row(index) for index in indices], format="csr"))
 
     def beside(self, rows: Sparse) -> "Vectors":
-        """Other vectors of the same kind, for which "the mean" is still that of this whole set."""
+        """`rows` as a set with this one's layout and column means."""
         others = Vectors(rows, self.layout)
         others.column_means = self.column_means
         return others
@@ -79,6 +79,7 @@ class Vectors:
         return ratio(totals(self.rows.indices, self.rows.data, self.width), counts, 0)
 
     def less_user_means(self, rows: Sparse) -> Sparse:
+        """`rows` with each user's mean rating taken from that user's entries."""
         if self.layout == "items":
             means = self.column_means[rows.indices]
         else:
@@ -103,7 +104,7 @@ class DerivedVectors(Vectors):
 
 
 class Pairs:
-    """Each of a few vectors x against each vector y of a set. Every result has one row for each x."""
+    """Each of a few vectors x against each vector y of a set. Every result is of shape (xs, ys)."""
 
     def __init__(self, queries: Sparse, others: Vectors) -> None:
         self.x, self.y = Vectors(queries, others.layout), others

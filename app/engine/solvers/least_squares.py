@@ -9,12 +9,16 @@ LINE_BYTES = 64
 
 
 def normal_matrix(base: Floats, vectors: Floats, weights: Floats) -> Floats:
+    """base + Σ w·y·yᵀ over the rows y of `vectors` (n × factors), with one weight w for each."""
     matrix: Floats = base + (vectors.T * weights) @ vectors
     return matrix
 
 
 def solve_positive(matrix: Floats, right: Floats) -> Floats:
-    """For a symmetric matrix that is positive on paper."""
+    """Solves matrix · x = right for a symmetric positive definite matrix.
+
+    If rounding has left it singular, this gives the least-squares solution.
+    """
     # A third of the time of `np.linalg.solve` on these small systems. Importing it slows every start.
     from scipy.linalg import lapack
 
@@ -24,7 +28,7 @@ def solve_positive(matrix: Floats, right: Floats) -> Floats:
 
 
 def in_cache_lines(table: Floats) -> Floats:
-    """With rows that are padded with zeros to whole cache lines, and start on one."""
+    """The table as float32, with rows that start on a cache line and are padded with zeros to whole lines."""
     line = LINE_BYTES // 4
     fits = table.dtype == np.float32 and table.flags.c_contiguous and not table.shape[1] % line
     if fits and not table.ctypes.data % LINE_BYTES:

@@ -1,4 +1,4 @@
-"""Ridge regressions of each item on all the others, in closed form."""
+"""Ridge regressions of each item on all the others, in closed form: EASE (Steck, 2019)."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,10 @@ ROWS_AT_ONCE = 256
 
 
 class Gram:
-    """XᵀX among the items with the most users. Only this many items squared are ever held densely."""
+    """XᵀX for a users × items matrix X, among the `max_items` items with the most users.
+
+    `items` lists those, and `lower` is the dense lower triangle over them.
+    """
 
     def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
         self.size = matrix.shape[1]
@@ -29,7 +32,10 @@ class Gram:
         in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
 
     def lower_inverse(self, regularization: float, popularity_penalty: float) -> Floats:
-        """The lower triangle of P = (XᵀX + Λ)⁻¹."""
+        """The lower triangle of P = (XᵀX + Λ)⁻¹.
+
+        Λ is diagonal: `regularization` × (the diagonal of XᵀX over its mean) to the power of `popularity_penalty`.
+        """
         from scipy.linalg import get_lapack_funcs
 
         squares, system = np.diagonal(self.lower), self.lower.copy()
@@ -42,7 +48,10 @@ class Gram:
         return np.asarray(invert(factorise(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T)
 
     def as_weights(self, rows: Callable[[int, int], Floats], k: int | None) -> Sparse:
-        """The `k` largest in each row, off the diagonal, of a matrix among these items that is made in runs of rows."""
+        """Sparse items × items weights that keep the `k` largest of each row, off the diagonal.
+
+        `rows(start, stop)` gives those rows of the dense matrix over `self.items`.
+        """
         if not len(self.items):
             return among_all(sparse(np.zeros(0, np.float32), [], [0], 0), self.items, self.size)
 
@@ -54,7 +63,7 @@ class Gram:
         return among_all(vstack(in_parts(len(self.items), ROWS_AT_ONCE, largest), format="csr"), self.items, self.size)
 
     def ease(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
-        """B = I − P / diag(P): the best linear guess at each item from all the others."""
+        """Items × items: B = I − P / diag(P), whose column j predicts item j from all the others."""
         lower = self.lower_inverse(regularization, popularity_penalty)
         diagonal = np.diagonal(lower).copy()
         return self.as_weights(lambda start, stop: (lower[start:stop] + lower[:, start:stop].T) / -diagonal, k)
@@ -72,7 +81,7 @@ class NormalisedEase:
     """EASE that guesses each item from the history over √(its length), much as a blend reads a history.
 
     With Z for those scaled rows and P = (ZᵀZ + Λ)⁻¹, B = P (ZᵀX − D), where the diagonal D is what makes diag(B) zero.
-    The links are B times a positive constant, since `damped` brings each product's weights to a mean of 1.
+    The item weights are B times a positive constant, since `damped` brings each product's weights to a mean of 1.
     """
 
     def __init__(self, matrix: Sparse, max_items: int) -> None:
@@ -82,6 +91,7 @@ class NormalisedEase:
         np.fill_diagonal(self._with_targets, 0)
 
     def item_weights(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
+        """Items × items, with the `k` largest weights of each row."""
         inverse = _mirrored(self._inputs.lower_inverse(regularization, popularity_penalty))
         own = np.einsum("ij,ij->i", inverse, self._with_targets) / np.diagonal(inverse)
         return self._inputs.as_weights(

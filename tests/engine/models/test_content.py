@@ -166,5 +166,5 @@ def test_in_reverse_a_user_needs_attributes_and_no_history(signal):
     model = fitted(state, "content", direction="users")
     for parity, side in enumerate(["even", "odd"]):
         newcomer = Query.of(interactions([]), state.policy, attributes={"side": side})
-        assert {pick.item % 2 for pick in recommend(model, newcomer, state, RankingOptions(10, 0))} == {parity}
+        assert {entry.item % 2 for entry in recommend(model, newcomer, state, RankingOptions(10, 0))} == {parity}
     assert model.score_all(state.query(None), state) is None
