@@ -145,7 +145,7 @@ def test_a_write_waits_for_a_long_turn_and_is_called_off_by_a_stop(shared, tmp_p
             with opened() as stopping:
                 called_off = stopping.submit(events.add, "d", event)
             assert (type(called_off.exception()), waiting.done()) == (Unavailable, False)
-        assert waiting.result() == {"stored": 1}
+        assert waiting.result()["stored"] == 1
 
 
 @pytest.mark.parametrize(

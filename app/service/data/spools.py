@@ -45,7 +45,8 @@ class Spool:
 
     def take(self, seconds: float | None = None) -> bytes | None:
         """The next bytes, which are empty if none came in this time, or None at the end. It raises what writing did."""
-        with self._changed:
+        # A seek retries the bytes of a write that has just failed, perhaps before that failure is recorded.
+        with self._changed, reporting_full_disk():
             if not self._changed.wait_for(
                 lambda: self._is_written or self._written >= self._taken + CHUNK_BYTES, seconds
             ):
