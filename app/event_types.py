@@ -77,10 +77,25 @@ def type_key(name: str) -> str:
 @lru_cache(maxsize=4096)
 def meaning_of(name: str) -> Meaning | None:
     """None for a name with no word that is known."""
+    return next((meaning for meaning, needed in _RULES if needed <= _words(name)), None)
+
+
+def is_about_buying(name: str) -> bool:
+    return not _words(name).isdisjoint(
+        ("purchase", "buy", "bought", "order", "checkout", "payment", "transaction", "cart")
+    )
+
+
+def is_reading(name: str) -> bool:
+    return not _words(name).isdisjoint(("read", "article"))
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> frozenset[str]:
+    """The known words in a name, each in its plain form."""
     parts = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("'", "")).casefold())
     # Taken whole first, so that `wish_list` is `wishlist`, and no list.
-    words = _split("".join(parts)) or [word for part in parts for word in _split(part) or ()]
-    return next((meaning for meaning, needed in _RULES if needed.issubset(words)), None)
+    return frozenset(_split("".join(parts)) or [word for part in parts for word in _split(part) or ()])
 
 
 def _split(text: str) -> list[str] | None:

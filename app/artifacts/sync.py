@@ -9,6 +9,7 @@ from app.artifacts import inference
 from app.artifacts.changes import Changes, SyncPoint, read_changes
 from app.artifacts.files import Files
 from app.engine.data.catalog import Catalog, UserIndex
+from app.engine.data.funnel import leading_types
 from app.engine.data.interactions import Histories, Interactions
 from app.engine.data.item_stats import ItemStats
 from app.engine.data.policy import Policy
@@ -49,10 +50,13 @@ class DatasetSync:
         catalog = before.catalog.updated(changes.items, dataset.attribute_types["items"])
         histories = _updated_histories(before, changes)
         inferred = inference.infer(self._inferred, before, changes, histories)
-        if (policy := inference.policy_of(dataset, inferred)) == before.policy:
+        policy = replace(inference.policy_of(dataset, inferred), leading_types=before.policy.leading_types)
+        if policy == before.policy:
             # The old one has cached what each type of event means.
             policy = before.policy
         item_stats = _updated_item_stats(before, changes, histories, policy, len(catalog))
+        if (leading := leading_types(item_stats.looks, policy)) != policy.leading_types:
+            policy = replace(policy, leading_types=leading)
         before.user_index.update(changes.users, dataset.attribute_types["users"])
         self.state = DatasetState(catalog, before.user_index, policy, histories, item_stats, dataset.arrivals)
         self.point, self._inferred = changes.point, inferred

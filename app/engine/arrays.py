@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from app.engine import kernels
 from app.engine.kernels import ranking
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -97,10 +96,16 @@ def best_of_rows(scores: Floats, eligible: Mask, floor: float, n: int) -> tuple[
 
 def best_eligible(scores: Floats, eligible: Mask, floor: float, n: int, ties: Floats | None = None) -> Ints:
     """`top` of the eligible items whose scores reach the floor."""
-    if ties is None and scores.dtype == np.float32 and len(scores) >= kernels.MANY_ITEMS and 0 < n <= 100:
+    if ties is None and scores.dtype == np.float32 and 0 < n <= 200:
         items: Ints = best_of_rows(np.ascontiguousarray(scores)[None], eligible, floor, n)[0][0]
         return items if items[-1] >= 0 else items[items >= 0]
     return top(scores, (eligible[: len(scores)] & (scores >= floor)).nonzero()[0], n, ties)
+
+
+def some_best(scores: Floats, eligible: Mask, floor: float, n: int) -> Ints:
+    """The n best eligible items with scores above the floor, in no order. For many, it beats `best_eligible`."""
+    items, values = np.empty(2 * n + 2 * ranking.BLOCK, np.int32), np.empty(2 * n + 2 * ranking.BLOCK, np.float32)
+    return items[: ranking.best_unordered(scores[: len(eligible)], eligible, floor, n, items, values)]
 
 
 def top(scores: Floats, candidates: Ints, n: int, ties: Floats | None = None) -> Ints:

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from app.engine.arrays import Floats, Sparse
-from app.engine.data.evidence import Signal
+from app.engine.data.evidence import MatrixKind
 from app.engine.data.state import DatasetState
 from app.engine.similarity.nearest import NeighborWeighting
 
@@ -18,15 +18,15 @@ class WordPlan(NamedTuple):
 
 
 class Cluster(Protocol):
-    """None of these holds all of a world's rows in this process's memory."""
+    """None of these holds all of a dataset's rows in this process's memory."""
 
-    def matrix(self, state: DatasetState, signal: Signal) -> Sparse:
-        """As `World.matrix`, on disk."""
+    def matrix(self, state: DatasetState, signal: MatrixKind) -> Sparse:
+        """As `DatasetState.matrix`, on disk."""
 
     def transposed(self, matrix: Sparse) -> Sparse: ...
 
     def nearest_items(
-        self, state: DatasetState, signal: Signal, weighting: NeighborWeighting, k: int | None
+        self, state: DatasetState, signal: MatrixKind, weighting: NeighborWeighting, k: int | None
     ) -> tuple[Sparse, Floats]:
         """As `Weighing.nearest`."""
 

@@ -44,7 +44,7 @@ class Params(Strict):
 
 @dataclass(frozen=True)
 class Fitted:
-    """The whole outcome of training: plain arrays, and facts that JSON can hold."""
+    """The whole outcome of training: plain arrays, and metadata that JSON can hold."""
 
     arrays: Arrays = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class FitContext:
     progress: Callable[[float], None] = lambda _: None
     # Whether this only brings the model up to date, so that its last tuning may stand.
     routine: bool = False
-    # Whether a server is waiting to be ready. A model that then leaves work undone sets the fact `provisional`.
+    # Whether a server is waiting to be ready. A model that then leaves work undone sets `provisional` in metadata.
     hurried: bool = False
     # Takes the heavy part of a fit whose parameters say that they `suit_cluster`.
     cluster: Cluster | None = None

@@ -122,7 +122,7 @@ def _list_for(
             (scores := np.full(len(eligible), np.nan))[against] = scorer.score(against)
             yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
 
-    if options.exclude_seen:
+    if options.exclude_seen and not (model and model.lists_seen_items):
         eligible.put(query.seen, False)
     return rank(sources(), state, options, eligible)
 

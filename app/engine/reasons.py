@@ -1,11 +1,12 @@
 """Why an item has its score: contributions that add up to it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import Floats, top
+from app.engine.arrays import Floats, Ints, top
 
 Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "baseline", "boost", "rest"]
 SHOWN = 10
@@ -13,6 +14,8 @@ SHOWN = 10
 EXPLAINED_AT_ONCE = 200
 # What sums in single precision leave over is no reason of its own.
 ROUNDING = 1e-5
+# A customer is told of no cause under this share of the strongest.
+LEAST_CAUSE = 0.15
 
 
 class Terms(NamedTuple):
@@ -43,7 +46,7 @@ def single(kind: Kind, amount: float, name: str | None = None) -> Terms:
 
 
 def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
-    """The contributions that matter most, largest first. `rest` holds the others, and whatever clipping took off."""
+    """The contributions that matter most, largest first. Last, `rest` holds the others and what clipping took off."""
     reasons = []
     for kind, ids, amounts, details in explanation:
         for place in top(np.abs(amounts), np.flatnonzero(amounts), SHOWN):
@@ -55,4 +58,16 @@ def summarised(explanation: Sequence[Terms], total: float) -> list[Reason]:
         reasons.append(Reason("rest", None, rest))
     elif reasons and abs(rest) > 1e-9:
         reasons[0] = reasons[0]._replace(contribution=reasons[0].contribution + rest)
-    return sorted(reasons, key=lambda reason: -reason.contribution)
+    return sorted(reasons, key=lambda reason: (reason.kind == "rest", -reason.contribution))
+
+
+def causes(explanation: Sequence[Terms], liked: Ints) -> list[Reason]:
+    """What a customer can be told is behind a score, strongest first: features, and items among those they `liked`."""
+    sums: Counter[tuple[Kind, Any]] = Counter()
+    for kind, ids, amounts, _ in explanation:
+        if kind in ("item", "feature"):
+            is_fit = (amounts > 0) & (kind == "feature" or np.isin(ids, liked))
+            for place in top(amounts, np.flatnonzero(is_fit), SHOWN).tolist():
+                sums[kind, int(ids[place]) if kind == "item" else ids[place]] += amounts[place]
+    least = LEAST_CAUSE * max(sums.values(), default=0)
+    return [Reason(*key, float(amount)) for key, amount in sums.most_common(SHOWN) if amount >= least]

@@ -13,7 +13,9 @@ from app.engine.models.content import Content
 from app.engine.models.ease import Ease
 from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
+from app.engine.models.next_item import NextItem
 from app.engine.models.popular import Popular
+from app.engine.models.repeat import Repeat
 from app.engine.models.sequence import SequenceModel
 from app.engine.models.svd import Svd
 from app.engine.models.together import Together
@@ -34,7 +36,9 @@ ALGORITHMS: dict[str, type[Model]] = {
         Als,
         Ease,
         SequenceModel,
+        NextItem,
         Together,
+        Repeat,
         Blend,
     )
 }

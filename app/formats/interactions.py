@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.engine.data.trends import CLOCK_SKEW
+from app.engine.data.clock import CLOCK_SKEW
 from app.event_types import LOWER_CASE_TYPES
 from app.formats import names
 from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing

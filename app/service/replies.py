@@ -1,21 +1,24 @@
 """The parts that replies share, and the step from indices back to users' own ids."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Generic, NotRequired, TypeVar
+from functools import cached_property
+from itertools import islice
+from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
-from app.engine.arrays import Ints
+from app.engine.arrays import Ints, Mask
 from app.engine.data.state import DatasetState
-from app.engine.reasons import Explanation, Kind, summarised
+from app.engine.reasons import Explanation, Kind, Reason, causes, summarised
 from app.errors import Invalid, choices
 from app.service.runtime.loaded import LoadedDataset
-from app.values import MAX_NAMES, Attributes, OrText, Side, Strict, split_at_commas
+from app.values import MAX_NAMES, Attributes, OrText, Side, Strict, now, split_at_commas
 
 T = TypeVar("T")
 MAX_N = 1000
+MAX_CAUSES = 3
 MAX_FIELD_VALUES = 5_000_000
 Count = Annotated[int, Field(ge=1, le=MAX_N)]
 Cursor = Annotated[int, Field(ge=0, lt=2**31, description="The `next_cursor` of the page before.")]
@@ -53,12 +56,25 @@ class ReasonReply(TypedDict):
     deviation: NotRequired[float]
 
 
+class Cause(TypedDict):
+    kind: Literal["item", "feature"]
+    id: str
+    title: str
+
+
 def page(results: list[Any], n: int, following: int) -> Listing[Any]:
     return {"results": results[:n], "next_cursor": str(following)} if len(results) > n else {"results": results}
 
 
 def titled(attributes: Attributes) -> dict[str, Any]:
     return {"title": str(attributes["title"])} if "title" in attributes else {}
+
+
+def feature_title(feature: str, attributes: Iterable[str]) -> str:
+    """`Comedy` for `genres=Comedy`, and `heist` for `overview:heist`. A range of numbers keeps its attribute's name."""
+    prefixes = sorted((name + mark for name in attributes for mark in "=:"), key=len, reverse=True)
+    parts = feature.split(" & ")
+    return " & ".join(next((part[len(p) :] for p in prefixes if part.startswith(p)), part) for part in parts)
 
 
 def require_attributes(names: Iterable[str], known: Iterable[str]) -> None:
@@ -113,7 +129,7 @@ class ResultFormatter:
         return {"id": user.key, **values, **self._chosen(user.attributes)}
 
     def reasons(self, explanation: Explanation, total: float) -> list[ReasonReply]:
-        """The reasons that the caller may see, largest first. With `rest`, they add up to `total`."""
+        """The reasons that the caller may see, largest first. With `rest`, which is last, they add up to `total`."""
         state, replies = self._state, []
         # What an anonymous basket contributes is left to `rest`.
         nameable = [
@@ -135,4 +151,24 @@ class ResultFormatter:
         if len(shown) < len(replies):
             rest = total - sum(reason["contribution"] for reason in shown)
             shown.append({"kind": "rest", "id": None, "contribution": rest})
-        return sorted(shown, key=lambda reason: -reason["contribution"])
+        return shown
+
+    def because(self, explanation: Explanation, liked: Ints) -> list[Cause]:
+        """What is behind a result, fit to show to the user, who `liked` these items. No hidden item is."""
+        named = map(self._cause, causes(explanation, liked[~self._concealed[liked]]))
+        shown = (c for c in named if not self._visibility or self._visibility.shows_reason(c["kind"], c["id"]))
+        return list(islice(shown, MAX_CAUSES))
+
+    @cached_property
+    def _concealed(self) -> Mask:
+        return self._state.catalog.concealed(now())
+
+    def _cause(self, reason: Reason) -> Cause:
+        if isinstance(reason.id, int):
+            item = self._state.catalog.items[reason.id]
+            return {"kind": "item", "id": item.key, "title": str(item.attributes.get("title", item.key))}
+        return {
+            "kind": "feature",
+            "id": str(reason.id),
+            "title": feature_title(str(reason.id), self._state.catalog.types),
+        }

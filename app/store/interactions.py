@@ -9,9 +9,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from app.engine.arrays import Ints, Mask
+from app.engine.data.clock import CLOCK_SKEW
 from app.engine.data.interactions import COLUMNS, Interactions, order_code
 from app.engine.data.policy import RATING_TYPE
-from app.engine.data.trends import CLOCK_SKEW
 from app.errors import Invalid
 from app.event_types import type_key
 from app.formats.rows import ABSENT, InteractionRows

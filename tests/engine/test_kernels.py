@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from app.engine.arrays import best_of_rows, top
+from app.engine.arrays import best_of_rows, some_best, top
 from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
 from app.engine.data.policy import EventRule, Policy, Scale
 from app.engine.data.query import Query
@@ -83,3 +83,17 @@ def test_the_best_of_many_scores(n):
     eligible = random.random(700) < 0.7
     for row, items in zip(scores, best_of_rows(scores, eligible, 0.0, n)[0], strict=True):
         assert items[items >= 0].tolist() == top(row, np.flatnonzero(eligible & (row >= 0)), n).tolist()
+
+
+@pytest.mark.parametrize("n", [0, 1, 50, 160, 3000])
+def test_the_best_in_no_order(n):
+    random = np.random.default_rng(n)
+    for scores in (random.normal(size=2500), np.arange(2500), random.choice([np.nan, 0, 1, 2], 2500)):
+        scores, eligible = scores.astype(np.float32), random.random(2600) < 0.7
+        items, expected = (
+            some_best(scores, eligible, 0, n),
+            top(scores, np.flatnonzero(eligible[:2500] & (scores > 0)), n),
+        )
+        assert eligible[items].all()
+        assert len(set(items)) == len(items)
+        assert sorted(scores[items], reverse=True) == scores[expected].tolist()

@@ -25,7 +25,7 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
     items = [Item(k, str(k), {}, *state) for k, state in enumerate(states)]
     ranking = RankingOptions(n, NOW, np.array(excluded, int), None if candidates is None else np.array(candidates, int))
     state = DatasetState.of(Catalog().updated(items, {}), UserIndex(), Policy(Scale(1, 5)), Interactions.empty())
-    picks = rank([Source(str(k), ExhaustiveScorer(np.array(s))) for k, s in enumerate(sources)], state, ranking)
+    entries = rank([Source(str(k), ExhaustiveScorer(np.array(s))) for k, s in enumerate(sources)], state, ranking)
 
     eligible = [
         item.position
@@ -39,7 +39,9 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
         scored = [item for item in eligible if item < len(source) and not np.isnan(source[item])]
         for item in sorted(scored, key=lambda item: (-source[item], item)):
             expected.setdefault(item, (item, source[item], str(name), source[item]))
-    assert [(pick.item, pick.score, pick.source, pick.unboosted) for pick in picks] == list(expected.values())[:n]
+    assert [(entry.item, entry.score, entry.source, entry.unboosted) for entry in entries] == list(expected.values())[
+        :n
+    ]
 
 
 @pytest.mark.parametrize("algorithm", ["als", "blend"])
@@ -47,7 +49,7 @@ def test_many_lists_at_once_are_those_that_each_query_gets_alone(algorithm):
     state = two_tastes("mixed", users=140)
     model, options = fitted(state, algorithm), RankingOptions(4, NOW, excluded=np.array([2]), exclude_seen=True)
     queries = [state.query(user) for user in (None, *range(140))]
-    for query, picks in zip(queries, recommend_many(model, queries, state, options), strict=True):
+    for query, entries in zip(queries, recommend_many(model, queries, state, options), strict=True):
         expected = recommend(model, query, state, options)
-        assert [(pick.item, pick.source) for pick in picks] == [(pick.item, pick.source) for pick in expected]
-        assert [pick.score for pick in picks] == pytest.approx([pick.score for pick in expected], abs=1e-4)
+        assert [(entry.item, entry.source) for entry in entries] == [(entry.item, entry.source) for entry in expected]
+        assert [entry.score for entry in entries] == pytest.approx([entry.score for entry in expected], abs=1e-4)

@@ -87,3 +87,26 @@ def test_types_that_no_event_has_any_more_make_room(data, deletion):
     assert (data.history("kept"), data.history("a")) == ([("y", "dislike", 1)], [("z", "purchase", 1)])
     results = data.call("POST", "/recommendations", {"history": [{"item": "z", "type": "shown"}]})["results"]
     assert {r["id"]: r["score"] for r in results} == pytest.approx({"z": 1, "x": 0.25, "y": -1}, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("look", "then", "minutes", "hides"),
+    [
+        ("Product Viewed", "Order Completed", 2, False),
+        ("view", "play", 600, False),
+        ("view", "like", 2, True),
+        ("read", "bookmark", 600, True),
+    ],
+)
+def test_the_data_decides_whether_a_look_hides_its_item(data, look, then, minutes, hides):
+    def outcome():
+        return data.get()["event_types"][look]["marks_seen"], "x" not in data.top("visitor")
+
+    start = 1_700_000_000
+    data.events(*({"user": user, "item": "x", "type": look, "time": start} for user in ["visitor", *"abcdefghij"]))
+    assert outcome() == (True, True)
+    data.events(*({"user": user, "item": "x", "type": then, "time": start + 60 * minutes} for user in "abcdefghij"))
+    assert outcome() == (hides, hides)
+    assert data.top("a") == []
+    data.call("PUT", "", {"event_types": {look: {"marks_seen": not hides}}})
+    assert outcome() == (not hides, not hides)

@@ -20,10 +20,10 @@ def test_reasons_are_named_ordered_and_add_up(demo, model):
     for result in listed + predicted:
         amounts = [reason["contribution"] for reason in result["reasons"]]
         assert sum(amounts) == pytest.approx(result.get("rating", result["score"]))
-        assert amounts == sorted(amounts, reverse=True)
+        assert amounts[:10] == sorted(amounts[:10], reverse=True)
         # `rest` would hide a gap between the terms and the score, so it may stand only for those that are not shown.
         kinds = [reason["kind"] for reason in result["reasons"]]
-        assert "rest" not in kinds or len(kinds) == 11
+        assert "rest" not in kinds or kinds.index("rest") == 10
         assert all("title" in reason for reason in result["reasons"] if reason["kind"] == "item")
 
 

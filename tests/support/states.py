@@ -14,16 +14,10 @@ TYPES = ("rating", "purchase", "view", "dislike", "impression")
 
 
 def interactions(rows, users=None):
-    """Rows are (user, item, type, value), or that with a time. Without one they are a day apart."""
-    rows = [(*row, k * DAY)[:5] for k, row in enumerate(rows)]
-    user, item, type_, value, time = (list(column) for column in zip(*rows, strict=True)) if rows else ([],) * 5
-    columns = {
-        "item": item,
-        "type": [TYPES.index(name) for name in type_],
-        "value": value,
-        "time": time,
-        "order": [1] * len(time),
-    }
+    """Rows are (user, item, type, value, time, order). With no times they are a day apart, and all of one order."""
+    rows = [(*row, *(k * DAY, 1)[len(row) - 4 :]) for k, row in enumerate(rows)]
+    user, item, types, value, time, order = (list(column) for column in zip(*rows, strict=True)) if rows else ([],) * 6
+    columns = {"item": item, "type": list(map(TYPES.index, types)), "value": value, "time": time, "order": order}
     return Interactions.of(np.array(user, int), users or max(user, default=0) + 1, columns)
 
 
@@ -70,6 +64,18 @@ def two_tastes(signal, seed=0, users=60, items=24):
     people = [{"side": ["even", "odd"][k % 2], "age": 20 + k % 7} for k in range(users)]
     types = {"kind": "category", "tags": "tags", "price": "number"}
     return state_of(rows, attributes, types, people=people, people_types={"side": "category", "age": "number"})
+
+
+def shop(users=240, aisles=6, seed=0):
+    """Weekly orders. Customers keep to two aisles of ten items, and buy the first item of their first aisle often."""
+    random, rows = np.random.default_rng(seed), []
+    for user in range(users):
+        own = [user % aisles, (user + 1 + user // aisles % (aisles - 1)) % aisles]
+        for order, week in enumerate(sorted(random.choice(30, random.integers(3, 9), replace=False)), 1):
+            items = set(10 * random.choice(own) + 1 + random.choice(9, 2, replace=False))
+            items |= {10 * own[0]} if random.random() < 0.8 else set()
+            rows += [(user, item, "purchase", 1, (7 * week + user % 7) * DAY, order) for item in sorted(items)]
+    return state_of(rows, [{"aisle": f"a{k // 10}"} for k in range(10 * aisles)], {"aisle": "category"})
 
 
 def fitted(state, algorithm, preset=None, context=None, **params):

@@ -1,39 +1,37 @@
-"""A blend of several models, with weights that are learned on the dataset itself."""
+"""A blend of many signals, with a ranker that is learned on the dataset itself."""
 
-from collections.abc import Iterable
+import time
 from contextlib import suppress
-from itertools import repeat
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, padded, top
+from app.engine.arrays import Floats, Ints, padded
 from app.engine.blend import ratings, tuning
-from app.engine.blend.mixture import Mixture
-from app.engine.blend.newcomers import with_fresh_items
 from app.engine.blend.ratings import KernelRatings
-from app.engine.blend.settling import last_tuning, new_tuning
-from app.engine.blend.signals import EASE_ITEMS, LINKS_KEPT, EaseSignal, Recipe, Signals, fit_signals
-from app.engine.blend.timely import Timely
-from app.engine.blend.weights import Weights
-from app.engine.data.evidence import Evidence
-from app.engine.data.outliers import usual_times
+from app.engine.blend.scorer import BlendScorer
+from app.engine.blend.validation import Validation
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.evaluation.splits import is_dated
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
-from app.engine.models.base import ExhaustiveModel, scores_of
-from app.engine.models.content import Content
-from app.engine.models.profiles import ContentParams, ProfileModel
+from app.engine.models.base import Model
+from app.engine.models.profiles import ContentParams
 from app.engine.models.reverse_content import ReverseContent
+from app.engine.ranker.curves import Ranker
 from app.engine.reasons import Explanation
-from app.engine.solvers.item_weights import basket_matrix, content_weights
-from app.values import DAY, Side
+from app.engine.scoring import Scorer
+from app.engine.signals.bank import SignalBank, fit_signals
+from app.engine.signals.base import TrainingData
+from app.engine.signals.collaborative import EASE_ITEMS
+from app.engine.signals.content import ContentMatch
+from app.engine.signals.popularity import Popularity
+from app.engine.signals.trends import Trends
+from app.values import Side
 
-CONTENT, AUDIENCE = ContentParams(), ContentParams(direction="users")
-# In a larger catalog, only the items with the most users are linked by their content.
-CONTENT_LINKED_ITEMS = 60_000
+BY_USER_ATTRIBUTES = ContentParams(direction="users")
+# Routine retraining tunes again once the number of rows has changed by this factor.
+RETUNE_FACTOR = 1.25
 
 
 class BlendParams(Params):
@@ -41,184 +39,155 @@ class BlendParams(Params):
     """How long tuning may take, besides the final fit. With 0, the blend has fixed weights."""
 
     def working_bytes(self, size: Size) -> float:
-        names = Recipe(size.dated, content=True, rated=True, ordered=size.dated).item_weights
-        item_weights = size.items * min(size.items * len(names), sum(LINKS_KEPT[name] for name in names))
-        learning = min(size.users, tuning.MAX_LISTS) * tuning.CANDIDATES * (500 if size.dated else 150)
-        return (
-            16 * min(size.items, EASE_ITEMS) ** 2
-            + 16 * item_weights
-            + learning
-            + (60 if size.dated else 20) * size.rows
-        )
+        weights = min(size.items * min(size.items * 7, 1000), 100 * size.rows + 60 * size.items)
+        learning = min(tuning.MOST_CANDIDATES, size.users * 8 * min(size.items, 300)) * (280 if size.dated else 100)
+        return 16 * min(size.items, EASE_ITEMS) ** 2 + 16 * weights + learning + (100 if size.dated else 60) * size.rows
 
 
-class Blend(ExhaustiveModel):
+class Blend(Model):
     algorithm = "blend"
     Parameters = BlendParams
-    against_below = 0.0
 
     def __init__(self, params: BlendParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
-        self.tuning = fitted.metadata["tuning"]
-        self.recipe = Recipe(**self.tuning["recipe"])
-        self.signals, fixed = Signals(self.recipe, fitted.part("signals")), Weights.fixed(self.recipe)
-        self._usual, self._short = (Mixture(self.signals, fixed.shaped_like(flat)) for flat in self.tuning["weights"])
-        self.content = Content(CONTENT, fitted.part("content")) if "content" in fitted.metadata else None
-        self.audience = ReverseContent(AUDIENCE, fitted.part("audience")) if "audience" in fitted.metadata else None
-        self.ratings = (
-            KernelRatings(fitted.part("ratings"), self.recipe.dated) if "ratings" in fitted.metadata else None
+        self.tuning, self.bank = fitted.metadata["tuning"], SignalBank(fitted.part("signals"))
+        self.ranker = _ranker(self.bank, fitted.part("ranker"))
+        self.content, self._trends, self._popularity = (
+            self.bank.find(ContentMatch),
+            self.bank.find(Trends),
+            self.bank.find(Popularity),
         )
+        self.ratings = (
+            KernelRatings(fitted.part("ratings"), bool(self._trends)) if "ratings" in fitted.metadata else None
+        )
+        self._by_users = (
+            ReverseContent(BY_USER_ATTRIBUTES, fitted.part("users")) if "users" in fitted.metadata else None
+        )
+        self.fallbacks = [self._by_users] if self._by_users else []
 
     @classmethod
     def fit(cls, params: BlendParams, state: DatasetState, context: FitContext) -> Fitted:
-        require_history(state)
-        fitted, vectors, similar = Fitted(), None, None
+        fitted, data = Fitted(), TrainingData(state)
+        if ContentMatch.fit(data) is None:
+            require_history(state)
         with suppress(CannotTrain):
-            fitted = fitted.including("audience", ReverseContent.fit_scores(AUDIENCE, state, FitContext()))
-        with suppress(CannotTrain):
-            fitted = fitted.including("content", content := Content.fit_scores(CONTENT, state, FitContext()))
-            vectors = Content(CONTENT, content).item_vectors(state.catalog)[0]
-            items = top(state.item_stats.user_counts, np.arange(len(state.catalog)), CONTENT_LINKED_ITEMS)
-            similar = content_weights(vectors, np.sort(items), LINKS_KEPT["content"])
-        recipe = Recipe(
-            dated=is_dated(state.evidence.time),
-            content=similar is not None,
-            rated=state.has_ratings,
-            ordered=basket_matrix(state).nnz > 0,
-        )
-        tuned = last_tuning(recipe, state, context) or new_tuning(
-            params.time_budget_seconds, recipe, state, vectors, similar, context
-        )
-        context.progress(0.75)
-        recipe = Recipe(**tuned["recipe"])
-        tuned_at = context.previous.part("signals") if context.previous and tuned["about"]["reused"] else None
-        signals = fit_signals(recipe, state, EaseSignal(state).item_weights(recipe.stiffness), similar, tuned_at)
+            fitted = fitted.including("users", ReverseContent.fit_scores(BY_USER_ATTRIBUTES, state, FitContext()))
+        about, ranker = _last_tuning(state, context) or _new_tuning(params.time_budget_seconds, data, context)
+        context.progress(0.7)
+        bank = SignalBank(fit_signals(data))
+        if about["about"]["reused"] and about["features"] != bank.names:
+            about, ranker = _new_tuning(params.time_budget_seconds, TrainingData(state), context)
         if state.has_ratings:
-            fitted = fitted.including("ratings", ratings.fit_items(state, Signals(recipe, signals)))
-        return Fitted(
-            fitted.arrays,
-            {
-                **fitted.metadata,
-                "tuning": tuned,
-                "timely": _turns_over_quickly(state),
-                "provisional": tuned["postponed"],
-            },
-        ).including("signals", signals)
+            fitted = fitted.including("ratings", ratings.fit_items(state, bank))
+        metadata = {**fitted.metadata, "tuning": about | {"features": bank.names}, "provisional": about["postponed"]}
+        return Fitted(fitted.arrays, metadata).including("signals", bank.fitted).including("ranker", ranker)
 
     @property
     def numbers_used(self) -> frozenset[tuple[Side, str]]:
-        return frozenset(name for part in (self.content, self.audience) if part for name in part.numbers_used)
+        parts = (self.content and self.content.model, self._by_users)
+        return frozenset(name for part in parts if part for name in part.numbers_used)
 
     @property
     def findings(self) -> dict[str, Any]:
-        weights = self._usual.weights.named(self.recipe)
-        weights["short_histories"] = self._short.weights.named(self.recipe)
+        length = self.tuning["typical_history"]
+        curves = {"new": self.ranker.curves(length, False), "repeat": self.ranker.curves(length, True)}
+        weights: dict[str, Any] = {
+            "history_length": length,
+            "curves": {
+                name: {"at": self.ranker.knots[k].astype(float).round(4).tolist()}
+                | {
+                    group: curves[group][k].astype(float).round(4).tolist()
+                    for group in list(curves)[: 1 + bool(self.bank.repeats)]
+                }
+                for k, name in enumerate(self.bank.names)
+            },
+        }
         if self.ratings:
             weights["rating_kernels"] = {
                 name: round(w, 4) for name, w in zip(ratings.FIXED, self.tuning["kernels"], strict=True)
             }
-        return {
-            "weights": weights,
-            "held_out": self.tuning["held_out"],
-            "tuning": self.tuning["about"]
-            | {"fast_turnover": self.fitted.metadata["timely"] and self.content is not None},
-        }
-
-    def mixture(self, history: Evidence) -> Mixture:
-        return self._short if len(history) <= tuning.SHORT_HISTORY else self._usual
-
-    def _stand_in(self, query: Query) -> ProfileModel | Timely | None:
-        """For a subject who likes nothing that the signals know: what they like that is newer, or else who they are."""
-        if self.content is None and self.audience is None:
-            return None
-        liked = query.evidence.item[query.evidence.strength > 0]
-        if len(liked) and self.content and self.fitted.metadata["timely"]:
-            return Timely(self.content, self._usual)
-        if len(liked):
-            return None if liked.item(liked.argmin()) < self.signals.size else self.content
-        return self.audience if query.attributes and not len(query.evidence) else None
-
-    def _scored(self, query: Query, state: DatasetState) -> tuple[Floats | None, dict[int, float]]:
-        """The scores, and for each fresh item what its content score was multiplied by."""
-        if stand_in := self._stand_in(query):
-            scores = stand_in.score_all(query, state)
-            return None if scores is None else np.where(scores != 0, scores, np.nan), {}
-        if not len(history := query.evidence.within(self.signals.size)):
-            return None, {}
-        scores = self.mixture(history).score(history, state)
-        return with_fresh_items(scores, self.content, query, state) if self.content else (scores, {})
-
-    def _through_newer_items(
-        self, query: Query, state: DatasetState, scores: Floats
-    ) -> tuple[Query, Floats, float] | None:
-        """Items that the signals do not know yet speak through their content, by their share of the history.
-
-        Returns just those items as a subject, its content scores, and their weight.
-        """
-        evidence = query.evidence
-        if self.content is None or evidence.within(self.signals.size) is evidence or self._stand_in(query):
-            return None
-        newer = evidence.item >= self.signals.size
-        part, sizes = (
-            Query.of(query.events.where(query.events.item >= self.signals.size), query.policy),
-            np.abs(evidence.strength),
-        )
-        if (matches := self.content.score_all(part, state)) is None:
-            return None
-        return (
-            part,
-            np.nan_to_num(matches),
-            float(2 * sizes[newer].sum() / sizes.sum() * np.nanmax(np.append(scores, 1))),
-        )
+        return {"weights": weights, "held_out": self.tuning["held_out"], "tuning": self.tuning["about"]}
 
     def is_quick(self, state: DatasetState) -> bool:
-        return True
+        has_vectors = self.content is None or self.content.model.has_vectors(state.catalog)
+        return has_vectors and (self._trends is None or self._trends.is_ready(state))
 
-    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
-        scores = self._scored(query, state)[0]
-        if scores is None or (newer := self._through_newer_items(query, state, scores)) is None:
-            return scores
-        _, matches, weight = newer
-        scores = padded(scores, len(matches), np.nan)
-        return np.where(matches != 0, np.nan_to_num(scores) + weight * matches, scores)
-
-    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        if stand_in := self._stand_in(query):
-            return stand_in.explain(query, state, items)
-        scores, factors = self._scored(query, state)
-        assert scores is not None
-        explained: dict[int, Explanation] = {item: [] for item in items.tolist()}
-
-        def add(chosen: Ints, parts: list[Explanation], weights: Iterable[float]) -> None:
-            for item, explanation, weight in zip(chosen.tolist(), parts, weights, strict=False):
-                explained[item] += [terms.times(weight) for terms in explanation]
-
-        history, fresh = query.evidence.within(self.signals.size), np.isin(items, list(factors))
-        mixed = items[~fresh & ~np.isnan(scores_of(scores, items))]
-        add(mixed, self.mixture(history).explain(history, state, mixed), repeat(1.0))
-        if self.content and fresh.any():
-            add(
-                items[fresh],
-                self.content.explain(query, state, items[fresh]),
-                map(factors.__getitem__, items[fresh].tolist()),
-            )
-        if self.content and (newer := self._through_newer_items(query, state, scores)):
-            add(items, self.content.explain(newer[0], state, items), repeat(newer[2]))
-        return list(explained.values())
+    def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
+        if not len(query.evidence):
+            return None
+        history = self.bank.history(query, state)
+        is_known = self._popularity is not None and self._popularity.knows_any(history.items)
+        if is_known or (self.content and self.content.describes_any(history)):
+            return BlendScorer(self.bank, self.ranker, history, self.content)
+        return None
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         sums = [sum(terms.amounts.sum() for terms in each) for each in self.explain_ratings(query, state, items)]
         predicted = padded(np.array(sums, np.float64), len(items), np.nan).clip(*state.policy.scale)
-        return scores_of(self.score_all(query, state), items), predicted
+        return super().predict(query, state, items)[0], predicted
 
     def explain_ratings(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         if self.ratings is None:
             return []
-        vectors = self.content.item_vectors(state.catalog)[0] if self.content else None
+        vectors = self.content.model.item_vectors(state.catalog)[0] if self.content else None
         return self.ratings.explain(np.array(self.tuning["kernels"]), query.evidence, items, vectors)
 
 
-def _turns_over_quickly(state: DatasetState) -> bool:
-    """Whether items have been seen to come and go within days, many times over."""
-    times, half_life = state.evidence.time[usual_times(state.evidence.time)], state.policy.half_life
-    return half_life <= 2 * DAY and len(times) > 500 and float(np.ptp(np.quantile(times, [0.05, 0.95]))) > 4 * half_life
+def _ranker(bank: SignalBank, learned: Fitted) -> Ranker:
+    """A feature that the tuning did not have keeps its prior."""
+    slopes, names = Ranker(bank.features).slopes.copy(), learned.metadata["features"]
+    for place, name in enumerate(bank.names):
+        if name in names:
+            slopes[:, :, place] = learned.arrays["slopes"][:, :, names.index(name)]
+    return Ranker(bank.features, slopes)
+
+
+def _last_tuning(state: DatasetState, context: FitContext) -> tuple[dict[str, Any], Fitted] | None:
+    previous = context.previous if context.routine else None
+    if previous is None or (last := previous.metadata.get("tuning")) is None or last["postponed"]:
+        return None
+    if not last["about"]["rows"] / RETUNE_FACTOR < state.item_stats.rows.sum() < last["about"]["rows"] * RETUNE_FACTOR:
+        return None
+    return last | {"about": last["about"] | {"reused": True}}, previous.part("ranker")
+
+
+def _new_tuning(budget_seconds: float, data: TrainingData, context: FitContext) -> tuple[dict[str, Any], Fitted]:
+    """What there is to say of the tuning, as plain JSON, and the ranker's slopes. It fills `data.earlier`."""
+    state, started = data.state, time.monotonic()
+    deadline, validation = started + budget_seconds, Validation.of(state)
+    tuned, postponed, ranker, errors = None, False, Fitted(metadata={"features": []}), dict[str, Any]()
+    kernels: Floats = np.array(list(ratings.FIXED.values()))
+    users = len(validation.users_of())
+    fixed_because = f"too few users to validate on: {users}, where it takes {tuning.MIN_USERS}"
+    if users >= tuning.MIN_USERS:
+        postponed = context.hurried and budget_seconds > 0
+        fixed_because = "tuning follows start-up" if postponed else "the time budget ran out"
+        if budget_seconds and not postponed:
+            known = validation.split.known
+            bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo)))
+            data.earlier = {signal.name: signal.fitted for signal in bank.signals}
+            context.progress(0.3)
+            tuned = tuning.tune(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))
+            if tuned:
+                ranker = Fitted({"slopes": tuned.ranker.slopes}, {"features": bank.names})
+            elif time.monotonic() < deadline:
+                fixed_because = "too few of the held-out items could have been found"
+            if tuned and known.has_ratings and time.monotonic() < deadline:
+                content = bank.find(ContentMatch)
+                vectors = content.model.item_vectors(state.catalog)[0] if content else None
+                rater = KernelRatings(ratings.fit_items(known, bank), data.is_dated)
+                kernels, errors = rater.tune(validation.split, vectors, deadline)
+    lengths = np.diff(state.evidence.indptr)
+    about = {
+        "learned": bool(tuned),
+        "reused": False,
+        "rows": int(state.item_stats.rows.sum()),
+        "seconds": round(time.monotonic() - started, 1),
+    }
+    return {
+        "postponed": postponed,
+        "kernels": kernels.tolist(),
+        "typical_history": int(np.median(lengths[lengths > 0])) if lengths.any() else 1,
+        "held_out": tuned.held_out | errors if tuned else None,
+        "about": about | ({} if tuned else {"fixed_because": fixed_because}),
+    }, ranker

@@ -10,7 +10,7 @@ from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
 from app.engine.kernels.evidence import merge_rows
 
-Signal = Literal["ratings", "evidence"]
+MatrixKind = Literal["ratings", "evidence"]
 # An event of at least this weight, such as a purchase, overrules an earlier dislike or return. A view does not.
 DECISIVE_WEIGHT = 0.5
 
@@ -94,17 +94,17 @@ class Evidence:
         """Without the items that are newer than a model."""
         return self.where(self.item < items) if len(self.item) and self.item.item(self.item.argmax()) >= items else self
 
-    def matrix(self, signal: Signal, items: int) -> Sparse:
+    def matrix(self, kind: MatrixKind, items: int) -> Sparse:
         """Users × items."""
         kept = self.within(items)
-        if signal == "ratings":
+        if kind == "ratings":
             kept = kept.where(kept.rated)
-        values = kept.rating if signal == "ratings" else kept.strength
+        values = kept.rating if kind == "ratings" else kept.strength
         return sparse(values, kept.item, kept.indptr, items).sorted_indices()
 
-    def vector(self, signal: Signal, items: int) -> tuple[Ints, Floats]:
+    def vector(self, kind: MatrixKind, items: int) -> tuple[Ints, Floats]:
         """The indices and values of one history's row of that matrix."""
-        values = self.rating if signal == "ratings" else self.strength
+        values = self.rating if kind == "ratings" else self.strength
         kept = ((self.item < items) & ~np.isnan(values)).nonzero()[0]
         kept = kept[self.item[kept].argsort()]
         return self.item[kept], values[kept]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
-from app.engine.data.policy import RATING_TYPE
+from app.engine.data.policy import RATING_TYPE, Policy
 
 ROWS_AT_ONCE = 250_000
 COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.int64}
@@ -66,6 +66,10 @@ class Interactions:
     @property
     def ratings(self) -> Floats:
         return np.asarray(self.value[self.type == RATING_TYPE])
+
+    def speak_for_items(self, policy: Policy) -> Mask:
+        """Which rows show that the user took to the item or had it: ratings, and events with a positive weight."""
+        return np.asarray((self.type == RATING_TYPE) | (policy.weights[self.type] > 0) & (self.value > 0))
 
     def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name)[rows] for name in COLUMNS}

@@ -1,14 +1,16 @@
 """Sums over all histories. They are kept live by taking out a user's old history and adding the new one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.engine.arrays import Floats, padded
+from app.engine.data.clock import CALENDAR, Clock
 from app.engine.data.evidence import Evidence
+from app.engine.data.funnel import count_looks
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
 from app.engine.data.trends import Trend
@@ -23,15 +25,21 @@ class ItemStats:
     user_counts: Floats
     rating_count: Floats
     rating_sum: Floats
-    # By half-life: those that a model has asked for.
-    trends: dict[float, Trend] = field(default_factory=dict)
+    # Unlike the others, two rows with a column for each type of event: see `count_looks`.
+    looks: Floats
+    clock: Clock = CALENDAR
+    # Those that a model has asked for, by their half-life and by whether they keep the dataset's own time.
+    trends: dict[tuple[float, bool], Trend] = field(default_factory=dict)
 
     @classmethod
     def of(cls, parts: Iterable[Interactions], policy: Policy, items: int) -> Self:
-        item_stats = cls(*np.zeros((4, items)))
+        row_counts, users, ratings, sums = np.zeros((4, items))
+        stats, clock = cls(row_counts, users, ratings, sums, np.zeros((2, len(policy.types)))), CALENDAR
         for rows in parts:
-            item_stats._add(rows, Evidence.of(rows, policy), 1.0)
-        return item_stats
+            stats._add(rows, Evidence.of(rows, policy), 1.0)
+            stats.looks[:] += count_looks(rows, policy)
+            clock = clock.including(rows.time)
+        return replace(stats, clock=clock)
 
     def _add(self, rows: Interactions, evidence: Evidence, sign: float) -> None:
         np.add.at(self.rows, rows.item, sign)
@@ -45,8 +53,15 @@ class ItemStats:
         sums = (
             padded(each, items).copy() for each in (self.rows, self.user_counts, self.rating_count, self.rating_sum)
         )
-        trends = {key: trend.updated(old, new, items) for key, trend in self.trends.copy().items()}
-        item_stats = ItemStats(*sums, trends=trends)  # type: ignore[misc, arg-type]
+        clock = self.clock.including(after.time)
+        trends = {
+            (half_life, own_time): trend.updated(old, new, items, clock if own_time else CALENDAR)
+            for (half_life, own_time), trend in self.trends.copy().items()
+            if not own_time or clock.agrees_with(self.clock)
+        }
+        looks = count_looks(after, policy) - count_looks(before, policy)
+        looks[:, : self.looks.shape[1]] += self.looks
+        item_stats = ItemStats(*sums, looks=looks, clock=clock, trends=trends)  # type: ignore[misc, arg-type]
         item_stats._add(before, old, -1.0)
         item_stats._add(after, new, 1.0)
         return item_stats

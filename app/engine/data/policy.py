@@ -61,7 +61,7 @@ class EventRule(Strict):
     weight: Annotated[Number, Field(ge=-10, le=10)] | None = None
     """The evidence of one event: 1 is strong, 0.25 weak, 0 none and −1 against."""
     marks_seen: StrictBool | None = None
-    """Whether it takes the item out of the user's lists."""
+    """Whether it takes the item out of the user's lists. For a weak event, the data decides the default."""
     repeat_after: Duration | None = None
     """How long after such an event the item may be listed again, such as "7d". By default, never."""
 
@@ -76,9 +76,11 @@ DEFAULT_RULES: dict[Meaning, EventRule] = {
 }
 
 
-def rule_for(name: str, overrides: Mapping[str, EventRule]) -> EventRule:
+def rule_for(name: str, overrides: Mapping[str, EventRule], leads_on: bool = False) -> EventRule:
     """The default for the name, under any rule in the settings for this or another spelling of it."""
     default = DEFAULT_RULES[meaning_of(name) or "strong"]
+    if leads_on:
+        default = default.model_copy(update={"marks_seen": False})
     key = type_key(name)
     override = overrides.get(name) or next((rule for other, rule in overrides.items() if type_key(other) == key), None)
     return default.model_copy(update=override.model_dump(exclude_none=True)) if override else default
@@ -97,9 +99,11 @@ class Policy:
     half_life: float = math.inf
     # The attributes of items that browsers may see, or None where that has not been said.
     public: tuple[str, ...] | None = None
+    # The weak types that the data shows to lead on, as views do to purchases. By default they do not mark an item seen.
+    leading_types: frozenset[str] = frozenset()
 
     def rule(self, name: str) -> EventRule:
-        return rule_for(name, self.overrides)
+        return rule_for(name, self.overrides, name in self.leading_types)
 
     def reads_rows_as(self, earlier: "Policy") -> bool:
         """Whether every row that was stored under the earlier policy means the same under this one."""

@@ -9,8 +9,11 @@ import numpy as np
 from app.engine.arrays import Ints
 from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import Policy
+from app.engine.data.policy import RATING_TYPE, Policy
 from app.values import Attributes, now
+
+# The evidence of a rating a little under 3.5 of 5 stars.
+CLEARLY_LIKED = 0.35
 
 
 @dataclass
@@ -40,6 +43,20 @@ class Query:
     def evidence(self) -> Evidence:
         """The events as one strength for each item."""
         return Evidence.of(self.events, self.policy)
+
+    @cached_property
+    def liked(self) -> Ints:
+        """The items with events for them, or with a rating that is clearly above the middle of the scale."""
+        evidence = self.evidence
+        return evidence.item[evidence.strength > np.where(evidence.rated, CLEARLY_LIKED, 0)]
+
+    @property
+    def cart_size(self) -> int:
+        """How many of the last items of the evidence were posted on top of a stored history. 0 for a guest."""
+        if not 0 < self.posted < len(self.events):
+            return 0
+        items, types = self.events.item[-self.posted :], self.events.type[-self.posted :]
+        return len(set(items[(self.policy.weights[types] != 0) | (types == RATING_TYPE)].tolist()))
 
     @property
     def seen(self) -> Ints:

@@ -8,7 +8,8 @@ from typing import Self
 from app.engine.arrays import Floats, Ints, Mask, Sparse
 from app.engine.data.baseline import Baseline
 from app.engine.data.catalog import Catalog, UserIndex
-from app.engine.data.evidence import Evidence, Signal
+from app.engine.data.clock import CALENDAR
+from app.engine.data.evidence import Evidence, MatrixKind
 from app.engine.data.filters import matching
 from app.engine.data.interactions import NO_HISTORY, Histories, Interactions
 from app.engine.data.item_stats import ItemStats
@@ -18,7 +19,7 @@ from app.engine.data.trends import Trend
 
 # After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
 REMEMBERED_ROWS = 2.5
-FRESH_AFTER_SHARE, FRESH_AUDIENCE = 0.9, 3
+FRESH_AFTER_SHARE, FRESH_USERS = 0.9, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +56,20 @@ class DatasetState:
     def popularity(self) -> Floats:
         return self.trend(self.policy.half_life).sums(REMEMBERED_ROWS)
 
-    @property
-    def newest(self) -> int:
-        """The time of the latest row."""
-        return self.trend(self.policy.half_life).newest
+    def trend(self, half_life: float, own_time: bool = True) -> Trend:
+        """By the dataset's own clock, or else by the calendar. The first call for each reads every row."""
+        trends, clock = self.item_stats.trends, self.item_stats.clock if own_time else CALENDAR
+        if (half_life, own_time) not in trends:
+            trends[half_life, own_time] = Trend.of(self.evidence_parts(), half_life, len(self.catalog), clock)
+        return trends[half_life, own_time]
 
-    def trend(self, half_life: float) -> Trend:
-        trends = self.item_stats.trends
-        if half_life not in trends:
-            trends[half_life] = Trend.of(self.evidence_parts(), half_life, len(self.catalog))
-        return trends[half_life]
+    def has_trend(self, half_life: float, own_time: bool = True) -> bool:
+        return (half_life, own_time) in self.item_stats.trends
 
     def trending(self, half_life: float) -> Floats:
         """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
         if half_life not in self._trending:
-            self._trending[half_life] = self.trend(half_life).sums(memory=1e-7)
+            self._trending[half_life] = self.trend(half_life, own_time=False).sums(memory=1e-7)
         return self._trending[half_life]
 
     def available(self, moment: int) -> Mask:
@@ -88,7 +88,7 @@ class DatasetState:
     def fresh_items(self) -> Ints:
         """Those with hardly any history, that came after nearly all of the dataset's rows."""
         late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
-        return late[self.item_stats.user_counts[late] < FRESH_AUDIENCE]
+        return late[self.item_stats.user_counts[late] < FRESH_USERS]
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -112,9 +112,9 @@ class DatasetState:
             item_stats=self.item_stats.updated(before, rows, self.policy, len(self.catalog)),
         )
 
-    def signal(self, wanted: Signal) -> Signal:
+    def matrix_kind(self, wanted: MatrixKind) -> MatrixKind:
         """Where there are no ratings, the evidence of events stands in for them."""
         return wanted if self.has_ratings else "evidence"
 
-    def matrix(self, signal: Signal) -> Sparse:
-        return self.evidence.matrix(signal, len(self.catalog))
+    def matrix(self, kind: MatrixKind) -> Sparse:
+        return self.evidence.matrix(kind, len(self.catalog))

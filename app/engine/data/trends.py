@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from app.engine.arrays import Floats, padded
+from app.engine.data.clock import CLOCK_SKEW, Clock
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.outliers import usual_times
 from app.values import DAY, EARLIEST, LATEST, UNDATED, now
 
-# A row that is dated further ahead than this is a mistake. It has no part in a trend.
-CLOCK_SKEW = DAY
 MIN_HALF_LIFE = DAY / 4
 
 
@@ -47,19 +47,19 @@ class Trend:
     undecayed: Floats
 
     @classmethod
-    def of(cls, parts: Iterable[Evidence], half_life: float, items: int) -> "Trend":
+    def of(cls, parts: Iterable[Evidence], half_life: float, items: int, clock: Clock) -> "Trend":
         trend = cls(half_life, EARLIEST, *np.zeros((3, items)))
         for evidence in parts:
-            trend = trend._with(evidence, 1, items)
+            trend = trend._with(evidence, 1, items, clock)
         return trend
 
-    def updated(self, before: Evidence, after: Evidence, items: int) -> "Trend":
-        return self._with(after, 1, items)._with(before, -1, items)
+    def updated(self, before: Evidence, after: Evidence, items: int, clock: Clock) -> "Trend":
+        return self._with(after, 1, items, clock)._with(before, -1, items, clock)
 
-    def _with(self, evidence: Evidence, sign: int, items: int) -> "Trend":
+    def _with(self, evidence: Evidence, sign: int, items: int, clock: Clock) -> "Trend":
         present, strength, is_undated = now(), sign * evidence.strength.clip(-1, 1), evidence.time == UNDATED
         is_dated = ~is_undated & (evidence.time < present + CLOCK_SKEW)
-        times = np.minimum(evidence.time[is_dated], present)
+        times = clock(np.minimum(evidence.time[is_dated], present))
         newest = int(times.max(initial=self.newest)) if sign > 0 else self.newest
         dated, undated, undecayed = (padded(sums, items) for sums in (self.dated, self.undated, self.undecayed))
         if len(times):
@@ -71,6 +71,15 @@ class Trend:
         np.add.at(undecayed, evidence.item[is_dated], strength[is_dated])
         np.add.at(undated, evidence.item[is_undated], strength[is_undated])
         return Trend(self.half_life, newest, dated, undated, undecayed)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.dated.sum(where=self.dated > 0))
+
+    @cached_property
+    def single(self) -> Floats:
+        """The dated sums in single precision."""
+        return self.dated.astype(np.float32)
 
     def sums(self, memory: float) -> Floats:
         """Of what has decayed away, the item that has lost most keeps `memory` rows, and others their share."""

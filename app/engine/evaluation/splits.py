@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Ints, Mask, row_ids
+from app.engine.arrays import Floats, Ints, Mask, row_ids
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.state import DatasetState
@@ -18,6 +18,12 @@ WANTED_STRENGTH = 0.5
 
 def is_dated(times: Ints) -> bool:
     return 2 * int(np.count_nonzero(times != UNDATED)) > len(times)
+
+
+def least_wanted(strengths: Floats) -> float:
+    """The evidence from which an item counts as wanted. Where nearly all evidence is weak, weak evidence does."""
+    positive = strengths[strengths > 0]
+    return min(WANTED_STRENGTH, float(np.quantile(positive, 0.9, method="lower"))) if len(positive) else WANTED_STRENGTH
 
 
 def latest_rows(rows: Interactions, share: float, users: Mask) -> Mask:
@@ -68,11 +74,7 @@ class Split:
 
     @cached_property
     def wanted_strength(self) -> float:
-        """The least evidence that makes an item wanted. Where nearly all evidence is weak, weak evidence counts."""
-        positive = self.evidence.strength[self.evidence.strength > 0]
-        if not len(positive):
-            return WANTED_STRENGTH
-        return min(WANTED_STRENGTH, float(np.quantile(positive, 0.9, method="lower")))
+        return least_wanted(self.evidence.strength)
 
     @cached_property
     def wanted(self) -> Evidence:

@@ -14,9 +14,6 @@ from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_ty
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# From this many items up, scoring and ranking take compiled paths.
-MANY_ITEMS = 1000
-
 # Contiguous arrays: their element, their dimensions, and whether the kernel writes to them.
 Bools = Annotated[Any, "boolean", 1, False]
 I16s = Annotated[Any, "int16", 1, False]
@@ -24,13 +21,17 @@ I32s = Annotated[Any, "int32", 1, False]
 I64s = Annotated[Any, "int64", 1, False]
 F32s = Annotated[Any, "float32", 1, False]
 F64s = Annotated[Any, "float64", 1, False]
+I32Table = Annotated[Any, "int32", 2, False]
 F32Table = Annotated[Any, "float32", 2, False]
+F32Cube = Annotated[Any, "float32", 3, False]
+OutBools = Annotated[Any, "boolean", 1, True]
 OutI32s = Annotated[Any, "int32", 1, True]
 OutI64s = Annotated[Any, "int64", 1, True]
 OutF32s = Annotated[Any, "float32", 1, True]
 OutF64s = Annotated[Any, "float64", 1, True]
 OutI32Table = Annotated[Any, "int32", 2, True]
 OutF32Table = Annotated[Any, "float32", 2, True]
+OutF32Cube = Annotated[Any, "float32", 3, True]
 OutF64Table = Annotated[Any, "float64", 2, True]
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.

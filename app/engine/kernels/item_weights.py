@@ -1,15 +1,17 @@
-"""Loops over sparse matrices of links. Unsigned indices spare the check for a negative one."""
+"""Loops over sparse matrices of item weights. Unsigned indices spare the check for a negative one."""
 
 import numpy as np
 
-from app.engine.kernels import F32s, I32s, Kernel, OutF32s, OutF32Table, reordered
+from app.engine.kernels import F32s, F32Table, I32s, Kernel, OutF32s, OutF32Table, reordered
 
 
 @reordered
-def add_rows(indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, sums: OutF32s) -> None:
+def add_rows(
+    indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, negligible: float, sums: OutF32s
+) -> None:
     for place in range(len(rows)):
         weight = weights[place]
-        if weight != 0:
+        if abs(weight) > negligible and rows[place] < len(indptr) - 1:
             for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
                 sums[np.uint32(indices[entry])] += weight * data[entry]
 
@@ -18,6 +20,8 @@ def add_rows(indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s,
 def copy_block(indptr: I32s, indices: I32s, data: F32s, rows: I32s, places: I32s, block: OutF32Table) -> None:
     """Column c goes to column `places[c]` of the block."""
     for place in range(len(rows)):
+        if rows[place] >= len(indptr) - 1:
+            continue
         for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
             block[place, np.uint32(places[np.uint32(indices[entry])])] = data[entry]
 
@@ -42,3 +46,33 @@ def lower_gram(
                 if indices[entry] > item:
                     break
                 gram[item, np.uint32(indices[entry])] += value * data[entry]
+
+
+@reordered
+def sum_over_history(
+    indptr: I32s,
+    indices: I32s,
+    data: F32s,
+    history: I32s,
+    weightings: F32Table,
+    chosen: I32s,
+    places: I32s,
+    row: OutF32s,
+    sums: OutF32Table,
+) -> None:
+    """Adds to sums[f, c] the weight from each item of the history to candidate c, times its weighting chosen[f].
+
+    Item i is candidate `places[i] - 1`. `row` is zeros, with a first place for the items that are no candidates.
+    """
+    for k in range(len(history)):
+        if history[k] >= len(indptr) - 1:
+            continue
+        for entry in range(np.uint64(indptr[history[k]]), np.uint64(indptr[history[k] + 1])):
+            row[np.uint32(places[np.uint32(indices[entry])])] = data[entry]
+        for feature in range(len(chosen)):
+            weight = weightings[chosen[feature], k]
+            if abs(weight) > 1e-5:
+                for candidate in range(sums.shape[1]):
+                    sums[feature, candidate] += weight * row[candidate + 1]
+        for place in range(len(row)):
+            row[place] = 0

@@ -1,8 +1,10 @@
 """The best few of many scores."""
 
+from typing import Any
+
 import numpy as np
 
-from app.engine.kernels import Bools, F32Table, Kernel, OutF32Table, OutI32Table
+from app.engine.kernels import Bools, F32s, F32Table, Kernel, OutF32s, OutF32Table, OutI32s, OutI32Table, helper
 
 BLOCK = 128
 
@@ -35,3 +37,48 @@ def best_of_rows(scores: F32Table, eligible: Bools, floor: float, items: OutI32T
                         threshold = values[row, n - 1]
         for place in range(count, n):
             items[row, place] = -1
+
+
+@helper
+def put_largest_first(keys: Any, ids: Any, count: int, k: int) -> None:
+    """Quickselect: afterwards the k largest of the first `count` keys, with their ids, are in the first k places."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot, left, right = keys[k], low, high
+        while left <= right:
+            while keys[left] > pivot:
+                left += 1
+            while keys[right] < pivot:
+                right -= 1
+            if left <= right:
+                keys[left], keys[right], ids[left], ids[right] = keys[right], keys[left], ids[right], ids[left]
+                left, right = left + 1, right - 1
+        if right < k:
+            low = left
+        if k < left:
+            high = right
+
+
+@Kernel
+def best_unordered(scores: F32s, eligible: Bools, floor: float, k: int, items: OutI32s, values: OutF32s) -> int:
+    """Writes up to k of the best eligible items with scores above `floor`, in no order, and returns their number.
+
+    `items` and `values` have room for over 2k + BLOCK. Whenever 2k have gathered, the best k stay and raise the bar.
+    """
+    count, bar = 0, np.float32(floor)
+    for start in range(0, len(scores), BLOCK):
+        block, reaching = range(np.uint64(start), np.uint64(min(start + BLOCK, len(scores)))), 0
+        for item in block:
+            reaching |= scores[item] > bar
+        if not reaching:
+            continue
+        for item in block:
+            # Written every time and kept if it counts, which is quicker than a branch.
+            items[np.uint64(count)], values[np.uint64(count)] = item, scores[item]
+            count += (scores[item] > bar) & eligible[item]
+        if count >= 2 * k:
+            put_largest_first(values, items, count, k)
+            count, bar = k, values[k]
+    if count > k:
+        put_largest_first(values, items, count, k)
+    return min(count, k)

@@ -22,6 +22,8 @@ class Model(ABC):
     Parameters: ClassVar[type[Params]]
     # Models that are asked in turn, before popularity, for a list that this one leaves short.
     fallbacks: Sequence["Model"] = ()
+    # Whether its lists are of what the user has had, so that leaving those out would make no sense.
+    lists_seen_items: ClassVar[bool] = False
 
     def __init__(self, params: Any, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted

@@ -54,6 +54,10 @@ class Content(ProfileModel):
             self._latest = (catalog, scored)
         return scored.source, scored
 
+    def has_vectors(self, catalog: Catalog) -> bool:
+        """Whether `item_vectors` has nothing to encode."""
+        return self._latest is not None and self._latest[0] is catalog
+
     def _profiles(self, evidence: Evidence, state: DatasetState) -> Sparse:
         """Users × features: the weighted sum, or mean, of the vectors of each history's items."""
         weights = self.params.history_weights(evidence)

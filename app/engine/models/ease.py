@@ -22,7 +22,7 @@ class EaseParams(Params):
     user_damping: Exponent = 0.5
     """A user with n items weighs n to the minus this power."""
     k: Annotated[int, Field(ge=1, le=30_000)] | None = 500
-    """The links kept for each item, largest first. Null keeps all."""
+    """The weights kept for each item, largest first. Null keeps all."""
     max_items: Annotated[int, Field(ge=2, le=30_000)] = 6000
     """Only this many items take part, those with the most users. Training takes 12 × max_items² bytes."""
 

@@ -13,8 +13,8 @@ from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.models.base import Profile, scores_of
 from app.engine.models.calibrated import Calibrated
+from app.engine.models.plain_vectors import plain_vectors
 from app.engine.reasons import Explanation, Terms, single
-from app.engine.similarity.plain import plain_vectors
 from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs
 
@@ -82,7 +82,7 @@ class FactorModel(Calibrated):
 
     def similar_users(self, query: Query, state: DatasetState) -> Similarities:
         users = plain_vectors(state, "users", "ratings")
-        shared = Pairs(query.evidence.matrix(state.signal("ratings"), users.width), users).overlap[0]
+        shared = Pairs(query.evidence.matrix(state.matrix_kind("ratings"), users.width), users).overlap[0]
         directions = _unit(self.everyones_factors(state)[0] * np.sqrt(self.sigma))
         return self._similarities(self.user_profile(query, state).weights, directions, shared)
 

@@ -57,7 +57,7 @@ class ItemKnn(Neighborhood):
     @classmethod
     def fit(cls, params: ItemKnnParams, state: DatasetState, context: FitContext) -> Fitted:
         cls.require_data(params, state)
-        signal = state.signal(params.on)
+        signal = state.matrix_kind(params.on)
         columns = context.cluster.matrix(state, signal) if context.cluster else state.matrix(signal)
         items = Vectors(context.cluster.transposed(columns) if context.cluster else columns.T.tocsr(), "items", columns)
         kept = params.k if params.neighborhood == "fixed" else None

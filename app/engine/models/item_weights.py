@@ -1,11 +1,10 @@
-"""What models share that link items to items: score(i) = Σ weight(j) × link(j, i), over the history."""
+"""What models share that hold a weight for each pair of items: score(i) = Σ strength(j) × weight(j, i)."""
 
 from typing import Any
 
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, unpacked
-from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
@@ -22,18 +21,17 @@ class ItemWeightModel(Calibrated):
         self.item_weights = unpacked("item_weights", fitted.arrays)
         self._matrix = WeightMatrix(self.item_weights)
 
-    def weights(self, history: Evidence) -> Floats:
-        return history.strength
+    def strengths(self, query: Query) -> Floats:
+        """How much each item of the query's evidence counts."""
+        return query.evidence.strength
 
     def is_quick(self, state: DatasetState) -> bool:
         return bool(self.item_weights.nnz <= 1000 * self.item_weights.shape[0])
 
     def score_all(self, query: Query, state: DatasetState) -> Floats | None:
-        history = query.evidence.within(self.item_weights.shape[0])
-        scores = self._matrix.applied(history.item, self.weights(history))
+        scores = self._matrix.applied(query.evidence.item, self.strengths(query))
         return np.where(scores != 0, scores, np.nan)
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        history = query.evidence.within(self.item_weights.shape[0])
-        amounts = self._matrix.between(history.item, items).T * self.weights(history)
-        return [[Terms("item", history.item, row)] for row in amounts]
+        history = query.evidence.item
+        return [[Terms("item", history, row)] for row in self._matrix.between(history, items).T * self.strengths(query)]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from app.engine.arrays import Floats, Ints, Mask, ratio, totals
 from app.engine.data.baseline import Baseline
-from app.engine.data.evidence import Signal
+from app.engine.data.evidence import MatrixKind
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, Fitted, Params, require_history
@@ -27,7 +27,7 @@ Damping = Shrinkage
 class NeighborhoodParams(Params):
     measure: MeasureName = "cosine"
     """How alike two users, or two items, are."""
-    on: Signal = "evidence"
+    on: MatrixKind = "evidence"
     """What the measure compares: `ratings` as they are (the default once you name a measure), or `evidence`."""
     min_overlap: Annotated[int, Field(ge=0, le=1_000_000)] = 1
     """The fewest co-rated entries that two neighbors may have."""
@@ -72,7 +72,7 @@ class Neighborhood(ExhaustiveModel):
         super().__init__(params, fitted)
         self.baseline = Baseline.unpacked(fitted.arrays)
         self.items = len(self.baseline.item_bias)
-        self.signal: Signal = fitted.metadata["signal"]
+        self.signal: MatrixKind = fitted.metadata["signal"]
         if params.rank_by == "affinity":
             self.against_below = 0.0
 

@@ -19,7 +19,7 @@ class PopularParams(Params):
 
 
 class Popular(ExhaustiveModel):
-    """It reads the live tallies, so there is nothing to train."""
+    """It reads the live item statistics, so there is nothing to train."""
 
     algorithm = "popular"
     Parameters = PopularParams
@@ -29,7 +29,7 @@ class Popular(ExhaustiveModel):
         return Fitted()
 
     def is_quick(self, state: DatasetState) -> bool:
-        return not (days := self.params.half_life_days) or days * DAY in state.item_stats.trends
+        return not (days := self.params.half_life_days) or state.has_trend(days * DAY, own_time=False)
 
     def score_all(self, query: Query, state: DatasetState) -> Floats:
         days = self.params.half_life_days

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, packed
-from app.engine.data.evidence import Evidence
+from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.item_weights import ItemWeightModel
@@ -25,7 +25,7 @@ class SequenceParams(Params):
     backward: Annotated[float, Field(ge=0, le=1)] = 0.25
     """The weight of pairs in the reverse order."""
     k: Annotated[int, Field(ge=1, le=10_000)] = 200
-    """The links kept for each item."""
+    """The weights kept for each item."""
 
     textbook: ClassVar[dict[str, Any]] = {"window": 1, "history_half_life": 0.01, "backward": 0}
 
@@ -47,6 +47,7 @@ class SequenceModel(ItemWeightModel):
         )
         return Fitted(packed("item_weights", item_weights))
 
-    def weights(self, history: Evidence) -> Floats:
-        weights: Floats = history.strength * np.exp2(-np.arange(len(history))[::-1] / self.params.history_half_life)
+    def strengths(self, query: Query) -> Floats:
+        history = query.evidence.strength
+        weights: Floats = history * np.exp2(-np.arange(len(history))[::-1] / self.params.history_half_life)
         return weights

@@ -53,7 +53,7 @@ class UserKnn(Neighborhood):
     @classmethod
     def fit(cls, params: UserKnnParams, state: DatasetState, context: FitContext) -> Fitted:
         cls.require_data(params, state)
-        signal = state.signal(params.on)
+        signal = state.matrix_kind(params.on)
         users = Vectors(state.matrix(signal), "users")
         if np.count_nonzero(users.sizes) < 2:
             raise CannotTrain("Comparing users takes at least two with a history. Import or send more.")

@@ -49,3 +49,8 @@ def in_even_parts(costs: Ints | Floats, work: Callable[[int, int], T]) -> list[T
     sums = np.cumsum(costs)
     inner: Any = np.searchsorted(sums, np.linspace(0, sums[-1], EVEN_PARTS + 1)[1:-1]) if len(sums) else []
     return _between([0, *sorted({*map(int, inner)} - {0, len(costs)}), len(costs)], work)
+
+
+def side_by_side(*works: Callable[[], T]) -> list[T]:
+    """Runs each on a thread of its own if there are threads to spare, and returns their results in order."""
+    return _between(range(len(works) + 1), lambda k, _: works[k]())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.engine.arrays import Floats, Sparse, ratio, with_values
+from app.engine.runtime.threads import in_parts
 
 # A matrix with a side this short is decomposed whole, which is exact and as quick.
 SHORT_SIDE = 300
@@ -51,3 +52,25 @@ def best_rank(matrix: Sparse, by_error: bool) -> int:
         return float(ratio(gains, np.minimum((wanted > 0).sum(axis=1), length), 0).sum())
 
     return max((rank for rank in RANKS if rank <= items.shape[1]), key=quality)
+
+
+def leading_subspace(matrix: Sparse, rank: int, rounds: int = 2) -> Floats:
+    """Orthonormal columns that roughly span the leading item vectors, in single precision.
+
+    It is the randomised method of Halko, Martinsson and Tropp (2011), which for hundreds of factors is many times
+    quicker than `decompose`.
+    """
+    transposed, width = matrix.T.tocsr(), rank + rank // 4
+    basis = np.random.default_rng(0).standard_normal((matrix.shape[1], width), np.float32)
+
+    def applied(columns: Floats) -> Floats:
+        return np.hstack(
+            in_parts(width, 64, lambda a, b: transposed @ (matrix @ np.ascontiguousarray(columns[:, a:b])))
+        )
+
+    for round_ in range(rounds):
+        basis = applied(applied(basis))
+        squares, turn = np.linalg.eigh((basis.T @ basis).astype(np.float64))
+        whitening = ratio(turn, np.sqrt(squares * (squares > 1e-7 * squares[-1])), 0)
+        basis = basis @ whitening[:, -rank if round_ == rounds - 1 else 0 :].astype(np.float32)
+    return basis

@@ -1,16 +1,21 @@
 """Sparse items × items matrices whose entry (j, i) says how much having j speaks for i."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
 from app.engine.arrays import Floats, Ints, Sparse, offsets, row_ids, sparse, totals, with_values
 from app.engine.data.evidence import Evidence
 from app.engine.data.state import DatasetState
-from app.engine.runtime.threads import in_parts
+from app.engine.kernels.cooccurrence import closest_by_steps, closest_by_users, regress_on_neighbors
+from app.engine.runtime.threads import in_even_parts, in_parts
 
 CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
 SHRINKAGE = 5
+REGRESSION_SWEEPS = 8
 
 
 def largest_of_dense(block: Floats, k: int) -> Sparse:
@@ -30,19 +35,8 @@ def largest_of_dense(block: Floats, k: int) -> Sparse:
     return matrix
 
 
-def _largest_of_sparse(block: Sparse, k: int, first_row: int = 0) -> Sparse:
-    row = row_ids(block.indptr)
-    values = np.where(block.indices == row + first_row, 0, block.data).astype(np.float32)
-    for long in np.flatnonzero(np.diff(block.indptr) > k):
-        own = values[block.indptr[long] : block.indptr[long + 1]]
-        own[np.argpartition(-np.abs(own), k)[k:]] = 0
-    kept = values != 0
-    indptr = offsets(np.bincount(row[kept], minlength=block.shape[0]))
-    return sparse(values[kept], block.indices[kept], indptr, block.shape[1]).sorted_indices()
-
-
 def among_all(item_weights: Sparse, items: Ints, size: int) -> Sparse:
-    """From links among `items`, which are in order, to links among all."""
+    """From weights among `items`, which are in order, to weights among all."""
     lengths = np.zeros(size, np.int64)
     lengths[items] = np.diff(item_weights.indptr)
     return sparse(item_weights.data, items[item_weights.indices], offsets(lengths), size)
@@ -72,18 +66,67 @@ def basket_matrix(state: DatasetState) -> Sparse:
     return with_values(matrix, np.ones(matrix.nnz))
 
 
-def cosine_weights(matrix: Sparse, k: int) -> Sparse:
-    """The square of the shrunk cosine, which leaves little to any but the closest items."""
-    rows = damped(matrix, 0.5)
-    columns, size = rows.T.tocsr(), matrix.shape[1]
-    norms = np.sqrt(totals(rows.indices, rows.data**2, size)).astype(np.float32)
+def _closest(kernel: Callable[..., None], costs: Ints, k: int, *arguments: Any) -> Sparse:
+    """Runs a kernel of `cooccurrence` for every item."""
+    size = len(costs)
 
     def part(start: int, stop: int) -> Sparse:
-        block = columns[start:stop] @ rows
-        block.data /= np.repeat(norms[start:stop], np.diff(block.indptr)) * norms[block.indices] + SHRINKAGE
-        return _largest_of_sparse(with_values(block, block.data**2), k, start)
+        scratch = (np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.empty(size, np.float32))
+        neighbors, sums = (np.zeros((stop - start, min(k, size)), dtype) for dtype in (np.int32, np.float32))
+        kernel(start, *arguments, *scratch, neighbors, sums)
+        kept = sums > 0
+        return sparse(sums[kept], neighbors[kept], offsets(kept.sum(axis=1)), size)
 
-    return vstack(in_parts(size, max(CELLS_AT_ONCE // size, 64), part), format="csr")
+    return vstack(in_even_parts(costs + 10, part), format="csr")
+
+
+def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
+    return np.asarray(
+        products.data / (np.repeat(norms, np.diff(products.indptr)) * norms[products.indices] + shrinkage)
+    )
+
+
+class Cooccurrence:
+    """The k entries of each row of XᵀX that have the largest cosines, for a positive users × items matrix X."""
+
+    def __init__(self, matrix: Sparse, k: int, damping: float = 0.5) -> None:
+        rows = damped(matrix, damping)
+        columns = rows.T.tocsr()
+        self.squares = totals(rows.indices, rows.data**2, matrix.shape[1]).astype(np.float32)
+        arguments = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data)
+        self.products = _closest(
+            closest_by_users, np.diff(columns.indptr), k, *arguments, np.sqrt(self.squares), float(SHRINKAGE)
+        )
+
+    def cosine_weights(self) -> Sparse:
+        """The square of the shrunk cosine, which leaves little to any but the closest items."""
+        return with_values(self.products, _over_norms(self.products, np.sqrt(self.squares), SHRINKAGE) ** 2)
+
+    def regression_weights(self, regularization: float | Floats) -> Sparse:
+        """Each item's non-negative ridge regression on its neighbors alone, as in fsSLIM (Ning and Karypis, 2011).
+
+        Unlike EASE, its cost grows only with the number of items, so it covers a catalog of any size.
+        """
+        products, diagonal = self.products, (self.squares + regularization).astype(np.float32)
+        weights, widest = np.zeros(products.nnz, np.float32), int(np.diff(products.indptr).max()) + 1
+
+        def part(start: int, stop: int) -> None:
+            scratch = (
+                np.zeros(len(diagonal), np.int32),
+                np.empty((widest, widest), np.float32),
+                np.zeros(widest, np.float32),
+            )
+            arguments = (products.indptr, products.indices, products.data, diagonal, REGRESSION_SWEEPS)
+            regress_on_neighbors(start, stop, *arguments, *scratch, weights)
+
+        in_even_parts(np.diff(products.indptr) + 1, part)
+        matrix = with_values(products, weights).T.tocsr()
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def cosine_weights(matrix: Sparse, k: int) -> Sparse:
+    return Cooccurrence(matrix, k).cosine_weights()
 
 
 def sequence_weights(
@@ -93,28 +136,12 @@ def sequence_weights(
 
     `directions` are the weights of coming after and of coming before.
     """
-    user, item, counts = row_ids(history.indptr), history.item, totals(history.item, None, size) + SHRINKAGE
-    by_item = np.argsort(item, kind="stable")
-    starts = offsets(np.bincount(item, minlength=size))
-    steps = np.concatenate(
-        [sign * np.arange(1, window + 1) for sign, weight in zip((1, -1), directions, strict=True) if weight]
-    )
-    weights = (np.exp2((1 - np.abs(steps)) / half_life) * np.where(steps > 0, *directions)).astype(np.float32)
-
-    def part(start: int, stop: int) -> Sparse:
-        sources = by_item[starts[start] : starts[stop]]
-        targets = sources[:, None] + steps
-        inside = (targets >= history.indptr[user[sources], None]) & (targets < history.indptr[user[sources] + 1, None])
-        row, step = np.nonzero(inside)
-        block = coo_array(
-            (weights[step], (item[sources[row]] - start, item[targets[inside]])), shape=(stop - start, size)
-        ).tocsr()
-        block.data /= np.sqrt(counts[start:stop][row_ids(block.indptr)] * counts[block.indices])
-        return _largest_of_sparse(block, k, start)
-
-    return vstack(
-        in_parts(size, int(max(size * CELLS_AT_ONCE // max(len(item) * len(steps) * 4, 1), 16)), part), format="csr"
-    )
+    counts = np.bincount(history.item, minlength=size)
+    norms, decay = np.sqrt(counts + SHRINKAGE).astype(np.float32), np.append(0, np.exp2(-np.arange(window) / half_life))
+    after, before = ((weight * decay[: None if weight else 1]).astype(np.float32) for weight in directions)
+    occurrences = (offsets(counts), np.argsort(history.item, kind="stable"), row_ids(history.indptr))
+    sums = _closest(closest_by_steps, counts, k, *occurrences, history.indptr, history.item, after, before, norms, 0.0)
+    return with_values(sums, _over_norms(sums, norms, 0))
 
 
 def content_weights(vectors: Sparse, items: Ints, k: int) -> Sparse:

@@ -1,41 +1,34 @@
-"""Reads a few rows of a large sparse matrix, which is what every request does."""
+"""Reads a few rows of a large sparse items × items matrix, which is what every request does."""
 
 import numpy as np
 
-from app.engine import kernels
-from app.engine.arrays import Floats, Ints, Sparse, entries
+from app.engine.arrays import Floats, Ints, Sparse
 from app.engine.kernels.item_weights import add_rows, copy_block
 
 
 class WeightMatrix:
-    def __init__(self, matrix: Sparse, first_row: int = 0) -> None:
-        """A square matrix, which may be one of several that are stacked."""
-        self.size = int(matrix.shape[1])
-        self._parts = (matrix.indptr[first_row:], matrix.indices, matrix.data.astype(np.float32, copy=False))
-        self._compiled = self.size >= kernels.MANY_ITEMS
+    """An item that is newer than the matrix has no weights."""
 
-    def applied(self, rows: Ints, weights: Floats, sums: Floats | None = None) -> Floats:
-        """Adds Σ weight × row to `sums`."""
+    def __init__(self, matrix: Sparse) -> None:
+        self.size = int(matrix.shape[1])
+        self.parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
+
+    def applied(self, rows: Ints, weights: Floats, sums: Floats | None = None, negligible: float = 0) -> Floats:
+        """Adds Σ weight × row to `sums`, leaving out the weights that are no larger than `negligible`."""
         sums = np.zeros(self.size, np.float32) if sums is None else sums
-        if self._compiled:
-            add_rows(
-                *self._parts, np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(weights, np.float32), sums
-            )
-        else:
-            indptr, indices, data = self._parts
-            positions, places = entries(indptr, rows)
-            sums += np.bincount(indices[positions], data[positions] * weights[places], self.size)
+        add_rows(
+            *self.parts,
+            np.ascontiguousarray(rows, np.int32),
+            np.ascontiguousarray(weights, np.float32),
+            negligible,
+            sums,
+        )
         return sums
 
     def between(self, rows: Ints, columns: Ints) -> Floats:
         """As a dense block. The columns are distinct."""
-        # Every other column goes to one spare place.
-        places, block = np.full(self.size, len(columns), np.int32), np.zeros((len(rows), len(columns) + 1), np.float32)
-        places[columns] = np.arange(len(columns))
-        if self._compiled:
-            copy_block(*self._parts, rows.astype(np.int32), places, block)
-        else:
-            indptr, indices, data = self._parts
-            positions, row = entries(indptr, rows)
-            block[row, places[indices[positions]]] = data[positions]
-        return block[:, :-1]
+        # Every other column goes to a spare first place.
+        places, block = np.zeros(self.size + 1, np.int32), np.zeros((len(rows), len(columns) + 1), np.float32)
+        places[np.minimum(columns, self.size)] = np.arange(1, len(columns) + 1)
+        copy_block(*self.parts, rows.astype(np.int32), places, block)
+        return block[:, 1:]

@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 from app.engine.arrays import Floats, looked_up, padded, top
 from app.engine.audience import likely_users
 from app.engine.models.base import ComparesItems, ComparesUsers
+from app.engine.models.plain_vectors import plain_vectors
 from app.engine.pipeline import MODEL, Source, rank
 from app.engine.scoring import ExhaustiveScorer
 from app.engine.similarity.measures import MeasureName
-from app.engine.similarity.plain import plain_vectors
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.errors import Invalid
 from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, with_scenario
@@ -158,24 +158,24 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
             similarities = _similar_items(loaded, item, name, options, whole=True)
         if listable(scores := _similar(name, similarities)):
             break
-    picks = rank([Source(MODEL, ExhaustiveScorer(scores, ties=similarities.overlap))], state, ranking)
-    wanted[[pick.item for pick in picks]] = False
+    entries = rank([Source(MODEL, ExhaustiveScorer(scores, ties=similarities.overlap))], state, ranking)
+    wanted[[entry.item for entry in entries]] = False
     more = listable(scores) > 0
-    overlaps = looked_up(similarities.overlap, np.array([pick.item for pick in picks], int), 0).tolist()
+    overlaps = looked_up(similarities.overlap, np.array([entry.item for entry in entries], int), 0).tolist()
     results = [
         formatter.item(
-            pick.item,
-            score=pick.score,
+            entry.item,
+            score=entry.score,
             overlap=int(overlap),
-            **({} if pick.source == MODEL else {"source": pick.source}),
+            **({} if entry.source == MODEL else {"source": entry.source}),
         )
-        for pick, overlap in zip(picks, overlaps, strict=True)
+        for entry, overlap in zip(entries, overlaps, strict=True)
     ]
     reply: Any = {
         "model": name,
         "measure": similarities.measure,
         "results": results,
-        **next_page(loaded, options.cursor, picks, more),
+        **next_page(loaded, options.cursor, entries, more),
     }
     return cast(Neighbors, reply)
 

@@ -126,8 +126,8 @@ def _served(cursor: str) -> bytes:
     raise Invalid("The cursor is not one that this service gave. Pass `next_cursor` on unchanged.")
 
 
-def next_page(loaded: LoadedDataset, cursor: str, picks: list[ScoredItem], more: bool) -> dict[str, str]:
-    marks = loaded.state.catalog.marks.take([pick.item for pick in picks]).tobytes() if picks else b""
+def next_page(loaded: LoadedDataset, cursor: str, entries: list[ScoredItem], more: bool) -> dict[str, str]:
+    marks = loaded.state.catalog.marks.take([entry.item for entry in entries]).tobytes() if entries else b""
     marks = _served(cursor) + marks if cursor else marks
     has_next = more and len(marks) < MAX_N * MARK_BYTES
     return {"next_cursor": base64.urlsafe_b64encode(marks).decode().rstrip("=")} if has_next else {}

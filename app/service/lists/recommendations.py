@@ -13,6 +13,7 @@ from app.engine.models.base import Model
 from app.engine.pipeline import MODEL, RankedList, RankingOptions, recommend, recommend_many
 from app.engine.registry import AUTO
 from app.errors import Invalid
+from app.service.lists.notes import note_for
 from app.service.lists.options import (
     Boosts,
     Continued,
@@ -23,7 +24,7 @@ from app.service.lists.options import (
     with_scenario,
 )
 from app.service.lists.queries import HistoryEntry, query_of
-from app.service.replies import Ranked, ReasonReply, ResultFormatter, require_room_for_fields
+from app.service.replies import Cause, Ranked, ReasonReply, ResultFormatter, require_room_for_fields
 from app.service.runtime.loaded import LoadedDataset
 from app.values import Id
 
@@ -37,9 +38,9 @@ _HAVE_SERVED: WeakSet[Model] = WeakSet()
 class _Personal(Shape):
     model: str = AUTO
     include_seen: bool = False
-    """Also list items that the user has rated or touched."""
+    """Also list items that the user has rated or touched. With `candidates`, that is the default."""
     explain: bool = False
-    """Give each result its reasons."""
+    """Give each result its `reasons`, and a `because` that is fit to show to the user."""
 
 
 class ListOptions(_Personal, Continued):
@@ -66,12 +67,14 @@ class BulkRequest(Scenario):
 class Recommendation(Ranked):
     source: str
     reasons: NotRequired[list[ReasonReply]]
+    because: NotRequired[list[Cause]]
 
 
 class Recommendations(TypedDict):
     model: str
     results: list[Recommendation]
     next_cursor: NotRequired[str]
+    note: NotRequired[str]
 
 
 class UserList(Recommendations):
@@ -94,7 +97,7 @@ def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | Lis
         and given <= QUICK_ENTRIES
         and filters <= QUICK_FILTER
         and len(state.catalog) <= QUICK_ITEMS
-        and state.policy.half_life in state.item_stats.trends
+        and state.has_trend(state.policy.half_life)
         and (model is None or (model in _HAVE_SERVED and model.is_quick(state)))
     )
 
@@ -116,11 +119,11 @@ def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
     require_room_for_fields(len(request.users) * request.n, request.fields)
     formatter, ranking = ResultFormatter(loaded, request.fields), _ranking(loaded, request, "")
-    queries = (query_of(loaded, user) for user in request.users)
+    queries = [query_of(loaded, user) for user in request.users]
     lists = recommend_many(loaded.scorer(request.model), queries, loaded.state, ranking)
     return [
-        {"user": user, **_reply(loaded, request, ranked, formatter, ranking, "")}
-        for user, ranked in zip(request.users, lists, strict=True)
+        {"user": user, **_reply(loaded, request, query, ranked, formatter, ranking, "")}
+        for user, query, ranked in zip(request.users, queries, lists, strict=True)
     ]
 
 
@@ -143,7 +146,8 @@ def _with_scenario(loaded: LoadedDataset, options: ListOptions | ListRequest, us
 
 def _ranking(loaded: LoadedDataset, request: _Personal, cursor: str) -> RankingOptions:
     boosts, candidates = (request.boosts, request.candidates) if isinstance(request, Scenario) else ((), None)
-    return ranking_options(loaded, request, cursor, NO_INDICES, boosts, candidates, not request.include_seen)
+    include_seen = request.include_seen if "include_seen" in request.model_fields_set else candidates is not None
+    return ranking_options(loaded, request, cursor, NO_INDICES, boosts, candidates, not include_seen)
 
 
 def _listed(loaded: LoadedDataset, request: ListOptions | ListRequest, query: Query) -> Recommendations:
@@ -154,7 +158,7 @@ def _listed(loaded: LoadedDataset, request: ListOptions | ListRequest, query: Qu
     state.trend(state.policy.half_life)
     if model and ranked and ranked[0].source == MODEL:
         _HAVE_SERVED.add(model)
-    return _reply(loaded, request, ranked, formatter, ranking, request.cursor)
+    return _reply(loaded, request, query, ranked, formatter, ranking, request.cursor)
 
 
 def _results(formatter: ResultFormatter, ranked: RankedList, model: str) -> list[Any]:
@@ -164,6 +168,7 @@ def _results(formatter: ResultFormatter, ranked: RankedList, model: str) -> list
 def _reply(
     loaded: LoadedDataset,
     request: _Personal,
+    query: Query,
     ranked: RankedList,
     formatter: ResultFormatter,
     ranking: RankingOptions,
@@ -173,7 +178,10 @@ def _reply(
     if request.explain:
         for result, explanation in zip(results, ranked.explanations(ranking.boosts), strict=True):
             result["reasons"] = formatter.reasons(explanation, result["score"])
+            result["because"] = formatter.because(explanation, query.liked)
     reply: Any = {"model": request.model, "results": results, **next_page(loaded, cursor, ranked, ranked.has_more)}
+    if note := note_for(ranked, request.model, loaded.scorer(request.model), query, loaded.state, ranking):
+        reply["note"] = note
     return cast(Recommendations, reply)
 
 

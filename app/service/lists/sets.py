@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
+from app.engine.models.plain_vectors import plain_vectors
 from app.engine.similarity import proximity as linkages
 from app.engine.similarity.measures import MeasureName
-from app.engine.similarity.plain import plain_vectors
 from app.engine.similarity.vectors import Vectors
 from app.service.lists.neighbors import On
 from app.service.runtime.loaded import LoadedDataset

@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from app.engine.arrays import Floats, Sparse, offsets, row_ids, sparse
 from app.engine.cluster import WordPlan
-from app.engine.data.evidence import Signal
+from app.engine.data.evidence import MatrixKind
 from app.engine.data.state import DatasetState
 from app.engine.similarity.nearest import NeighborWeighting
 from app.errors import Problem
@@ -44,11 +44,11 @@ def location(path: Path) -> str:
     return f"file://{path.absolute()}"
 
 
-def _parts(state: DatasetState, signal: Signal) -> Iterator[Sparse]:
+def _parts(state: DatasetState, signal: MatrixKind) -> Iterator[Sparse]:
     return (part.matrix(signal, len(state.catalog)) for part in state.evidence_parts())
 
 
-def _entries(state: DatasetState, signal: Signal) -> Iterator[pl.DataFrame]:
+def _entries(state: DatasetState, signal: MatrixKind) -> Iterator[pl.DataFrame]:
     """Yields the matrix's entries in parts. Users and items are positions, the 32-bit ids that Spark's ALS needs."""
     first = 0
     for part in _parts(state, signal):
@@ -75,7 +75,7 @@ class SparkCluster:
             raise Problem(UNSHARED)
         return pl.read_parquet(files, glob=False)
 
-    def matrix(self, state: DatasetState, signal: Signal) -> Sparse:
+    def matrix(self, state: DatasetState, signal: MatrixKind) -> Sparse:
         entries = state.item_stats.ratings if signal == "ratings" else int(state.item_stats.user_counts.sum())
         return on_disk.stacked(self._folder, _parts(state, signal), entries, len(state.catalog))
 
@@ -84,7 +84,7 @@ class SparkCluster:
 
     @_explained()
     def nearest_items(
-        self, state: DatasetState, signal: Signal, weighting: NeighborWeighting, k: int | None
+        self, state: DatasetState, signal: MatrixKind, weighting: NeighborWeighting, k: int | None
     ) -> tuple[Sparse, Floats]:
         query = self._session.sql(nearest_items_query(weighting, k), entries=self._sent(_entries(state, signal)))
         found, items = self._received(query).sort("item", "place"), len(state.catalog)

@@ -43,8 +43,8 @@ IMPOSSIBLE = [("biased-mf", "events"), ("together", "stars"), ("together", "like
 DEFAULT_CASES = [(name, signal) for name in DEFAULTS for signal in SIGNALS if (name, signal) not in IMPOSSIBLE]
 CASES = DEFAULT_CASES + [(name, "mixed") for name in VARIANTS]
 PERSONAL = [name for name, definition in DEFAULTS.items() if definition.algorithm != "popular"]
-# biased-mf orders by predicted rating, where one rating rightly says less than the items' own biases.
-RANKING = [name for name in PERSONAL if name != "biased-mf"]
+# biased-mf orders by predicted rating, where one rating says less than the items' biases. repeat offers nothing new.
+RANKING = [name for name in PERSONAL if name not in ("biased-mf", "repeat")]
 ON_STARS = [name for name in PERSONAL if (name, "stars") not in IMPOSSIBLE]
 LIKE = {"stars": ("rating", 5), "likes": ("rating", 1), "events": ("purchase", 1), "mixed": ("purchase", 1)}
 
@@ -73,15 +73,15 @@ def total(explanation):
 def test_a_newcomer_is_personal_from_the_first_rating(name, signal):
     model, state = trained(name, signal)
     for item in (2, 5):
-        picks = listed(model, Query.of(interactions([(0, item, *LIKE[signal])]), state.policy), state, 3)
-        assert [(pick.item % 2, pick.source) for pick in picks] == [(item % 2, MODEL)] * 3
+        entries = listed(model, Query.of(interactions([(0, item, *LIKE[signal])]), state.policy), state, 3)
+        assert [(entry.item % 2, entry.source) for entry in entries] == [(item % 2, MODEL)] * 3
 
 
 @pytest.mark.parametrize("name", [name for name in ON_STARS if name in RANKING])
 def test_one_bad_rating_does_not_bring_more_of_the_same(name):
     model, state = trained(name, "stars")
-    picks = listed(model, Query.of(interactions([(0, 2, "rating", 1)]), state.policy), state, 3)
-    assert [pick.item % 2 for pick in picks] == [1, 1, 1]
+    entries = listed(model, Query.of(interactions([(0, 2, "rating", 1)]), state.policy), state, 3)
+    assert [entry.item % 2 for entry in entries] == [1, 1, 1]
 
 
 def test_one_rating_moves_biased_mfs_ratings_of_its_kind_the_most():
@@ -93,8 +93,10 @@ def test_one_rating_moves_biased_mfs_ratings_of_its_kind_the_most():
 @pytest.mark.parametrize("name", ON_STARS)
 def test_with_no_history_popularity_answers(name):
     model, state = trained(name, "stars")
-    picks = listed(model, state.query(None), state)
-    assert [(pick.score, pick.source) for pick in picks] == [(s, "popular") for s in sorted(state.popularity)[::-1][:5]]
+    entries = listed(model, state.query(None), state)
+    assert [(entry.score, entry.source) for entry in entries] == [
+        (s, "popular") for s in sorted(state.popularity)[::-1][:5]
+    ]
 
 
 @pytest.mark.parametrize(("name", "signal"), CASES)
@@ -104,15 +106,15 @@ def test_reasons_add_up_to_scores_and_to_ratings(name, signal, history):
     model, state = trained(name, signal)
     rows = [(0, item, *((said, 1) if isinstance(said, str) else ("rating", said))) for item, said in history.items()]
     query = Query.of(interactions(rows), state.policy, attributes={"side": "odd", "age": 21})
-    picks = recommend(model, query, state, RankingOptions(24, 0))
-    assert list(map(total, picks.explanations())) == pytest.approx([pick.score for pick in picks], abs=1e-4)
+    entries = recommend(model, query, state, RankingOptions(24, 0))
+    assert list(map(total, entries.explanations())) == pytest.approx([entry.score for entry in entries], abs=1e-4)
     for score, rating, _, terms in predict(model, query, state, np.arange(24), explain=True):
         assert (rating is not None) == state.has_ratings
         clipped = np.clip(total(terms), *state.policy.scale)
         assert (score if rating is None else rating) in (pytest.approx(total(terms), abs=1e-4), pytest.approx(clipped))
 
 
-@pytest.mark.parametrize("name", ON_STARS)
+@pytest.mark.parametrize("name", [name for name in ON_STARS if name != "repeat"])
 def test_predicted_ratings_tell_tastes_apart(name):
     model, state = trained(name, "stars")
     even_users = [predict(model, state.query(user), state, np.arange(24), explain=False) for user in range(0, 40, 2)]
@@ -131,7 +133,7 @@ def test_it_serves_alike_from_its_files_and_with_items_that_it_never_saw(name, s
     catalog = state.catalog.updated([Item(24, "new", {"kind": "odd"}, version=2)], state.catalog.types)
     later = DatasetState.of(catalog, state.user_index, state.policy, state.histories.whole())
     query = Query.of(interactions([(0, 24, "rating", 1), (0, 1, *LIKE[signal])]), state.policy)
-    assert sorted(pick.item for pick in listed(loaded, query, later, 30)) == [0, *range(2, 24)]
+    assert sorted(entry.item for entry in listed(loaded, query, later, 30)) == [0, *range(2, 24)]
     assert all(np.isfinite(p.score) for p in predict(loaded, query, later, np.array([24, 0, -1, 0]), explain=True))
 
 
@@ -163,7 +165,7 @@ def test_odd_data_gets_a_sound_answer_or_a_reason(name, case):
         return
     assert all(np.isfinite(array).all() for array in model.fitted.arrays.values())
     for query in (state.query(0), replace(state.query(0), user=None)):
-        picks = listed(model, query, state)
-        assert sorted(pick.item for pick in picks) == sorted({0, 1, 2, 3} - set(query.seen))
+        entries = listed(model, query, state)
+        assert sorted(entry.item for entry in entries) == sorted({0, 1, 2, 3} - set(query.seen))
         answers = predict(model, query, state, np.arange(4), explain=True)
         assert np.isfinite([[p.score, p.rating or 0, total(p.explanation)] for p in answers]).all()

@@ -55,15 +55,15 @@ def test_auto_beats_trending_for_returning_readers():
             query = state.query(reader)
             for name, model in models.items():
                 hits[name] += article in [
-                    pick.item for pick in recommend(model, query, state, RankingOptions(5, moment, query.seen))
+                    entry.item for entry in recommend(model, query, state, RankingOptions(5, moment, query.seen))
                 ]
     print(hits)
     assert hits.pop("auto") > 1.3 * max(hits.values())
 
     ranking = RankingOptions(20, moment, query.seen)
-    picks = recommend(models["auto"], query, state, ranking)
-    totals = [sum(terms.amounts.sum() for terms in each) for each in picks.explanations()]
-    np.testing.assert_allclose(totals, [pick.score for pick in picks], atol=1e-4)
+    entries = recommend(models["auto"], query, state, ranking)
+    totals = [sum(terms.amounts.sum() for terms in each) for each in entries.explanations()]
+    np.testing.assert_allclose(totals, [entry.score for entry in entries], atol=1e-4)
 
 
 def test_a_stray_date_does_not_change_the_half_life():

@@ -25,7 +25,7 @@ def _size(vectors: Vectors) -> int:
 
 
 def _of_ratings(state: DatasetState, side: Side) -> Vectors:
-    by_user = state.matrix(state.signal("ratings"))
+    by_user = state.matrix(state.matrix_kind("ratings"))
     return Vectors(by_user, "users") if side == "users" else Vectors(by_user.T.tocsr(), "items", by_user)
 
 

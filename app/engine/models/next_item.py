@@ -1,0 +1,103 @@
+"""Sequence embeddings: the next item is guessed from a weighted sum of the vectors of the last few."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.arrays import Floats, Ints, padded, ratio
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
+from app.engine.models.calibrated import Calibrated
+from app.engine.reasons import Explanation, Terms
+from app.engine.solvers.embeddings import Embeddings, trained, untrained
+
+# By default training makes this many guesses, within these numbers of rounds over the rows.
+USUAL_EXAMPLES, FEWEST_ROUNDS, MOST_ROUNDS = 3_000_000, 1, 24
+
+
+class NextItemParams(Params):
+    factors: Annotated[int, Field(ge=2, le=512)] = 64
+    """The length of each item's vector."""
+    window: Annotated[int, Field(ge=1, le=100)] = 12
+    """How many of the last items are read."""
+    iterations: Annotated[float, Field(gt=0, le=1000)] | None = None
+    """Rounds over the rows. The default is 24, or fewer where that would be over three million guesses."""
+
+    def working_bytes(self, size: Size) -> float:
+        return 16 * self.factors * size.items + 60 * size.rows
+
+
+class NextItem(Calibrated):
+    """score(i) = the cosine of vᵢ with Σ wₖ × v of the k-th item from the end. A dislike has a negative wₖ."""
+
+    algorithm = "next-item"
+    Parameters = NextItemParams
+    params: NextItemParams
+    against_below = 0.0
+
+    def __init__(self, params: NextItemParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self.directions, self._lengths = fitted.arrays["directions"], fitted.arrays["lengths"]
+        self._position_weights = fitted.arrays["position_weights"]
+
+    @classmethod
+    def fit_scores(cls, params: NextItemParams, state: DatasetState, context: FitContext) -> Fitted:
+        return cls.fit_from(None, params, state)
+
+    @classmethod
+    def fit_from(cls, earlier: Fitted | None, params: NextItemParams, state: DatasetState, share: float = 1) -> Fitted:
+        """Trains for a share of the usual time. `earlier` is a fit to fewer rows of the same catalog, to go on from."""
+        require_history(state)
+        liked, size = state.evidence.where(state.evidence.strength > 0), len(state.catalog)
+        if not (guessable := len(liked) - np.count_nonzero(np.diff(liked.indptr))):
+            raise CannotTrain("No history has two liked items, so nothing follows anything. Import or send more.")
+        start = untrained(size, params.factors, params.window)
+        if earlier:
+            directions, lengths, *others = (
+                earlier.arrays[name] for name in ("directions", "lengths", *Embeddings._fields[1:])
+            )
+            start = Embeddings(np.where(lengths[:, None] > 0, directions * lengths[:, None], start.vectors), *others)
+        rounds = params.iterations or float(np.clip(USUAL_EXAMPLES / guessable, FEWEST_ROUNDS, MOST_ROUNDS))
+        result = trained(start, liked.indptr, liked.item, liked.time, int(share * rounds * guessable))
+        # An item that no history has beside another has kept its random start.
+        lengths = np.diff(liked.indptr)
+        is_trained = padded(np.bincount(liked.item[np.repeat(lengths > 1, lengths)]), size) > 0
+        lengths = np.linalg.norm(result.vectors, axis=1) * is_trained
+        directions = ratio(result.vectors, lengths[:, None], 0).astype(np.float32)
+        return Fitted(
+            {
+                "directions": directions,
+                "lengths": lengths,
+                "position_weights": result.position_weights,
+                "squares": result.squares,
+            },
+        )
+
+    def history_weights(self, history: Ints, strengths: Floats) -> tuple[Floats, Floats]:
+        """The vector that a history gives, at length 1, and the factor of each of its items' directions in it."""
+        last = np.flatnonzero((strengths != 0) & (history < len(self._lengths)))[::-1][: self.params.window]
+        items, weights, strengths = history[last], np.zeros(len(history), np.float32), strengths[last]
+        own = self._lengths[items] * self._position_weights[: len(last)]
+        own *= np.copysign(np.sqrt(np.minimum(np.abs(strengths), 1)), strengths)
+        vector = own @ self.directions[items]
+        length = np.float32(np.sqrt(vector @ vector) or 1)
+        weights[last] = own / length
+        return vector / length, weights
+
+    def contributions(self, history: Ints, strengths: Floats, items: Ints) -> Floats:
+        """Items × history."""
+        weights = self.history_weights(history, strengths)[1]
+        return np.asarray(self.directions[items] @ self.directions.take(history, axis=0, mode="clip").T * weights)
+
+    def is_quick(self, state: DatasetState) -> bool:
+        return self.params.factors <= 128
+
+    def score_all(self, query: Query, state: DatasetState) -> Floats | None:
+        scores = self.directions @ self.history_weights(query.evidence.item, query.evidence.strength)[0]
+        return np.where(scores != 0, scores, np.nan)
+
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        history, strengths = query.evidence.item, query.evidence.strength
+        return [[Terms("item", history, row)] for row in self.contributions(history, strengths, items)]

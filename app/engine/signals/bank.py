@@ -1,0 +1,115 @@
+"""All signals together: they retrieve a query's candidates and give their features, in training as in serving."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask, offsets, some_best
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted
+from app.engine.reasons import Explanation, Terms, single
+from app.engine.runtime.threads import side_by_side
+from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
+from app.engine.signals.collaborative import Cosine, Ease, NeighborRegression, Orders
+from app.engine.signals.content import ContentMatch, ContentNeighbors
+from app.engine.signals.factors import ExpectedRating, ImplicitFactors
+from app.engine.signals.next_item import NextItemSignal
+from app.engine.signals.popularity import Popularity
+from app.engine.signals.repeats import Repeats
+from app.engine.signals.spectral import Spectral
+from app.engine.signals.transitions import Adjacent, Follows, Precedes
+from app.engine.signals.trends import Age, Trends
+
+S = TypeVar("S", bound=Signal)
+SIGNALS: list[type[Signal]] = [
+    *(Ease, NeighborRegression, Cosine, Orders, Follows, Precedes, Adjacent),
+    *(NextItemSignal, ImplicitFactors, Spectral, ExpectedRating),
+    *(ContentMatch, ContentNeighbors, Repeats, Trends, Age, Popularity),
+]
+# About how many candidates are ranked for a list of ordinary length.
+CANDIDATES = 200
+
+
+def fit_signals(data: TrainingData) -> Fitted:
+    def fit(signals: Collection[type[Signal]]) -> dict[str, Fitted | None]:
+        return {signal.name: signal.fit(data) for signal in signals}
+
+    # The embeddings take long and use one thread, so the other signals are fitted beside them.
+    others = [signal for signal in SIGNALS if signal is not NextItemSignal]
+    if data.is_dated and data.liked.nnz:
+        first, second = side_by_side(lambda: fit([NextItemSignal]), lambda: fit(others))
+    else:
+        first, second = {}, fit(others)
+    fitted = Fitted(metadata={"half_life": data.half_life})
+    for name, part in (first | second).items():
+        fitted = fitted.including(name, part) if part else fitted
+    return fitted
+
+
+class SignalBank:
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted = fitted
+        self.signals = [signal(fitted.part(signal.name)) for signal in SIGNALS if signal.name in fitted.metadata]
+        self.features = [feature for signal in self.signals for feature in signal.features]
+        self.names = [f"{signal.name}: {feature.name}" for signal in self.signals for feature in signal.features]
+        starts = offsets([len(signal.features) for signal in self.signals]).tolist()
+        self._rows = [(signal, slice(*starts[k : k + 2])) for k, signal in enumerate(self.signals)]
+        self._voters = [signal for signal in self.signals if type(signal).vote is not Signal.vote]
+        self._retrievers = [signal for signal in self.signals if type(signal).retrieve is not Signal.retrieve]
+        self.repeats = self.find(Repeats)
+
+    def find(self, kind: type[S]) -> S | None:
+        return next((signal for signal in self.signals if isinstance(signal, kind)), None)
+
+    def history(self, query: Query, state: DatasetState) -> History:
+        """The query has some evidence."""
+        return History(query, state, self.fitted.metadata["half_life"])
+
+    def votes(self, history: History) -> Floats:
+        """A rough score for every item, from the sparse signals alone."""
+        if "votes" not in history.memo:
+            history.memo["votes"] = np.zeros(len(history.state.catalog), np.float32)
+            for signal in self._voters:
+                signal.vote(history, history.memo["votes"])
+        votes: Floats = history.memo["votes"]
+        return votes
+
+    def retrieve(self, history: History, k: int, eligible: Mask) -> CandidateSet:
+        """About k candidates, or every eligible item if there are hardly more."""
+        if np.count_nonzero(eligible) <= 2 * k:
+            return CandidateSet(np.flatnonzero(eligible), history)
+        parts, left = [], eligible.copy()
+        if self.repeats:
+            parts.append(self.repeats.retrieve_had(history, k // 2, eligible))
+            left[history.items] = False
+        parts.append(some_best(self.votes(history), left, 1e-9, int(k * (0.8 if len(self._retrievers) == 1 else 0.6))))
+        for signal in self._retrievers:
+            left[parts[-1]] = False
+            parts.append(signal.retrieve(history, k, left))
+        return CandidateSet(np.concatenate(parts), history)
+
+    def values(self, history: History, candidates: CandidateSet) -> Floats:
+        """Features × candidates."""
+        values = np.zeros((len(self.features), len(candidates.items)), np.float32)
+        for signal, rows in self._rows:
+            signal.fill(history, candidates, values[rows])
+        return values
+
+    def explain(self, history: History, items: Ints, values: Floats, terms: Floats) -> list[Explanation]:
+        """The ranker's terms for these items, by the history's items where they are personal."""
+        personal, impersonal = np.zeros((len(items), len(history.items))), np.zeros((2, len(items)))
+        for signal, rows in self._rows:
+            if (amounts := signal.by_history(history, items, values[rows], terms[rows])) is None:
+                impersonal[int(isinstance(signal, ExpectedRating))] += terms[rows].sum(axis=0)
+            else:
+                personal += amounts
+        return [
+            [
+                Terms("item", history.items, row),
+                single("popularity", standing),
+                single("baseline", rating, "expected rating"),
+            ]
+            for row, (standing, rating) in zip(personal, impersonal.T, strict=True)
+        ]

@@ -1,0 +1,124 @@
+"""What a signal is, and what it is given when it is fitted and when it is asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, ratio, with_values
+from app.engine.data.outliers import usual_times
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted
+from app.engine.kernels.features import WEIGHTINGS, weigh_history
+from app.engine.ranker.curves import Feature
+from app.engine.solvers.item_weights import Cooccurrence
+from app.values import DAY, UNDATED
+
+# Only this many of a history's latest items are read, so that one busy robot cannot slow everyone's lists.
+LONGEST_HISTORY = 3000
+NEIGHBORS = 250
+
+
+@dataclass
+class TrainingData:
+    """A dataset, and what several signals work out from it."""
+
+    state: DatasetState
+    # By name, the signals as they were fitted to the same catalog with fewer rows, for work that need not be repeated.
+    earlier: Mapping[str, Fitted] = field(default_factory=dict)
+    # By signal, what it has worked out that another needs too.
+    memo: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def liked(self) -> Sparse:
+        """Users × items: between ½, for an item that was barely liked, and 1."""
+        evidence = self.state.evidence
+        liked = evidence.where(evidence.strength > 0).matrix("evidence", len(self.state.catalog))
+        return with_values(liked, (1 + (liked.data / liked.data.max(initial=0).clip(1e-9, 1)).clip(max=1)) / 2)
+
+    @cached_property
+    def cooccurrence(self) -> Cooccurrence:
+        return Cooccurrence(self.liked, NEIGHBORS)
+
+    @cached_property
+    def is_dated(self) -> bool:
+        times = self.state.evidence.time
+        return 2 * int(np.count_nonzero(times != UNDATED)) > len(times) and bool(np.ptp(times[times != UNDATED]))
+
+    @cached_property
+    def half_life(self) -> float:
+        """What "lately" means here: a twentieth of the time that the rows span, or less where items come and go."""
+        if not self.is_dated:
+            return 30.0 * DAY
+        times = self.state.evidence.time
+        span = float(np.ptp(self.state.item_stats.clock(np.quantile(times[usual_times(times)], [0.01, 0.99]))))
+        return float(np.clip(min(span / 20, self.state.policy.half_life), DAY / 24, 180 * DAY))
+
+
+class History:
+    """One query as the signals read it."""
+
+    def __init__(self, query: Query, state: DatasetState, half_life: float) -> None:
+        self.query, self.state, self.evidence = query, state, query.evidence
+        if len(self.evidence) > LONGEST_HISTORY:
+            self.evidence = self.evidence.where(np.arange(len(self.evidence), 0, -1) <= LONGEST_HISTORY)
+        self.items, clock = self.evidence.item, state.item_stats.clock
+        # By the dataset's own clock.
+        self.now = int(clock(query.time))
+        # `WEIGHTINGS` × the items.
+        self.weightings = np.empty((len(WEIGHTINGS), len(self.items)), np.float32)
+        strength, users = np.ascontiguousarray(self.evidence.strength), state.item_stats.user_counts[self.items]
+        weigh_history(strength, users, clock(self.evidence.time), query.cart_size, 1.5 * half_life, self.weightings)
+        # By signal, whatever it has worked out for this query.
+        self.memo: dict[str, Any] = {}
+
+
+class CandidateSet:
+    def __init__(self, items: Ints, history: History) -> None:
+        self.items = items.astype(np.int32, copy=False)
+        # For each item of the catalog, one more than its place among the candidates, or 0.
+        self.places = np.zeros(len(history.state.catalog), np.int32)
+        self.places[items] = np.arange(1, len(items) + 1, dtype=np.int32)
+        is_repeat = np.zeros(len(items) + 1, np.float32)
+        is_repeat[self.places[history.items]] = 1
+        # For each candidate, 1 if it is in the history.
+        self.is_repeat = is_repeat[1:]
+
+
+class Signal(ABC):
+    name: ClassVar[str]
+    # What it gives the ranker, in the order of the rows that it fills.
+    features: Sequence[Feature]
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted = fitted
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: TrainingData) -> Fitted | None:
+        """None if the data does not allow this signal, or has no need of it."""
+
+    @abstractmethod
+    def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
+        """Writes its features × the candidates into a table of zeros."""
+
+    def vote(self, history: History, votes: Floats) -> None:
+        """Adds to each item's rough score, by which the signals choose candidates together."""
+        return
+
+    def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
+        """Eligible candidates of its own, for a list that is chosen from about k in all."""
+        return NO_INDICES
+
+    def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats | None:
+        """Shares its terms for these items out over the history, as items × history. None if they are not personal."""
+        return None
+
+
+def shares(values: Floats, terms: Floats) -> Floats:
+    """What each part of a feature's sum is multiplied by to give its part of the term."""
+    return ratio(terms, values, 0)

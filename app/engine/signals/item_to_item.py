@@ -1,0 +1,78 @@
+"""Signals that are sparse items × items matrices: a feature is Σ weighting(j) × weight(j, i) over the history."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, unpacked, with_values
+from app.engine.fitting import Fitted
+from app.engine.kernels.features import WEIGHTINGS
+from app.engine.kernels.item_weights import sum_over_history
+from app.engine.ranker.curves import EVIDENCE_KNOTS, LENGTHS, Feature
+from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
+from app.engine.solvers.weight_matrix import WeightMatrix
+
+TIMELESS = ("all", "rare", "favorites", "cart", "dislikes")
+# However little the data shows it, a dislike counts against similar items and a cart for them: by these shares of their
+# priors, at each length of history.
+LEAST_AGAINST, LEAST_FOR_CART = (0.2,) * len(LENGTHS), (0, 0.15, 0.3, 0.4, 0.4)
+NEGLIGIBLE_VOTE = 0.005
+
+
+class ItemToItem(Signal):
+    # The weightings of the history that it reads, each with its weight before anything has been learned.
+    weightings: ClassVar[dict[str, float]]
+    # By weighting, its part in choosing candidates.
+    votes: ClassVar[dict[str, float]] = {}
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self.matrix, names = WeightMatrix(unpacked("weights", fitted.arrays)), fitted.metadata["weightings"]
+        self.features = [self._feature(name) for name in names]
+        self._chosen = np.array([WEIGHTINGS.index(name) for name in names], np.int32)
+        self._votes = np.array([self.votes.get(name, 0) * (name in names) for name in WEIGHTINGS], np.float32)
+
+    def _feature(self, weighting: str) -> Feature:
+        weight = self.weightings[weighting]
+        if weighting == "dislikes":
+            feature = Feature.evidence(weighting, weight, [-x for x in reversed(EVIDENCE_KNOTS)])
+            return replace(feature, least=LEAST_AGAINST)
+        feature = Feature.evidence(weighting, weight)
+        return replace(feature, least=LEAST_FOR_CART) if weighting == "cart" else feature
+
+    @classmethod
+    @abstractmethod
+    def item_weights(cls, data: TrainingData) -> Sparse | None: ...
+
+    @classmethod
+    def fit(cls, data: TrainingData) -> Fitted | None:
+        if (weights := cls.item_weights(data)) is None:
+            return None
+        # The typical item's strongest weight becomes 1, so that the ranker's curves hold as the data grows.
+        strongest = weights.max(axis=1).toarray().ravel()
+        importance = (data.state.item_stats.user_counts + 1e-3) * (strongest > 0)
+        scaled = weights.data / float(ratio(strongest @ importance, importance.sum(), 1))
+        strength = data.state.evidence.strength
+        is_graded = bool(np.ptp(strength[strength > 0]) > 0.1) if (strength > 0).any() else False
+        names = [
+            name
+            for name in cls.weightings
+            if (data.is_dated or name in TIMELESS) and (is_graded or name != "favorites")
+        ]
+        return Fitted(packed("weights", with_values(weights, scaled.astype(np.float32))), {"weightings": names})
+
+    def vote(self, history: History, votes: Floats) -> None:
+        if self.votes:
+            self.matrix.applied(history.items, self._votes @ history.weightings, votes, NEGLIGIBLE_VOTE)
+
+    def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
+        row = np.zeros(len(candidates.items) + 1, np.float32)
+        sum_over_history(
+            *self.matrix.parts, history.items, history.weightings, self._chosen, candidates.places, row, values
+        )
+
+    def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats:
+        weights = shares(values, terms).T @ history.weightings[self._chosen]
+        return np.asarray(self.matrix.between(history.items, items).T * weights)

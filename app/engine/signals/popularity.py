@@ -1,0 +1,90 @@
+"""What is true of an item for everyone: how many have it, who they are, and how they liked it."""
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask, row_ids, some_best, totals
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted
+from app.engine.kernels.features import ALL
+from app.engine.ranker.curves import Feature
+from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
+
+# Each mean is taken with this many imagined ordinary users, so that an item with three rows stands out in nothing.
+DAMPING = 5
+# Below this many users, fewer can only count against an item.
+FEW_USERS = 5
+
+
+class Popularity(Signal):
+    name = "popularity"
+    features = [
+        Feature.linear("users", -5, 5, 0.05),
+        Feature.linear("few users", -1, 0, 0.3, rises=True),
+        Feature.linear("approval", -0.5, 0.5),
+        Feature.linear("heavy users", -1.5, 1.5),
+        Feature.linear("late in histories", -3, 2),
+        Feature.linear("repeat rate", -2, 2),
+        Feature.linear("users against the history's", -4, 4),
+    ]
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        # Items × features, and a last row for any newer item.
+        self._table = fitted.arrays["table"]
+
+    @classmethod
+    def fit(cls, data: TrainingData) -> Fitted | None:
+        state, evidence, users = data.state, data.state.evidence, data.state.item_stats.user_counts
+        if not len(evidence):
+            return None
+
+        def mean_by_item(values: Floats) -> Floats:
+            return totals(evidence.item, values - values.mean(), len(users)) / (users + DAMPING)
+
+        logs = np.log(users.clip(min=FEW_USERS))
+        repeats = (state.item_stats.rows - users).clip(min=0)
+        usual_rate = repeats.sum() / users.sum() + 1e-3
+        columns = [
+            logs - logs[evidence.item].mean(),
+            np.minimum(users / FEW_USERS, 1) - 1,
+            mean_by_item(evidence.strength.clip(-1, 1)),
+            mean_by_item(np.log(np.diff(evidence.indptr)[row_ids(evidence.indptr)])),
+            _lateness(state) if data.is_dated else np.zeros(len(users)),
+            np.log((repeats + 2) / (usual_rate * users + 2)) * (users >= FEW_USERS),
+        ]
+        of_newer = [columns[0].min(), -1, 0, 0, 0, 0]
+        return Fitted(
+            {
+                "table": np.vstack([np.column_stack(columns), of_newer], dtype=np.float32),
+                "users": users.astype(np.float32),
+            }
+        )
+
+    def knows_any(self, items: Ints) -> bool:
+        """Whether the model was trained on a row of any of these items."""
+        return bool((self._table[np.minimum(items, len(self._table) - 1), 1] > -1).any())
+
+    def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
+        return some_best(self.fitted.arrays["users"], eligible, 0, k // 20)
+
+    def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
+        values[:-1] = self._table.take(candidates.items, axis=0, mode="clip").T
+        weights = history.weightings[ALL]
+        values[-1] = values[0] - self._table[np.minimum(history.items, len(self._table) - 1), 0] @ (weights * weights)
+
+
+def _lateness(state: DatasetState) -> Floats:
+    """How near the ends of histories an item tends to be, in standard deviations.
+
+    Every row counts, and rows of one moment share a place. Or the postage, which ends each invoice, would seem new.
+    """
+    sums, counts = np.zeros((2, len(state.catalog)))
+    for rows in state.histories.parts():
+        user = row_ids(rows.indptr)
+        starts = np.flatnonzero((np.diff(user, prepend=-1) != 0) | (rows.time != np.roll(rows.time, 1)))
+        sizes = np.diff(starts, append=len(user))
+        later = np.repeat(rows.indptr[1:][user[starts]] - starts - (sizes + 1) / 2, sizes)
+        sums += totals(rows.item, np.exp2(-later / 10), len(sums))
+        counts += totals(rows.item, None, len(sums))
+    lateness = (sums - counts * sums.sum() / counts.sum()) / (counts + DAMPING)
+    return np.asarray(lateness / (lateness[counts > 0].std() or 1) * (state.item_stats.user_counts >= FEW_USERS))

@@ -1,0 +1,76 @@
+"""What is in demand now, and what has only just appeared. These follow every write."""
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask, some_best
+from app.engine.data.state import DatasetState
+from app.engine.fitting import Fitted
+from app.engine.kernels.features import trend_features
+from app.engine.ranker.curves import Feature
+from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
+from app.values import EARLIEST, LATEST, UNDATED
+
+
+class Trends(Signal):
+    """An item's decayed counts at three half-lives, each against the mean item's, and whether they are rising."""
+
+    name = "trends"
+    features = [
+        *(Feature.linear(name, -2.4, 6, 0.04, rises=True) for name in ("short", "medium", "long")),
+        *(Feature.linear(name, -3, 2, 0.1, rises=True) for name in ("short over long", "medium over long")),
+    ]
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self.half_lives = [fitted.metadata["half_life"] * factor for factor in (0.2, 1, 5)]
+
+    @classmethod
+    def fit(cls, data: TrainingData) -> Fitted | None:
+        items = int(np.count_nonzero(data.state.item_stats.user_counts))
+        return Fitted({}, {"half_life": data.half_life, "items": items}) if data.is_dated else None
+
+    def is_ready(self, state: DatasetState) -> bool:
+        return all(map(state.has_trend, self.half_lives))
+
+    def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
+        short, medium = (history.state.trend(half_life).single for half_life in self.half_lives[:2])
+        hot = some_best(short, eligible, 1e-6, k // 10)
+        eligible[hot] = False
+        return np.append(hot, some_best(medium, eligible, 1e-6, k // 10))
+
+    def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
+        trends = [history.state.trend(half_life) for half_life in self.half_lives]
+        scales = np.array([self.fitted.metadata["items"] / (trend.total + 1) for trend in trends])
+        trend_features(trends[0].dated, trends[1].dated, trends[2].dated, scales, candidates.items, values)
+
+
+class Age(Signal):
+    """How lately an item appeared: at its `available_from`, or else with its first row."""
+
+    name = "age"
+    features = [Feature.linear("youth", 0, 10), Feature.linear("newer than the model", 0, 1, rises=False)]
+
+    @classmethod
+    def fit(cls, data: TrainingData) -> Fitted | None:
+        if not data.is_dated:
+            return None
+        evidence = data.state.evidence
+        first = np.full(len(data.state.catalog) + 1, LATEST)
+        for rows in data.state.histories.parts():
+            np.minimum.at(first, rows.item, rows.time)
+        # What was there when the rows began is of unknown age, and is taken for old.
+        times = evidence.time[evidence.time != UNDATED]
+        first[first <= np.quantile(times, 0.1)] = EARLIEST
+        until = int(np.quantile(times, 0.999, method="higher"))
+        return Fitted({"first": first}, {"half_life": data.half_life, "until": until})
+
+    def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
+        state, items, first = history.state, candidates.items, self.fitted.arrays["first"]
+        appeared, opens = first.take(items, mode="clip"), state.catalog.opens[items]
+        if (is_unknown := appeared == LATEST).any():
+            # An old item that never had a row is not new for that.
+            has_come = (state.item_stats.rows[items] > 0) | (items >= len(first) - 1)
+            appeared[is_unknown] = np.where(has_come[is_unknown], self.fitted.metadata["until"], EARLIEST)
+        ages = history.now - state.item_stats.clock(np.where((opens > EARLIEST) & (opens < LATEST), opens, appeared))
+        values[0] = np.log2(32 / (ages.clip(min=0) / self.fitted.metadata["half_life"] + 1 / 32)).clip(min=0)
+        values[1] = is_unknown & (values[0] > 2)

@@ -1,0 +1,46 @@
+"""Why a list is empty, or why popularity filled it."""
+
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.models.base import Model
+from app.engine.pipeline import POPULAR, RankedList, RankingOptions
+
+
+def note_for(
+    ranked: RankedList, name: str, model: Model | None, query: Query, state: DatasetState, options: RankingOptions
+) -> str | None:
+    """A sentence or two, or None for a list that the model made by itself. Hidden items have no part in it."""
+    if not ranked:
+        return _why_empty(state, options)
+    # Popular items come after the model's, and before those that it advises against.
+    if not (popular := [entry.source for entry in ranked].count(POPULAR)):
+        return None
+    which = "These are popular items" if popular == len(ranked) else f"Popularity filled {popular} of the places"
+    return f"{which}, because {_why_popular(name, model, query)}."
+
+
+def _why_popular(name: str, model: Model | None, query: Query) -> str:
+    if not len(query.evidence):
+        if len(query.events):
+            return "no event in the history says anything for or against an item"
+        return "there is no history to go on: no stored rating or event, and no known item in `history`"
+    if model is None:
+        return f"the model {name!r} has not been trained yet"
+    if not len(query.liked):
+        return "the history has nothing that was liked"
+    return f"the model {name!r} found too few eligible items that relate to the history"
+
+
+def _why_empty(state: DatasetState, options: RankingOptions) -> str:
+    if not (left := state.available(options.now)).any():
+        return "No item is available: there are none, or all are hidden, expired or outside the dataset's filter."
+    if options.candidates is not None:
+        if not left[options.candidates].any():
+            return "None of the candidates is an available item."
+        if options.allowed is not None and not (left & options.allowed)[options.candidates].any():
+            return "None of the candidates passes the filter."
+    if options.allowed is not None and not (left & options.allowed).any():
+        return "No available item passes the filter."
+    if not options.eligible(state).any():
+        return "Every item that could be listed is in `exclude`, or was on an earlier page."
+    return "The user has had every item that could be listed. `include_seen` lists those too."
