@@ -1,6 +1,5 @@
 """A blend of many signals, with a ranker that is learned on the dataset itself."""
 
-import time
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -8,17 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, padded
-from app.engine.blend import ratings, tuning
+from app.engine.blend import ratings
+from app.engine.blend.ranker_training import MOST_CANDIDATES
 from app.engine.blend.ratings import KernelRatings
 from app.engine.blend.scorer import BlendScorer
-from app.engine.blend.validation import Validation
+from app.engine.blend.tuning import Tuning, reusable_tuning, tune
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams
 from app.engine.models.reverse_content import ReverseContent
-from app.engine.ranker.curves import Ranker
 from app.engine.reasons import Explanation
 from app.engine.scoring import Scorer
 from app.engine.signals.bank import SignalBank, fit_signals
@@ -30,8 +29,6 @@ from app.engine.signals.trends import Trends
 from app.values import Side
 
 BY_USER_ATTRIBUTES = ContentParams(direction="users")
-# Routine retraining tunes again once the number of rows has changed by this factor.
-RETUNE_FACTOR = 1.25
 
 
 class BlendParams(Params):
@@ -40,7 +37,7 @@ class BlendParams(Params):
 
     def working_bytes(self, size: Size) -> float:
         weights = min(size.items * min(size.items * 7, 1000), 100 * size.rows + 60 * size.items)
-        learning = min(tuning.MOST_CANDIDATES, size.users * 8 * min(size.items, 300)) * (280 if size.dated else 100)
+        learning = min(MOST_CANDIDATES, size.users * 8 * min(size.items, 300)) * (280 if size.dated else 100)
         return 16 * min(size.items, EASE_ITEMS) ** 2 + 16 * weights + learning + (100 if size.dated else 60) * size.rows
 
 
@@ -50,13 +47,9 @@ class Blend(Model):
 
     def __init__(self, params: BlendParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)
-        self.tuning, self.bank = fitted.metadata["tuning"], SignalBank(fitted.part("signals"))
-        self.ranker = _ranker(self.bank, fitted.part("ranker"))
-        self.content, self._trends, self._popularity = (
-            self.bank.find(ContentMatch),
-            self.bank.find(Trends),
-            self.bank.find(Popularity),
-        )
+        self.tuning, self.bank = Tuning.load(fitted.part("tuning")), SignalBank(fitted.part("signals"))
+        self.ranker, self.content = self.tuning.ranker(self.bank), self.bank.find(ContentMatch)
+        self._trends, self._popularity = self.bank.find(Trends), self.bank.find(Popularity)
         self.ratings = (
             KernelRatings(fitted.part("ratings"), bool(self._trends)) if "ratings" in fitted.metadata else None
         )
@@ -72,15 +65,23 @@ class Blend(Model):
             require_history(state)
         with suppress(CannotTrain):
             fitted = fitted.including("users", ReverseContent.fit_scores(BY_USER_ATTRIBUTES, state, FitContext()))
-        about, ranker = _last_tuning(state, context) or _new_tuning(params.time_budget_seconds, data, context)
+        tuning = reusable_tuning(state, context) or tune(data, params.time_budget_seconds, context)
         context.progress(0.7)
         bank = SignalBank(fit_signals(data))
-        if about["about"]["reused"] and about["features"] != bank.names:
-            about, ranker = _new_tuning(params.time_budget_seconds, TrainingData(state), context)
+        if tuning.reused and context.previous and context.previous.metadata["features"] != bank.names:
+            # The data allows other signals now, such as content once items have attributes.
+            tuning = tune(TrainingData(state), params.time_budget_seconds, context)
         if state.has_ratings:
             fitted = fitted.including("ratings", ratings.fit_items(state, bank))
-        metadata = {**fitted.metadata, "tuning": about | {"features": bank.names}, "provisional": about["postponed"]}
-        return Fitted(fitted.arrays, metadata).including("signals", bank.fitted).including("ranker", ranker)
+        lengths = np.diff(state.evidence.indptr)
+        typical = int(np.median(lengths[lengths > 0])) if lengths.any() else 1
+        metadata = {
+            **fitted.metadata,
+            "features": bank.names,
+            "typical_history": typical,
+            "provisional": tuning.postponed,
+        }
+        return Fitted(fitted.arrays, metadata).including("signals", bank.fitted).including("tuning", tuning.saved())
 
     @property
     def numbers_used(self) -> frozenset[tuple[Side, str]]:
@@ -89,24 +90,21 @@ class Blend(Model):
 
     @property
     def findings(self) -> dict[str, Any]:
-        length = self.tuning["typical_history"]
-        curves = {"new": self.ranker.curves(length, False), "repeat": self.ranker.curves(length, True)}
-        weights: dict[str, Any] = {
-            "history_length": length,
-            "curves": {
-                name: {"at": self.ranker.knots[k].astype(float).round(4).tolist()}
-                | {
-                    group: curves[group][k].astype(float).round(4).tolist()
-                    for group in list(curves)[: 1 + bool(self.bank.repeats)]
-                }
-                for k, name in enumerate(self.bank.names)
-            },
+        """The curves are shown for a history of typical length."""
+        length, tuning = self.fitted.metadata["typical_history"], self.tuning
+        tables = {"at": self.ranker.knots, "new": self.ranker.curves(length, of_repeats=False)}
+        if self.bank.repeats:
+            tables["repeat"] = self.ranker.curves(length, of_repeats=True)
+        curves = {
+            name: {key: table[k].astype(float).round(4).tolist() for key, table in tables.items()}
+            for k, name in enumerate(self.bank.names)
         }
+        weights = {"history_length": length, "curves": curves}
         if self.ratings:
-            weights["rating_kernels"] = {
-                name: round(w, 4) for name, w in zip(ratings.FIXED, self.tuning["kernels"], strict=True)
-            }
-        return {"weights": weights, "held_out": self.tuning["held_out"], "tuning": self.tuning["about"]}
+            weights["rating_kernels"] = dict(
+                zip(ratings.FIXED, np.round(tuning.rating_weights, 4).tolist(), strict=True)
+            )
+        return {"weights": weights, "held_out": tuning.held_out, "tuning": tuning.account}
 
     def is_quick(self, state: DatasetState) -> bool:
         has_vectors = self.content is None or self.content.model.has_vectors(state.catalog)
@@ -130,64 +128,4 @@ class Blend(Model):
         if self.ratings is None:
             return []
         vectors = self.content.model.item_vectors(state.catalog)[0] if self.content else None
-        return self.ratings.explain(np.array(self.tuning["kernels"]), query.evidence, items, vectors)
-
-
-def _ranker(bank: SignalBank, learned: Fitted) -> Ranker:
-    """A feature that the tuning did not have keeps its prior."""
-    slopes, names = Ranker(bank.features).slopes.copy(), learned.metadata["features"]
-    for place, name in enumerate(bank.names):
-        if name in names:
-            slopes[:, :, place] = learned.arrays["slopes"][:, :, names.index(name)]
-    return Ranker(bank.features, slopes)
-
-
-def _last_tuning(state: DatasetState, context: FitContext) -> tuple[dict[str, Any], Fitted] | None:
-    previous = context.previous if context.routine else None
-    if previous is None or (last := previous.metadata.get("tuning")) is None or last["postponed"]:
-        return None
-    if not last["about"]["rows"] / RETUNE_FACTOR < state.item_stats.rows.sum() < last["about"]["rows"] * RETUNE_FACTOR:
-        return None
-    return last | {"about": last["about"] | {"reused": True}}, previous.part("ranker")
-
-
-def _new_tuning(budget_seconds: float, data: TrainingData, context: FitContext) -> tuple[dict[str, Any], Fitted]:
-    """What there is to say of the tuning, as plain JSON, and the ranker's slopes. It fills `data.earlier`."""
-    state, started = data.state, time.monotonic()
-    deadline, validation = started + budget_seconds, Validation.of(state)
-    tuned, postponed, ranker, errors = None, False, Fitted(metadata={"features": []}), dict[str, Any]()
-    kernels: Floats = np.array(list(ratings.FIXED.values()))
-    users = len(validation.users_of())
-    fixed_because = f"too few users to validate on: {users}, where it takes {tuning.MIN_USERS}"
-    if users >= tuning.MIN_USERS:
-        postponed = context.hurried and budget_seconds > 0
-        fixed_because = "tuning follows start-up" if postponed else "the time budget ran out"
-        if budget_seconds and not postponed:
-            known = validation.split.known
-            bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo)))
-            data.earlier = {signal.name: signal.fitted for signal in bank.signals}
-            context.progress(0.3)
-            tuned = tuning.tune(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))
-            if tuned:
-                ranker = Fitted({"slopes": tuned.ranker.slopes}, {"features": bank.names})
-            elif time.monotonic() < deadline:
-                fixed_because = "too few of the held-out items could have been found"
-            if tuned and known.has_ratings and time.monotonic() < deadline:
-                content = bank.find(ContentMatch)
-                vectors = content.model.item_vectors(state.catalog)[0] if content else None
-                rater = KernelRatings(ratings.fit_items(known, bank), data.is_dated)
-                kernels, errors = rater.tune(validation.split, vectors, deadline)
-    lengths = np.diff(state.evidence.indptr)
-    about = {
-        "learned": bool(tuned),
-        "reused": False,
-        "rows": int(state.item_stats.rows.sum()),
-        "seconds": round(time.monotonic() - started, 1),
-    }
-    return {
-        "postponed": postponed,
-        "kernels": kernels.tolist(),
-        "typical_history": int(np.median(lengths[lengths > 0])) if lengths.any() else 1,
-        "held_out": tuned.held_out | errors if tuned else None,
-        "about": about | ({} if tuned else {"fixed_because": fixed_because}),
-    }, ranker
+        return self.ratings.explain(np.array(self.tuning.rating_weights), query.evidence, items, vectors)

@@ -7,6 +7,7 @@ from app.engine.data.state import FRESH_USERS
 from app.engine.ranker.curves import Ranker
 from app.engine.reasons import Explanation, single
 from app.engine.rerank import newcomers
+from app.engine.rerank.hits import hit_discounts
 from app.engine.scoring import Candidates, Scorer
 from app.engine.signals.bank import CANDIDATES, SignalBank
 from app.engine.signals.base import CandidateSet, History
@@ -18,6 +19,8 @@ CLOSEST_TO_A_DISLIKE = 20
 
 
 class BlendScorer(Scorer):
+    """A score is the ranker's, less a discount for hits. With `content`, new items that suit the history are lifted."""
+
     def __init__(self, bank: SignalBank, ranker: Ranker, history: History, content: ContentMatch | None) -> None:
         self._bank, self._ranker, self._history, self._content = bank, ranker, history, content
         # By item, what a newcomer's score has been raised by.
@@ -42,7 +45,7 @@ class BlendScorer(Scorer):
         history, candidates = self._history, CandidateSet(items, self._history)
         values = self._bank.values(history, candidates)
         terms = self._ranker.terms(values, len(history.items), candidates.is_repeat)
-        explanations = self._bank.explain(history, candidates.items, values, terms)
+        explanations = self._bank.explain(history, candidates.items, values, terms, -self._discounts(candidates))
         for item, explanation in zip(items.tolist(), explanations, strict=True):
             if self._lifts.get(item):
                 explanation.append(single("baseline", self._lifts[item], "new item"))
@@ -63,7 +66,13 @@ class BlendScorer(Scorer):
 
     def _scores(self, candidates: CandidateSet) -> Floats:
         values = self._bank.values(self._history, candidates)
-        return self._ranker.scores(values, len(self._history.items), candidates.is_repeat)
+        scores = self._ranker.scores(values, len(self._history.items), candidates.is_repeat)
+        return np.asarray(scores - self._discounts(candidates))
+
+    def _discounts(self, candidates: CandidateSet) -> Floats:
+        history, state = self._history, self._history.state
+        users = state.item_stats.user_counts[candidates.items] * (1 - candidates.is_repeat)
+        return hit_discounts(users, len(state.user_index.users), len(history.items))
 
     def _lifted(self, content: ContentMatch, candidates: CandidateSet, scores: Floats, new: Ints) -> Floats:
         """An item keeps its first lift, so that its reasons hold however often it is retrieved."""

@@ -1,158 +1,104 @@
-"""Learns a blend's ranker from the questions of a validation, and measures it on users that it has not learned from."""
+"""A blend's tuning: its ranker's curves, the weights behind its ratings, and an account of how they came about."""
 
 import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from app.engine.arrays import Floats
-from app.engine.blend.scorer import BlendScorer
-from app.engine.blend.validation import Question, Validation
-from app.engine.data.query import Query
-from app.engine.evaluation.accuracy import estimate, ndcg
-from app.engine.pipeline import MODEL, RankingOptions, Source, rank
+from app.engine.blend import ratings
+from app.engine.blend.ranker_training import MIN_USERS, train_ranker
+from app.engine.blend.validation import Validation
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
-from app.engine.ranker.learning import Learner, TrainingLists
-from app.engine.scoring import ExhaustiveScorer, Scorer
-from app.engine.signals.bank import CANDIDATES, SignalBank
-from app.engine.signals.trends import Trends
-from app.progress import Progress
+from app.engine.signals.bank import SignalBank, fit_signals
+from app.engine.signals.base import TrainingData
+from app.engine.signals.content import ContentMatch
 
-# With fewer users than this, what would be learned is mostly chance.
-MIN_USERS = 100
-# The candidates of all lists together, each of which takes about 250 bytes.
-MOST_CANDIDATES = 2_000_000
-# One user in so many is kept from the learning at first, to measure it.
-CHECK_EVERY, MOST_CHECKED = 5, 1000
-# Where few histories are this short, some are cut down to it, since a guest's will be.
-SHORT_HISTORY, SHORT_SHARE = 3, 0.15
-SAMPLED_QUESTIONS = 300
+# Routine retraining tunes again once the number of rows has changed by this factor.
+RETUNE_FACTOR = 1.25
 
 
-class Tuned(NamedTuple):
-    ranker: Ranker
-    held_out: dict[str, Any]
+@dataclass(frozen=True)
+class Tuning:
+    # How many rows the dataset had.
+    rows: int
+    seconds: float = 0
+    # The names of the features that were learned, and their slopes as a `Ranker` takes them.
+    features: list[str] = field(default_factory=list)
+    slopes: Floats = field(default_factory=lambda: np.zeros(0))
+    rating_weights: list[float] = field(default_factory=lambda: list(ratings.FIXED.values()))
+    held_out: dict[str, Any] | None = None
+    # Why nothing was learned, if so, and whether that is only because a server was waiting to start.
+    fixed_because: str | None = None
+    postponed: bool = False
+    reused: bool = False
+
+    @classmethod
+    def load(cls, fitted: Fitted) -> Self:
+        return cls(slopes=fitted.arrays["slopes"], **fitted.metadata)
+
+    def saved(self) -> Fitted:
+        return Fitted(
+            {"slopes": self.slopes}, {name: value for name, value in asdict(self).items() if name != "slopes"}
+        )
+
+    def ranker(self, bank: SignalBank) -> Ranker:
+        """A feature that was not learned keeps its prior."""
+        slopes = Ranker(bank.features).slopes.copy()
+        for place, name in enumerate(bank.names):
+            if name in self.features:
+                slopes[:, :, place] = self.slopes[:, :, self.features.index(name)]
+        return Ranker(bank.features, slopes)
+
+    @property
+    def account(self) -> dict[str, Any]:
+        """What `GET D/models/auto` shows as `tuning`."""
+        account = {"learned": not self.fixed_because, "reused": self.reused, "rows": self.rows, "seconds": self.seconds}
+        return account | {"fixed_because": self.fixed_because} if self.fixed_because else account
 
 
-def _targets(question: Question, places: Any, count: int) -> Floats:
-    """They add up to the share of the best possible top ten that is among the candidates."""
-    targets = np.zeros(count + 1, np.float32)
-    targets[places[question.wanted]] = question.gains * question.weight / np.sort(question.gains)[-10:].sum()
-    return targets[1:]
-
-
-def _as_guest(question: Question, length: int) -> Question | None:
-    """The same question with only the last few liked items of the history."""
-    query = question.query
-    liked = query.evidence.item[query.evidence.strength >= min(query.evidence.strength.max(), 0.5)][-length:]
-    eligible = question.eligible.copy()
-    eligible[np.setdiff1d(query.evidence.item, liked)] = False
-    guest = Query(query.events.where(np.isin(query.events.item, liked)), query.policy, query.time)
-    return question._replace(query=guest, eligible=eligible, weight=question.weight / 2)
-
-
-def _with_guests(questions: Iterator[Question]) -> Iterator[Question]:
-    asked = short = 0
-    for question in questions:
-        if not (question.query.evidence.strength > 0).any():
-            continue
-        yield question
-        asked, short = asked + 1, short + (len(question.query.evidence) <= SHORT_HISTORY)
-        if short < SHORT_SHARE * asked and (guest := _as_guest(question, 1 + short % SHORT_HISTORY)):
-            short += 1
-            yield guest
-
-
-def add_list(lists: TrainingLists | None, bank: SignalBank, question: Question) -> int:
-    """Adds the question's candidates to the lists, if there are any, and returns their number.
-
-    That is 0 if none of them is wanted, since there is then nothing to learn.
-    """
-    history, eligible = bank.history(question.query, question.state), question.eligible
-    if not bank.repeats:
-        eligible[history.items] = False
-    candidates = bank.retrieve(history, CANDIDATES, eligible)
-    if not (targets := _targets(question, candidates.places, len(candidates.items))).any():
-        return 0
-    if lists is not None and not lists.add(
-        bank.values(history, candidates), len(history.items), candidates.is_repeat, targets
-    ):
-        return 0
-    return len(targets)
-
-
-class _Gathered(NamedTuple):
-    lists: TrainingLists
-    # The user who asked for each list.
-    users: list[int]
-    # By user, a question on which the ranker is measured.
-    checks: dict[int, Question]
-
-
-def _gather(validation: Validation, bank: SignalBank, deadline: float, progress: Progress) -> _Gathered | None:
-    """As many training lists as there is room for. None if the time runs out."""
-    first_few = _with_guests(validation.questions(SAMPLED_QUESTIONS))
-    room = 0.95 * MOST_CANDIDATES / max(sum(add_list(None, bank, question) for question in first_few), 1)
-    count = min(int(room * min(SAMPLED_QUESTIONS, len(validation.points))), len(validation.points))
-    checked_users = set(validation.users_of(count)[::CHECK_EVERY][:MOST_CHECKED].tolist())
-    gathered, user = _Gathered(TrainingLists(len(bank.features), MOST_CANDIDATES), [], {}), 0
-    for done, question in enumerate(_with_guests(validation.questions(count))):
-        if done % 200 == 0:
-            progress(min(done / count, 1))
-            if time.monotonic() > deadline:
-                return None
-        # A guest's question follows that of the user whom it was made from.
-        user = user if question.query.user is None else question.query.user
-        if user in checked_users and user not in gathered.checks:
-            gathered.checks[user] = question._replace(eligible=question.eligible.copy())
-        if add_list(gathered.lists, bank, question):
-            gathered.users.append(user)
-    return gathered
-
-
-def tune(validation: Validation, bank: SignalBank, deadline: float, progress: Progress) -> Tuned | None:
-    """`bank` is fitted to the rows that the validation does not hold out. None if there is nothing to learn from."""
-    known, trends = validation.split.known, bank.find(Trends)
-    for half_life in (known.policy.half_life, *(trends.half_lives if trends else ())):
-        known.trend(half_life)
-    # One list's products are too small to share among threads.
-    with threadpool_limits(1, "blas"):
-        gathered = _gather(validation, bank, deadline, lambda share: progress(0.7 * share))
-    if gathered is None:
+def reusable_tuning(state: DatasetState, context: FitContext) -> Tuning | None:
+    """The last tuning, if this is routine retraining and the dataset is still of much the same size."""
+    if not (context.routine and context.previous and "tuning" in context.previous.metadata):
         return None
-    lists, users, checks = gathered
-    unchecked = np.flatnonzero(~np.isin(users, list(checks)))
-    if len(unchecked) < MIN_USERS // 2:
-        return None
-    # One user's lists are worth more than one list, and less than as many users' lists.
-    independent = np.sqrt(len(set(users)) * len(users))
-    learner = Learner(Ranker(bank.features), bank.repeats is not None)
-    learner.learn(lists, unchecked, independent, 0.6, deadline)
-    with threadpool_limits(1, "blas"):
-        held_out = _measured(list(checks.values()), bank, learner.ranker)
-    progress(0.9)
-    learner.learn(lists, np.arange(len(lists)), independent, 1, deadline)
-    return Tuned(learner.ranker, held_out)
+    last = Tuning.load(context.previous.part("tuning"))
+    is_recent = last.rows / RETUNE_FACTOR < state.item_stats.rows.sum() < last.rows * RETUNE_FACTOR
+    return replace(last, reused=True) if is_recent and not last.postponed else None
 
 
-def _measured(questions: list[Question], bank: SignalBank, ranker: Ranker) -> dict[str, Any]:
-    """The nDCG@10 of the learned ranker, of the one that it started from, and of popularity."""
-    prior, figures = Ranker(bank.features), dict[str, list[float]]()
-    for question in questions:
-        state, history = question.state, bank.history(question.query, question.state)
-        if not bank.repeats:
-            question.eligible[history.items] = False
-        scorers: dict[str, Scorer] = {
-            "blend": BlendScorer(bank, ranker, history, None),
-            "untuned": BlendScorer(bank, prior, history, None),
-            "popular": ExhaustiveScorer(state.popularity),
-        }
-        for name, scorer in scorers.items():
-            listed = rank(
-                [Source(MODEL, scorer)], state, RankingOptions(10, question.query.time), question.eligible.copy()
-            )
-            hits = np.isin([entry.item for entry in listed], question.wanted)
-            figures.setdefault(name, []).append(ndcg(hits, len(question.wanted), 10))
-    return {"users": len(questions), "ndcg": {name: estimate(np.array(values)) for name, values in figures.items()}}
+def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuning:
+    """It leaves the validation's signals in `data.earlier`, for the final fit to go on from."""
+    started, validation = time.monotonic(), Validation.of(data.state)
+    tuning = Tuning(int(data.state.item_stats.rows.sum()))
+    if (users := len(validation.users_of())) < MIN_USERS:
+        return replace(tuning, fixed_because=f"too few users to validate on: {users}, where it takes {MIN_USERS}")
+    if not budget_seconds:
+        return replace(tuning, fixed_because="the time budget ran out")
+    if context.hurried:
+        return replace(tuning, fixed_because="tuning follows start-up", postponed=True)
+    tuning = _learned(tuning, validation, data, started + budget_seconds, context)
+    return replace(tuning, seconds=round(time.monotonic() - started, 1))
+
+
+def _learned(
+    tuning: Tuning, validation: Validation, data: TrainingData, deadline: float, context: FitContext
+) -> Tuning:
+    known = validation.split.known
+    bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo)))
+    data.earlier = {signal.name: signal.fitted for signal in bank.signals}
+    context.progress(0.3)
+    trained = train_ranker(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))
+    if trained is None and time.monotonic() < deadline:
+        return replace(tuning, fixed_because="too few of the held-out items could have been found")
+    if trained is None:
+        return replace(tuning, fixed_because="the time budget ran out")
+    tuning = replace(tuning, features=bank.names, slopes=trained.ranker.slopes, held_out=trained.held_out)
+    if not known.has_ratings or time.monotonic() > deadline:
+        return tuning
+    content, predictor = bank.find(ContentMatch), ratings.KernelRatings(ratings.fit_items(known, bank), data.is_dated)
+    vectors = content.model.item_vectors(known.catalog)[0] if content else None
+    weights, errors = predictor.tune(validation.split, vectors, deadline)
+    return replace(tuning, rating_weights=weights.tolist(), held_out=trained.held_out | errors)

@@ -97,9 +97,12 @@ class SignalBank:
             signal.fill(history, candidates, values[rows])
         return values
 
-    def explain(self, history: History, items: Ints, values: Floats, terms: Floats) -> list[Explanation]:
-        """The ranker's terms for these items, by the history's items where they are personal."""
-        personal, impersonal = np.zeros((len(items), len(history.items))), np.zeros((2, len(items)))
+    def explain(self, history: History, items: Ints, values: Floats, terms: Floats, added: Floats) -> list[Explanation]:
+        """The ranker's terms for these items, by the history's items where they are personal.
+
+        The others are counted as popularity, and so is what has been `added` to each item's score.
+        """
+        personal, impersonal = np.zeros((len(items), len(history.items))), np.array([added, 0 * added], float)
         for signal, rows in self._rows:
             if (amounts := signal.by_history(history, items, values[rows], terms[rows])) is None:
                 impersonal[int(isinstance(signal, ExpectedRating))] += terms[rows].sum(axis=0)

@@ -134,6 +134,19 @@ def test_a_disliked_item_comes_last_where_seen_items_are_listed(tastes):
     assert ranked[-1].item == 2
 
 
+def test_after_one_purchase_the_list_is_of_its_like_and_not_of_everyones_hits():
+    random, rows = np.random.default_rng(0), []
+    for user in range(300):
+        own = 12 * (user % 5) + random.choice(12, 5, replace=False)
+        items = random.permutation([*own, *(hit for hit in (60, 61) if random.random() < 0.7)])
+        rows += [(user, item, "purchase", 1, (random.integers(30) + 30 * k) * DAY, 0) for k, item in enumerate(items)]
+    state = state_of(rows)
+    model = fitted(state, "blend")
+    for item in range(0, 60, 7):
+        guest = Query.of(interactions([(0, item, "purchase", 1, now(), 0)]), state.policy)
+        assert {other // 12 for other in top(model, guest, state, 6)} == {item // 12}
+
+
 def test_with_a_catalog_and_no_rows_a_history_counts():
     state = state_of([], [{"kind": f"k{k % 4}"} for k in range(20)], {"kind": "category"})
     guest = Query.of(interactions([(0, 3, "purchase", 1)]), state.policy)

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.engine.blend.ranker_training import add_list
 from app.engine.blend.scorer import BlendScorer
-from app.engine.blend.tuning import add_list
 from app.engine.blend.validation import Validation
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
 from app.engine.kernels.ranker import softmax_gradient
 from app.engine.ranker.curves import LENGTHS, Ranker
 from app.engine.ranker.learning import TrainingLists
+from app.engine.rerank.hits import hit_discounts
 from app.engine.signals.bank import SignalBank, fit_signals
 from app.engine.signals.base import TrainingData
 from tests.support.states import shop
@@ -53,6 +54,9 @@ def test_the_loss_that_training_minimises_is_that_of_the_scores_that_are_served(
         items, scores = BlendScorer(bank, ranker, history, None).retrieve(100, question.eligible)
         targets = np.zeros(len(question.eligible))
         targets[np.flatnonzero(question.eligible)] = lists.targets[lists.starts[k] : lists.starts[k + 1]]
+        scores = scores + hit_discounts(
+            question.state.item_stats.user_counts[items] * ~np.isin(items, history.items), 240, len(history.items)
+        )
         chances = scores - np.log(np.exp(scores.astype(float)).sum())
         assert np.ptp(scores) > 0.5
         assert loss_and_gradient(lists, k, ranker)[0] == pytest.approx(-targets[items] @ chances, rel=1e-4)
