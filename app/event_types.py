@@ -86,6 +86,10 @@ def is_about_buying(name: str) -> bool:
     )
 
 
+def is_about_playing(name: str) -> bool:
+    return not _words(name).isdisjoint(("play", "watch", "listen", "stream"))
+
+
 def is_reading(name: str) -> bool:
     return not _words(name).isdisjoint(("read", "article"))
 

@@ -111,6 +111,8 @@ def _list_for(
         """The model's items, then its fallbacks', then popular ones, and last those that it advises against."""
         if scorer:
             yield Source(MODEL, scorer)
+        if lists_seen and options.exclude_seen:
+            eligible.put(query.seen, False)
         for fallback in model.fallbacks if model else ():
             if other := fallback.scorer(query, state):
                 yield Source(MODEL, other)
@@ -122,8 +124,9 @@ def _list_for(
             (scores := np.full(len(eligible), np.nan))[against] = scorer.score(against)
             yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
 
-    if options.exclude_seen and not (model and model.lists_seen_items):
-        eligible.put(query.seen, False)
+    lists_seen = model is not None and model.lists_seen_items
+    if options.exclude_seen:
+        eligible.put(query.cart if lists_seen else query.seen, False)
     return rank(sources(), state, options, eligible)
 
 

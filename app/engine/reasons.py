@@ -14,8 +14,9 @@ SHOWN = 10
 EXPLAINED_AT_ONCE = 200
 # What sums in single precision leave over is no reason of its own.
 ROUNDING = 1e-5
-# A customer is told of no cause under this share of the strongest.
-LEAST_CAUSE = 0.15
+# A customer is told of no cause under the first share of the strongest, nor of any if all come to under the second
+# share of the score's terms.
+LEAST_CAUSE, LEAST_PERSONAL = 0.15, 0.05
 
 
 class Terms(NamedTuple):
@@ -69,5 +70,7 @@ def causes(explanation: Sequence[Terms], liked: Ints) -> list[Reason]:
             is_fit = (amounts > 0) & (kind == "feature" or np.isin(ids, liked))
             for place in top(amounts, np.flatnonzero(is_fit), SHOWN).tolist():
                 sums[kind, int(ids[place]) if kind == "item" else ids[place]] += amounts[place]
+    if sums.total() < LEAST_PERSONAL * sum(abs(terms.amounts.sum()) for terms in explanation):
+        return []
     least = LEAST_CAUSE * max(sums.values(), default=0)
     return [Reason(*key, float(amount)) for key, amount in sums.most_common(SHOWN) if amount >= least]

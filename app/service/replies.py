@@ -1,6 +1,6 @@
 """The parts that replies share, and the step from indices back to users' own ids."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
@@ -70,11 +70,14 @@ def titled(attributes: Attributes) -> dict[str, Any]:
     return {"title": str(attributes["title"])} if "title" in attributes else {}
 
 
-def feature_title(feature: str, attributes: Iterable[str]) -> str:
-    """`Comedy` for `genres=Comedy`, and `heist` for `overview:heist`. A range of numbers keeps its attribute's name."""
+def feature_title(feature: str, attributes: Collection[str]) -> str | None:
+    """`Comedy` for `genres=Comedy`, and `heist` for `overview:heist`. None if it is no value of these attributes."""
     prefixes = sorted((name + mark for name in attributes for mark in "=:"), key=len, reverse=True)
-    parts = feature.split(" & ")
-    return " & ".join(next((part[len(p) :] for p in prefixes if part.startswith(p)), part) for part in parts)
+    titles = [
+        part if part in attributes else next((part[len(p) :] for p in prefixes if part.startswith(p)), "")
+        for part in feature.split(" & ")
+    ]
+    return " & ".join(titles) if all(titles) else None
 
 
 def require_attributes(names: Iterable[str], known: Iterable[str]) -> None:
@@ -155,7 +158,7 @@ class ResultFormatter:
 
     def because(self, explanation: Explanation, liked: Ints) -> list[Cause]:
         """What is behind a result, fit to show to the user, who `liked` these items. No hidden item is."""
-        named = map(self._cause, causes(explanation, liked[~self._concealed[liked]]))
+        named = filter(None, map(self._cause, causes(explanation, liked[~self._concealed[liked]])))
         shown = (c for c in named if not self._visibility or self._visibility.shows_reason(c["kind"], c["id"]))
         return list(islice(shown, MAX_CAUSES))
 
@@ -163,12 +166,10 @@ class ResultFormatter:
     def _concealed(self) -> Mask:
         return self._state.catalog.concealed(now())
 
-    def _cause(self, reason: Reason) -> Cause:
+    def _cause(self, reason: Reason) -> Cause | None:
+        """None for a feature that describes the user, or that has no name."""
         if isinstance(reason.id, int):
             item = self._state.catalog.items[reason.id]
             return {"kind": "item", "id": item.key, "title": str(item.attributes.get("title", item.key))}
-        return {
-            "kind": "feature",
-            "id": str(reason.id),
-            "title": feature_title(str(reason.id), self._state.catalog.types),
-        }
+        title = feature_title(str(reason.id), self._state.catalog.types)
+        return {"kind": "feature", "id": str(reason.id), "title": title} if title else None

@@ -93,20 +93,21 @@ def test_types_that_no_event_has_any_more_make_room(data, deletion):
     ("look", "then", "minutes", "hides"),
     [
         ("Product Viewed", "Order Completed", 2, False),
-        ("view", "play", 600, False),
-        ("view", "like", 2, True),
-        ("read", "bookmark", 600, True),
+        ("view", "purchase", -2, True),
+        ("view", "play", 1, False),
+        ("page_view", "comment", 600, True),
+        ("read", "purchase", 600, True),
     ],
 )
 def test_the_data_decides_whether_a_look_hides_its_item(data, look, then, minutes, hides):
     def outcome():
         return data.get()["event_types"][look]["marks_seen"], "x" not in data.top("visitor")
 
-    start = 1_700_000_000
-    data.events(*({"user": user, "item": "x", "type": look, "time": start} for user in ["visitor", *"abcdefghij"]))
+    start, users = 1_700_000_000, [f"u{k}" for k in range(80)]
+    data.events(*({"user": user, "item": "x", "type": look, "time": start} for user in ["visitor", *users]))
     assert outcome() == (True, True)
-    data.events(*({"user": user, "item": "x", "type": then, "time": start + 60 * minutes} for user in "abcdefghij"))
+    data.events(*({"user": user, "item": "x", "type": then, "time": start + 60 * minutes} for user in users))
     assert outcome() == (hides, hides)
-    assert data.top("a") == []
+    assert data.top("u0") == []
     data.call("PUT", "", {"event_types": {look: {"marks_seen": not hides}}})
     assert outcome() == (not hides, not hides)

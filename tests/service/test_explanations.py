@@ -58,3 +58,10 @@ def test_candidates_come_back_seen_or_not_unless_that_is_refused(films):
         return {result["id"] for result in ask(films, user="s0", candidates=SPACE, **more)["results"]}
 
     assert (listed(), listed(include_seen=False)) == (set(SPACE), {"jedi"})
+
+
+def test_because_never_shows_what_describes_the_user(demo):
+    model = demo.model("by-people", "content", direction="users")
+    [result] = ask(demo, user="u1", model=model, explain=True, n=1)["results"]
+    demo.call("DELETE", f"/models/{model}")
+    assert (result["reasons"][0]["kind"], result["because"]) == ("feature", [])

@@ -96,7 +96,9 @@ def _gather(validation: Validation, bank: SignalBank, deadline: float, progress:
     first_few = _with_guests(validation.questions(SAMPLED_QUESTIONS))
     room = 0.95 * MOST_CANDIDATES / max(sum(add_list(None, bank, question) for question in first_few), 1)
     count = min(int(room * min(SAMPLED_QUESTIONS, len(validation.points))), len(validation.points))
-    checked_users = set(validation.users_of(count)[::CHECK_EVERY][:MOST_CHECKED].tolist())
+    # Each of their questions holds a mask over the catalog.
+    most_checked = min(MOST_CHECKED, 10**8 // len(validation.split.known.catalog))
+    checked_users = set(validation.users_of(count)[::CHECK_EVERY][:most_checked].tolist())
     gathered, user = _Gathered(TrainingLists(len(bank.features), MOST_CANDIDATES), [], {}), 0
     for done, question in enumerate(_with_guests(validation.questions(count))):
         if done % 200 == 0:

@@ -5,7 +5,7 @@ import numpy as np
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, top
 from app.engine.data.state import FRESH_USERS
 from app.engine.ranker.curves import Ranker
-from app.engine.reasons import Explanation, single
+from app.engine.reasons import Explanation, Terms, single
 from app.engine.rerank import newcomers
 from app.engine.rerank.hits import hit_discounts
 from app.engine.scoring import Candidates, Scorer
@@ -16,6 +16,8 @@ from app.engine.signals.content import ContentMatch
 # The evidence of a rating just under the middle of its scale.
 LUKEWARM = 0.16
 CLOSEST_TO_A_DISLIKE = 20
+# Taken from the score of a disliked item itself, which no signal speaks against.
+DISLIKED_PENALTY = 20
 
 
 class BlendScorer(Scorer):
@@ -39,14 +41,18 @@ class BlendScorer(Scorer):
         return Candidates(candidates.items[best], scores[best])
 
     def score(self, items: Ints) -> Floats:
-        return self._scores(CandidateSet(items, self._history)).astype(np.float64)
+        scores = self._scores(CandidateSet(items, self._history)).astype(np.float64)
+        return np.asarray(scores - DISLIKED_PENALTY * np.isin(items, self._disliked()))
 
     def explain(self, items: Ints) -> list[Explanation]:
         history, candidates = self._history, CandidateSet(items, self._history)
         values = self._bank.values(history, candidates)
         terms = self._ranker.terms(values, len(history.items), candidates.is_repeat)
         explanations = self._bank.explain(history, candidates.items, values, terms, -self._discounts(candidates))
+        disliked = set(self._disliked().tolist())
         for item, explanation in zip(items.tolist(), explanations, strict=True):
+            if item in disliked:
+                explanation.append(Terms("item", [item], np.array([-DISLIKED_PENALTY], float)))
             if self._lifts.get(item):
                 explanation.append(single("baseline", self._lifts[item], "new item"))
         return explanations

@@ -6,36 +6,33 @@ from app.engine.arrays import Floats, row_ids, totals
 from app.engine.data.evidence import DECISIVE_WEIGHT
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
-from app.event_types import is_about_buying, is_reading
-from app.values import SECOND, UNDATED
+from app.event_types import is_about_buying, is_about_playing, is_reading
+from app.values import LATEST, UNDATED
 
-# A like or a share that comes sooner than this after a look is a reaction to the item, and no return to it.
-LATER_VISIT = 1800 * SECOND
 # Looks of a type leave their items in lists once this many of them, and this share, have led on.
 FEWEST_CONVERSIONS, LEAST_RATE = 10, 0.005
+# Playing a title is much commoner than buying a product, so one play counts as this share of a conversion.
+PLAY_CREDIT = 0.125
 
 
 def count_looks(rows: Interactions, policy: Policy) -> Floats:
-    """Two rows, with a column for each type of event: the weak events, and those of them that led on.
+    """Two rows, with a column for each type of event: the weak events, and the conversions that they led to.
 
-    A look has led on if the user then bought the item, or came back to it for any other strong event.
+    A look has led on if the user then bought or played the item. A like, a share or a comment is only a reaction to it.
     """
     counts, weights = np.zeros((2, len(policy.types))), policy.weights[rows.type]
     if not (is_look := (weights > 0) & (weights < DECISIVE_WEIGHT)).any():
         return counts
     counts[0] = totals(rows.type[is_look], None, len(policy.types))
-    if not (is_strong := (weights >= DECISIVE_WEIGHT) & (rows.value > 0)).any():
+    credits = np.array([1 if is_about_buying(name) else PLAY_CREDIT * is_about_playing(name) for name in policy.types])
+    if not (credit := credits[rows.type] * (weights >= DECISIVE_WEIGHT) * (rows.value > 0)).any():
         return counts
     pair = np.unique(row_ids(rows.indptr).astype(np.int64) << 32 | rows.item, return_inverse=True)[1]
-    waits = np.array([0 if is_about_buying(name) else LATER_VISIT for name in policy.types])[rows.type]
-    # For each user and item, the latest moment of a look that has led on.
-    until = np.full(len(rows), -np.inf)
-    np.maximum.at(
-        until,
-        pair[is_strong],
-        np.where(rows.time == UNDATED, np.where(waits, -np.inf, np.inf), rows.time - waits)[is_strong],
-    )
-    counts[1] = totals(rows.type[is_look & (rows.time <= until[pair])], None, len(policy.types))
+    # For each user and item, the best conversion and the time of the last one. One with no time may have come last.
+    best, until = np.zeros(len(rows)), np.full(len(rows), UNDATED)
+    np.maximum.at(best, pair, credit)
+    np.maximum.at(until, pair[credit > 0], np.where(rows.time == UNDATED, LATEST, rows.time)[credit > 0])
+    counts[1] = totals(rows.type, best[pair] * (is_look & (rows.time <= until[pair])), len(policy.types))
     return counts
 
 

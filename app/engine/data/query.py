@@ -59,6 +59,11 @@ class Query:
         return len(set(items[(self.policy.weights[types] != 0) | (types == RATING_TYPE)].tolist()))
 
     @property
+    def cart(self) -> Ints:
+        """The items that were posted on top of a stored history."""
+        return self.evidence.item[len(self.evidence) - self.cart_size :]
+
+    @property
     def seen(self) -> Ints:
         """The items that a list leaves out, unless it is asked to include them. An item may be named twice."""
         events, policy = self.events, self.policy

@@ -22,7 +22,7 @@ def weigh_history(
     count, latest = len(strength), float(time[len(time) - 1])
     by_1, by_5, by_20 = 1.0, 1.0, 1.0
     for k in range(count - 1, -1, -1):
-        liked, age = max(strength[k], 0), latest - float(time[k])
+        liked, age = max(strength[k], 0), max(latest - float(time[k]), 0)
         # That an item was liked at all says much, but a lukewarm rating must not count nearly as a favorite does.
         weight = min(liked, np.sqrt(0.3 * liked))
         table[ALL, k], table[FAVORITES, k], table[DISLIKES, k] = weight, liked * liked, strength[k] - liked

@@ -2,18 +2,29 @@
 
 import numpy as np
 
-from app.engine.kernels import F32s, F32Table, I32s, Kernel, OutF32s, OutF32Table, reordered
+from app.engine.kernels import F32s, F32Table, I32s, Kernel, OutF32s, OutF32Table, OutI32s, reordered
+from app.engine.kernels.ranking import put_largest_first
 
 
 @reordered
 def add_rows(
-    indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, negligible: float, sums: OutF32s
+    indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, width: int, negligible: float, sums: OutF32s
 ) -> None:
+    """Adds weight × the first `width` entries of each of these rows."""
     for place in range(len(rows)):
-        weight = weights[place]
-        if abs(weight) > negligible and rows[place] < len(indptr) - 1:
-            for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
+        weight, row = weights[place], rows[place]
+        if abs(weight) > negligible and row < len(indptr) - 1:
+            for entry in range(np.uint64(indptr[row]), np.uint64(min(indptr[row + 1], indptr[row] + width))):
                 sums[np.uint32(indices[entry])] += weight * data[entry]
+
+
+@Kernel
+def lead_with_largest(indptr: I32s, width: int, indices: OutI32s, data: OutF32s) -> None:
+    """Reorders each row, so that its first `width` entries are its largest."""
+    for row in range(len(indptr) - 1):
+        start, stop = indptr[row], indptr[row + 1]
+        if stop - start > width:
+            put_largest_first(data[start:stop], indices[start:stop], stop - start, width)
 
 
 @Kernel

@@ -17,9 +17,10 @@ from app.engine.signals.item_to_item import ItemToItem
 from app.engine.solvers.item_weights import content_weights
 
 # In a larger catalog, only the items with the most users have their closest items worked out ahead.
-COMPARED_ITEMS = 60_000
+COMPARED_ITEMS = 30_000
 # The latest of the items that the model does not know, which each list searches for matches.
 SEARCHED_NEW_ITEMS = 3000
+SEARCH_ALL_ABOVE = 0.2
 _MATCH_KNOTS = (-1, 0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1)
 # A history of a few items is mostly a guest's, who expects what is plainly like them.
 LEAST = (1, 0.5, 0, 0, 0)
@@ -95,13 +96,14 @@ class ContentMatch(Signal):
         return fresh[-SEARCHED_NEW_ITEMS:]
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        """The best matches among new items, or among all if the history has items that the model does not know."""
-        is_known = history.items.item(history.items.argmax()) < self._size
-        searched = self.new_items(history) if is_known else np.arange(len(eligible))
+        """The best matches among new items, or among all if the history is largely of items that had no rows."""
+        weights = self._profiles(history).weights[2]
+        share = float(weights @ weights)
+        searched = np.arange(len(eligible)) if share > SEARCH_ALL_ABOVE else self.new_items(history)
         if not len(searched := searched[eligible[searched]]):
             return NO_INDICES
         matches = self.matches(history, searched)
-        return searched[top(matches, np.flatnonzero(matches > 0), k // 4)]
+        return searched[top(matches, np.flatnonzero(matches > 0), int(k * max(share, 0.25)))]
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         for feature in range(len(self._profiles(history).sums)):

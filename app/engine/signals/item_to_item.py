@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, unpacked, with_values
+from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, sparse, unpacked
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import WEIGHTINGS
-from app.engine.kernels.item_weights import sum_over_history
+from app.engine.kernels.item_weights import add_rows, lead_with_largest, sum_over_history
 from app.engine.ranker.curves import EVIDENCE_KNOTS, LENGTHS, Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
 from app.engine.solvers.weight_matrix import WeightMatrix
@@ -18,7 +18,8 @@ TIMELESS = ("all", "rare", "favorites", "cart", "dislikes")
 # However little the data shows it, a dislike counts against similar items and a cart for them: by these shares of their
 # priors, at each length of history.
 LEAST_AGAINST, LEAST_FOR_CART = (0.2,) * len(LENGTHS), (0, 0.15, 0.3, 0.4, 0.4)
-NEGLIGIBLE_VOTE = 0.005
+# In choosing candidates, an item of the history votes with so many of its largest weights, unless it hardly counts.
+VOTING_WEIGHTS, NEGLIGIBLE_VOTE = 80, 0.005
 
 
 class ItemToItem(Signal):
@@ -61,11 +62,14 @@ class ItemToItem(Signal):
             for name in cls.weightings
             if (data.is_dated or name in TIMELESS) and (is_graded or name != "favorites")
         ]
-        return Fitted(packed("weights", with_values(weights, scaled.astype(np.float32))), {"weightings": names})
+        weights = sparse(scaled.astype(np.float32), weights.indices.copy(), weights.indptr, weights.shape[1])
+        lead_with_largest(weights.indptr, VOTING_WEIGHTS, weights.indices, weights.data)
+        return Fitted(packed("weights", weights), {"weightings": names})
 
     def vote(self, history: History, votes: Floats) -> None:
         if self.votes:
-            self.matrix.applied(history.items, self._votes @ history.weightings, votes, NEGLIGIBLE_VOTE)
+            weights = self._votes @ history.weightings
+            add_rows(*self.matrix.parts, history.items, weights, VOTING_WEIGHTS, NEGLIGIBLE_VOTE, votes)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         row = np.zeros(len(candidates.items) + 1, np.float32)

@@ -13,16 +13,10 @@ class WeightMatrix:
         self.size = int(matrix.shape[1])
         self.parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
 
-    def applied(self, rows: Ints, weights: Floats, sums: Floats | None = None, negligible: float = 0) -> Floats:
-        """Adds Σ weight × row to `sums`, leaving out the weights that are no larger than `negligible`."""
-        sums = np.zeros(self.size, np.float32) if sums is None else sums
-        add_rows(
-            *self.parts,
-            np.ascontiguousarray(rows, np.int32),
-            np.ascontiguousarray(weights, np.float32),
-            negligible,
-            sums,
-        )
+    def applied(self, rows: Ints, weights: Floats) -> Floats:
+        """Σ weight × row."""
+        sums, rows = np.zeros(self.size, np.float32), np.ascontiguousarray(rows, np.int32)
+        add_rows(*self.parts, rows, np.ascontiguousarray(weights, np.float32), self.size, 0, sums)
         return sums
 
     def between(self, rows: Ints, columns: Ints) -> Floats:

@@ -132,6 +132,17 @@ def test_a_disliked_item_comes_last_where_seen_items_are_listed(tastes):
     )
     ranked = recommend(model, guest, state, RankingOptions(5, 0, candidates=np.array([0, 2, 4, 14, 16])))
     assert ranked[-1].item == 2
+    critic = Query.of(interactions([(0, 2, "rating", 1)]), state.policy)
+    assert recommend(model, critic, state, RankingOptions(24, 0))[-1].item == 2
+
+
+def test_a_row_that_is_dated_ahead_does_not_spoil_a_cart(groceries):
+    model, state = groceries
+    events = interactions([(0, 1, "purchase", 1, 0, 1), (0, 2, "purchase", 1, 1, 0)])
+    events.time[:] = now() + 5 * DAY, now()
+    ranked = recommend(model, Query(events, state.policy, now(), posted=1), state, RankingOptions(5, 0))
+    totals = [sum(terms.amounts.sum() for terms in each) for each in ranked.explanations()]
+    assert totals == pytest.approx([entry.score for entry in ranked], abs=1e-3)
 
 
 def test_after_one_purchase_the_list_is_of_its_like_and_not_of_everyones_hits():
@@ -148,9 +159,9 @@ def test_after_one_purchase_the_list_is_of_its_like_and_not_of_everyones_hits():
 
 
 def test_with_a_catalog_and_no_rows_a_history_counts():
-    state = state_of([], [{"kind": f"k{k % 4}"} for k in range(20)], {"kind": "category"})
+    state = state_of([], [{"kind": f"k{k % 4}"} for k in range(1200)], {"kind": "category"})
     guest = Query.of(interactions([(0, 3, "purchase", 1)]), state.policy)
-    assert top(fitted(state, "blend"), guest, state, 4) == [7, 11, 15, 19]
+    assert [item % 4 for item in top(fitted(state, "blend"), guest, state, 200)] == [3] * 200
 
 
 def test_an_item_with_hardly_any_rows_gains_nothing_by_it(groceries):

@@ -21,4 +21,4 @@ def test_it_lists_what_was_had_with_what_others_repeat_first_and_no_returns():
     others = [row for user in range(1, 30) for row in bought([0, 1], [1], [1], user=user)]
     state = state_of([*bought([0, 1, 2]), (0, 2, "dislike", 1, 9 * DAY, 0), *others])
     ranked = recommend(fitted(state, "repeat"), state.query(0), state, RankingOptions(3, 0, exclude_seen=True))
-    assert [entry.item for entry in ranked if entry.source == MODEL] == [1, 0]
+    assert [(entry.item, entry.source) for entry in ranked] == [(1, MODEL), (0, MODEL)]
