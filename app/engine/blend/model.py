@@ -21,8 +21,7 @@ from app.engine.models.reverse_content import ReverseContent
 from app.engine.reasons import Explanation
 from app.engine.scoring import Scorer
 from app.engine.signals.bank import SignalBank, fit_signals
-from app.engine.signals.base import TrainingData
-from app.engine.signals.collaborative import EASE_ITEMS
+from app.engine.signals.base import EASE_ITEMS, TrainingData
 from app.engine.signals.content import ContentMatch
 from app.engine.signals.popularity import Popularity
 from app.engine.signals.trends import Trends

@@ -25,7 +25,7 @@ LATE_SHARE, LEAST_LATE_SHARE, ENOUGH_LATE_ROWS = 0.12, 0.02, 120_000
 # The share of a user's visits that is held out otherwise.
 LAST_SHARE = 0.2
 ENOUGH_USERS, MOST_HELD_USERS = 1000, 6000
-MOST_QUESTIONS, MOST_BY_ONE_USER = 20_000, 8
+MOST_QUESTIONS, MOST_BY_ONE_USER = 20_000, 16
 REPLAY_STEPS = 12
 # One question in so many comes with a cart, of up to so many items.
 CART_EVERY, LARGEST_CART = 6, 3

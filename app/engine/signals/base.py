@@ -20,7 +20,10 @@ from app.values import DAY, UNDATED
 
 # Only this many of a history's latest items are read, so that one busy robot cannot slow everyone's lists.
 LONGEST_HISTORY = 3000
-NEIGHBORS = 250
+# EASE covers so many of the commonest items. Where the others hold over 1% of the rows, the catalog is wide.
+EASE_ITEMS, WIDE_BELOW = 5000, 0.99
+# The neighbors that are kept for each item, and in a wide catalog, where they do the work of EASE.
+NEIGHBORS, WIDE_NEIGHBORS = 80, 250
 
 
 @dataclass
@@ -42,7 +45,13 @@ class TrainingData:
 
     @cached_property
     def cooccurrence(self) -> Cooccurrence:
-        return Cooccurrence(self.liked, NEIGHBORS)
+        return Cooccurrence(self.liked, WIDE_NEIGHBORS if self.ease_coverage < WIDE_BELOW else NEIGHBORS)
+
+    @cached_property
+    def ease_coverage(self) -> float:
+        """The share of the liked rows that are of the `EASE_ITEMS` commonest items, or 0 if there are none."""
+        counts = np.sort(np.bincount(self.liked.indices))
+        return float(counts[-EASE_ITEMS:].sum() / counts.sum()) if len(counts) else 0
 
     @cached_property
     def is_dated(self) -> bool:

@@ -1,24 +1,18 @@
 """Which items share their users: by regression, by cosine, and within orders."""
 
-import numpy as np
-
 from app.engine.arrays import Sparse
 from app.engine.models.ease import usual_regularization
-from app.engine.signals.base import TrainingData
+from app.engine.signals.base import EASE_ITEMS, WIDE_BELOW, TrainingData
 from app.engine.signals.item_to_item import ItemToItem
 from app.engine.solvers.item_weights import basket_matrix, cosine_weights
 from app.engine.solvers.regression import NormalisedEase
 
-EASE_ITEMS, EASE_WEIGHTS = 5000, 400
+# The weights that are kept for each item.
+EASE_WEIGHTS = 320
 # EASE is worth its cost only if its items hold this share of the rows.
 EASE_COVERAGE = 0.7
 # The ridge penalty of a neighbor in a regression: a constant, and a share of its own sum of squares.
 RIDGE, RIDGE_SHARE = 40.0, 0.7
-
-
-def ease_coverage(data: TrainingData) -> float:
-    counts = np.sort(np.bincount(data.liked.indices))
-    return float(counts[-EASE_ITEMS:].sum() / counts.sum()) if len(counts) else 0
 
 
 class Ease(ItemToItem):
@@ -40,7 +34,7 @@ class Ease(ItemToItem):
 
     @classmethod
     def item_weights(cls, data: TrainingData) -> Sparse | None:
-        if ease_coverage(data) < EASE_COVERAGE:
+        if data.ease_coverage < EASE_COVERAGE:
             return None
         return NormalisedEase(data.liked, EASE_ITEMS).item_weights(usual_regularization(data.liked), 0.5, EASE_WEIGHTS)
 
@@ -54,7 +48,7 @@ class NeighborRegression(ItemToItem):
 
     @classmethod
     def item_weights(cls, data: TrainingData) -> Sparse | None:
-        if not 0 < ease_coverage(data) < 0.99:
+        if not 0 < data.ease_coverage < WIDE_BELOW:
             return None
         return data.cooccurrence.regression_weights(RIDGE + RIDGE_SHARE * data.cooccurrence.squares)
 

@@ -11,7 +11,6 @@ from app.engine.fitting import Fitted
 from app.engine.kernels.features import ALL, dot_rows
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
-from app.engine.signals.collaborative import ease_coverage
 from app.engine.solvers.decomposition import leading_subspace
 
 MAX_FACTORS, MAX_CELLS = 640, 30_000_000
@@ -32,7 +31,7 @@ class Spectral(Signal):
     def fit(cls, data: TrainingData) -> Fitted | None:
         liked = data.liked
         rank = min(MAX_FACTORS, min(liked.shape) // 30, MAX_CELLS // liked.shape[1])
-        if not 0 < ease_coverage(data) < 0.95 or rank < 16 or data.is_dated:
+        if not 0 < data.ease_coverage < 0.95 or rank < 16 or data.is_dated:
             return None
         users, of_items = row_ids(liked.indptr), totals(liked.indices, liked.data, liked.shape[1])
         degrees = totals(users, liked.data, liked.shape[0])[users] * (of_items[liked.indices] + 2)
