@@ -13,7 +13,8 @@ from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
 from app.engine.solvers.decomposition import leading_subspace
 
-MAX_FACTORS, MAX_CELLS = 640, 30_000_000
+# The most factors, and the most for factors × items and for factors × rows, which set its memory and its time.
+MAX_FACTORS, MAX_CELLS, MAX_WORK = 640, 30_000_000, 1_500_000_000
 
 
 class Spectral(Signal):
@@ -30,7 +31,7 @@ class Spectral(Signal):
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
         liked = data.liked
-        rank = min(MAX_FACTORS, min(liked.shape) // 30, MAX_CELLS // liked.shape[1])
+        rank = min(MAX_FACTORS, min(liked.shape) // 30, MAX_CELLS // liked.shape[1], MAX_WORK // max(liked.nnz, 1))
         if not 0 < data.ease_coverage < 0.95 or rank < 16 or data.is_dated:
             return None
         users, of_items = row_ids(liked.indptr), totals(liked.indices, liked.data, liked.shape[1])
