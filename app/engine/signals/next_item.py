@@ -17,12 +17,18 @@ FURTHER_TRAINING = 0.5
 FEWEST_ROWS = 20_000
 # An item's vector is half trusted once this many users have had it.
 HALF_TRUSTED = 20
+# A sum blurs several interests, so a candidate is also compared with each of so many of the last liked items.
+COMPARED_SINGLY = 8
 _COSINES = (-0.5, 0, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
 
 class NextItemSignal(Signal):
     name = "next-item"
-    features = [Feature.evidence("cosine", 1, _COSINES), Feature.evidence("trusted cosine", 0.3, _COSINES)]
+    features = [
+        Feature.evidence("cosine", 1, _COSINES),
+        Feature.evidence("trusted cosine", 0.3, _COSINES),
+        Feature.evidence("closest single item", 0.2, _COSINES),
+    ]
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
@@ -50,8 +56,21 @@ class NextItemSignal(Signal):
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         dot_rows(self.model.directions, candidates.items, self._vector(history)[None], values)
         values[1] = values[0] * self.fitted.arrays["trust"].take(candidates.items, mode="clip")
+        values[2] = self._single_cosines(history, candidates.items)[1].max(axis=0, initial=0)
+
+    def _single_cosines(self, history: History, items: Ints) -> tuple[Ints, Floats]:
+        """The places of the last liked items in the history, and their cosines with other items than themselves."""
+        directions = self.model.directions
+        places = np.flatnonzero((history.evidence.strength > 0) & (history.items < len(directions)))[-COMPARED_SINGLY:]
+        cosines = np.empty((len(places), len(items)), np.float32)
+        dot_rows(directions, items, directions[history.items[places]], cosines)
+        return places, cosines * (history.items[places, None] != items)
 
     def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats:
         known = items.clip(max=len(self.model.directions) - 1)
         amounts = self.model.contributions(history.items, history.evidence.strength.clip(min=0), known)
-        return np.asarray(amounts * shares(values[0], terms.sum(axis=0))[:, None])
+        amounts = amounts * shares(values[0], terms[0] + terms[1])[:, None]
+        places, cosines = self._single_cosines(history, items)
+        if len(places):
+            amounts[np.arange(len(items)), places[cosines.argmax(axis=0)]] += terms[2]
+        return np.asarray(amounts)
