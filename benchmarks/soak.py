@@ -62,7 +62,8 @@ class Caller:
         self.call("reads", "GET", question)
 
     def check(self, user: str, item: str, listed: bool) -> None:
-        results = self.call("reads", "POST", "/recommendations", {"user": user, "candidates": [item]})["results"]
+        question = {"user": user, "candidates": [item], "include_seen": False}
+        results = self.call("reads", "POST", "/recommendations", question)["results"]
         self.counts["checked reads"] += 1
         self.counts["stale reads"] += bool(results) != listed
 
