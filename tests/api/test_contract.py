@@ -196,7 +196,8 @@ def test_generated_calls_get_the_replies_that_are_described(shop, name):
     def check(case, random):
         for part in ("path_parameters", "query", "body"):
             setattr(case, part, grounded(getattr(case, part), real, random))
-        reply = case.call(str(client.base_url), headers={"Authorization": f"Bearer {KEY}"})
+        # With `wait=true` a call lasts as long as its job, and any training that is queued before it.
+        reply = case.call(str(client.base_url), headers={"Authorization": f"Bearer {KEY}"}, timeout=120)
         case.validate_response(reply, checks=CHECKS)
 
     check()

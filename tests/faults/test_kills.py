@@ -134,7 +134,7 @@ class Evaluator:
             time.sleep(self.random.uniform(0, 0.008 if is_old else 0.03))
             server.stop(kill=True)
             # In a copy, since opening the database recovers it, which is for the server to do.
-            schema = "SELECT sql FROM sqlite_master"
+            schema = "SELECT sql FROM sqlite_master ORDER BY name"
             at_kill = query(shutil.copytree(home, self.folder / "at-kill"), schema)
             data = Dataset(server.start(until="live").client, "films")
             data.rate("s0", "new", 2)
