@@ -43,7 +43,7 @@ def _targets(question: Question, places: Any, count: int) -> Floats:
     return targets[1:]
 
 
-def _as_guest(question: Question, length: int) -> Question | None:
+def _as_guest(question: Question, length: int) -> Question:
     """The same question with only the last few liked items of the history."""
     query = question.query
     liked = query.evidence.item[query.evidence.strength >= min(query.evidence.strength.max(), 0.5)][-length:]
@@ -60,9 +60,9 @@ def _with_guests(questions: Iterator[Question]) -> Iterator[Question]:
             continue
         yield question
         asked, short = asked + 1, short + (len(question.query.evidence) <= SHORT_HISTORY)
-        if short < SHORT_SHARE * asked and (guest := _as_guest(question, 1 + short % SHORT_HISTORY)):
+        if short < SHORT_SHARE * asked:
+            yield _as_guest(question, 1 + short % SHORT_HISTORY)
             short += 1
-            yield guest
 
 
 def add_list(lists: TrainingLists | None, bank: SignalBank, question: Question) -> int:

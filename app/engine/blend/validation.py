@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, rank_in_group, row_ids
-from app.engine.data.interactions import Interactions
+from app.engine.data.interactions import Interactions, is_dated
 from app.engine.data.policy import RATING_TYPE
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.evaluation.splits import Split, is_dated, least_wanted
+from app.engine.evaluation.splits import Split, least_wanted
 from app.values import UNDATED, now
 
 # The share of the rows that comes after the cut. A large dataset needs less.
@@ -65,12 +65,12 @@ class Validation:
             order = np.arange(len(rows))
             order[undated] = undated[np.lexsort((random.random(len(undated)), rows.order[undated], user[undated]))]
             rows = Interactions(rows.indptr, **rows.columns(order))
-        begins = (np.diff(user, prepend=-1) != 0) | (rows.order == 0) | (rows.order != np.roll(rows.order, 1))
+        is_first = np.diff(user, prepend=-1) != 0
+        begins = is_first | (rows.order == 0) | (rows.order != np.roll(rows.order, 1))
         if np.count_nonzero(np.bincount(user[begins]) > 1) < ENOUGH_USERS // 10:
             # Nearly every history is one order, so lists are for carts.
             begins[:] = True
         visits = np.cumsum(begins) - 1
-        is_first = np.diff(user, prepend=-1) != 0
 
         cut = _cut(rows.time) if dated else None
         held = np.zeros(len(rows), bool) if cut is None else rows.time[np.flatnonzero(begins)][visits] >= cut
@@ -91,12 +91,15 @@ class Validation:
 
     def users_of(self, count: int | None = None) -> Ints:
         """The users who ask at the first so many points."""
-        return np.unique(self.rows.indptr.searchsorted(self.points[:count], "right") - 1)
+        return np.unique(self._users_at(self.points[:count]))
+
+    def _users_at(self, rows: Ints) -> Ints:
+        return self.rows.indptr.searchsorted(rows, "right") - 1
 
     def questions(self, count: int | None = None) -> Iterator[Question]:
         """Those of the first so many points, in order of time. Trends that are to be live must have been asked for."""
         rows, policy, points = self.rows, self.split.known.policy, self.points[:count]
-        users = rows.indptr.searchsorted(points, "right") - 1
+        users = self._users_at(points)
         asked = np.bincount(users)
         strength = np.where(
             rows.type == RATING_TYPE, policy.scale.strength(rows.value), policy.weights[rows.type] * (rows.value > 0)
@@ -148,12 +151,8 @@ class Validation:
         for step, start in enumerate(bounds.tolist()):
             if step:
                 before = bounds[step - 1]
-                active = rows.of_users(
-                    np.unique(
-                        rows.indptr.searchsorted(np.flatnonzero((before <= rows.time) & (rows.time < start)), "right")
-                        - 1
-                    )
-                )
+                in_step = np.flatnonzero((before <= rows.time) & (rows.time < start))
+                active = rows.of_users(np.unique(self._users_at(in_step)))
                 old, new = (active.where(active.time < moment) for moment in (before, start))
                 state = replace(state, item_stats=state.item_stats.updated(old, new, state.policy, len(state.catalog)))
             yield state, np.flatnonzero(steps == step)

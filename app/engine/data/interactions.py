@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
 from app.engine.data.policy import RATING_TYPE, Policy
+from app.values import UNDATED
 
 ROWS_AT_ONCE = 250_000
 COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.int64, "order": np.int64}
@@ -22,6 +23,11 @@ COLUMNS = {"item": np.int32, "type": np.int16, "value": np.float64, "time": np.i
 def order_code(order: str) -> int:
     """A hash that is long and strong enough for no two of a user's orders to share it. No order has 0."""
     return int.from_bytes(blake2b(order.encode(), digest_size=8).digest(), signed=True) or 1 if order else 0
+
+
+def is_dated(times: Ints) -> bool:
+    """Whether most of these rows have a time."""
+    return 2 * int(np.count_nonzero(times != UNDATED)) > len(times)
 
 
 @dataclass

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from app.engine.arrays import Ints, Mask, padded, row_ids
 from app.engine.data.evidence import Evidence
+from app.engine.data.interactions import is_dated
 from app.engine.data.state import DatasetState
-from app.engine.evaluation.splits import Split, is_dated, latest_rows, rows_after, time_cut
+from app.engine.evaluation.splits import Split, latest_rows, rows_after, time_cut
 from app.errors import Conflict
 from app.values import Strict
 

@@ -8,16 +8,12 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, row_ids
 from app.engine.data.evidence import Evidence
-from app.engine.data.interactions import Interactions
+from app.engine.data.interactions import Interactions, is_dated
 from app.engine.data.state import DatasetState
 from app.values import UNDATED
 
 # 4 stars of 5 and a purchase reach this strength; 3½ stars and a view do not.
 WANTED_STRENGTH = 0.5
-
-
-def is_dated(times: Ints) -> bool:
-    return 2 * int(np.count_nonzero(times != UNDATED)) > len(times)
 
 
 def least_wanted(strengths: Floats) -> float:

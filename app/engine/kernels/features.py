@@ -88,10 +88,7 @@ def trend_features(short: F64s, medium: F64s, long: F64s, scales: F64s, items: I
         features[4, c] = np.log(np.float32((b + 2) / (z * scales[2] / scales[1] + 2)))
 
 
-REPEAT_FEATURES = (
-    *("count", "share-of-visits", "last-visit", "last-visits", "many-visits", "lately", "this-season"),
-    *("time-since", "due", "strength", "visits-since"),
-)
+# The rows that `repeat_features` fills, in the order of the `repeats` signal's features.
 COUNT, SHARE, LAST_VISIT, LAST_VISITS, MANY_VISITS, LATELY, THIS_SEASON, TIME_SINCE, DUE, STRENGTH, VISITS_SINCE = (
     range(11)
 )

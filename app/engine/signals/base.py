@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, ratio, with_values
+from app.engine.data.interactions import is_dated
 from app.engine.data.outliers import usual_times
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -56,7 +57,13 @@ class TrainingData:
     @cached_property
     def is_dated(self) -> bool:
         times = self.state.evidence.time
-        return 2 * int(np.count_nonzero(times != UNDATED)) > len(times) and bool(np.ptp(times[times != UNDATED]))
+        return is_dated(times) and bool(np.ptp(times[times != UNDATED]))
+
+    @cached_property
+    def is_graded(self) -> bool:
+        """Whether some items are liked clearly more than others."""
+        likes = self.state.evidence.strength[self.state.evidence.strength > 0]
+        return len(likes) > 0 and bool(np.ptp(likes) > 0.1)
 
     @cached_property
     def half_life(self) -> float:

@@ -55,12 +55,10 @@ class ItemToItem(Signal):
         strongest = weights.max(axis=1).toarray().ravel()
         importance = (data.state.item_stats.user_counts + 1e-3) * (strongest > 0)
         scaled = weights.data / float(ratio(strongest @ importance, importance.sum(), 1))
-        strength = data.state.evidence.strength
-        is_graded = bool(np.ptp(strength[strength > 0]) > 0.1) if (strength > 0).any() else False
         names = [
             name
             for name in cls.weightings
-            if (data.is_dated or name in TIMELESS) and (is_graded or name != "favorites")
+            if (data.is_dated or name in TIMELESS) and (data.is_graded or name != "favorites")
         ]
         weights = sparse(scaled.astype(np.float32), weights.indices.copy(), weights.indptr, weights.shape[1])
         lead_with_largest(weights.indptr, VOTING_WEIGHTS, weights.indices, weights.data)
