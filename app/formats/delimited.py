@@ -1,17 +1,16 @@
 """Delimited text as a source of rows."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-import chardet
 import polars as pl
 from clevercsv import Detector
 
 from app.errors import Invalid, TooLarge
 from app.formats import movielens, names
+from app.formats.encoding import encoding_of
 from app.formats.options import ImportOptions
 from app.formats.splitting import split_cells, split_rows
 from app.progress import Progress
@@ -33,8 +32,10 @@ class DelimitedText:
 
     def __init__(self, path: Path, name: str, options: ImportOptions) -> None:
         self.path = path
-        self.is_own = not (options.encoding or options.delimiter) and _is_own(path)
-        self.encoding = "utf-8" if self.is_own else options.encoding or _encoding(path)
+        starts_as_own = not (options.encoding or options.delimiter) and _starts_as_own(path)
+        self.encoding = options.encoding or encoding_of(path, starts_as_own)
+        # Saved again by a spreadsheet, an export may be in another encoding.
+        self.is_own = starts_as_own and self.encoding in ("ascii", "utf-8")
         with self._open() as file:
             sample = _tidied(self._read(file, _SAMPLE_LENGTH))
         if re.match(_MARKUP, sample):
@@ -81,51 +82,14 @@ class DelimitedText:
             raise Invalid(f"The file is not {self.encoding} text throughout ({error}). Set encoding.") from None
 
 
-def _is_own(path: Path) -> bool:
+def _starts_as_own(path: Path) -> bool:
     with path.open("rb") as file:
-        if not _OWN_START.match(file.readline(MAX_ROW_LENGTH)):
-            return False
-    # Saved again by a spreadsheet, it may be in another encoding.
-    sample = _telling_bytes(path)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < chardet.DEFAULT_MAX_BYTES)
-    except UnicodeDecodeError:
-        return False
-    return True
+        return bool(_OWN_START.match(file.readline(MAX_ROW_LENGTH)))
 
 
 def _tidied(text: str) -> str:
     """Drops byte order marks and the DOS end mark."""
     return text.replace("\ufeff", "").removesuffix("\x1a")
-
-
-def _encoding(path: Path) -> str:
-    sample = _telling_bytes(path)
-    found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=not sample.isascii(), compat_names=False
-    )
-    if found["encoding"] is None:
-        raise Invalid(
-            f"The file looks like {found['mime_type']}, which cannot be read. Save it as CSV. "
-            "If it is text with NUL or control characters in it, set encoding."
-        )
-    return found["encoding"]
-
-
-def _telling_bytes(path: Path) -> bytes:
-    """The bytes from just before the first that is not ASCII, however late that comes.
-
-    chardet tells code pages apart by the first 16 KB that it is given. Given a whole file in which the first Russian
-    or Japanese word comes later than that, it names a wrong one, and the text is garbled with no error.
-    """
-    with path.open("rb") as file:
-        start = 0
-        while block := file.read(2**20):
-            if not block.isascii() and (first := re.search(rb"[\x80-\xff]", block)):
-                start = max(0, file.tell() - len(block) + first.start() - 256) // 4 * 4
-                break
-        file.seek(start)
-        return file.read(chardet.DEFAULT_MAX_BYTES)
 
 
 def _delimiter(sample: str) -> str:

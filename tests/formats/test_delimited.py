@@ -63,7 +63,8 @@ def test_the_first_accent_may_come_late(interactions, encoding):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "title"), [("cp1251", "Преступление и наказание"), ("cp932", "吾輩は猫である。名前はまだ無い")]
+    ("encoding", "title"),
+    [("cp1251", "Преступление и наказание"), ("cp932", "吾輩は猫である。名前はまだ無い"), ("cp1252", "Voucher £40")],
 )
 def test_a_code_page_is_told_by_words_that_come_late(interactions, encoding, title):
     text = "user,item,rating\n" + "1000,2000,3\n" * 3_000 + f"1,{title},4\n" * 3
