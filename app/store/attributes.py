@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import false, select
 
+from app.engine.data.columns import OWN_FIELDS
 from app.engine.data.filter_syntax import attributes_in
 from app.errors import Forbidden, Invalid
 from app.formats.attributes import convert, infer_type
@@ -73,6 +74,13 @@ def _set_types(edit: Edit, side: Side, types: Types, replacing: str | None = Non
         for owner, text in _filters(edit.dataset) if side == "items" else ():
             if (known[name], type_) != ("flag", "number") and name in attributes_in(text):
                 raise Invalid(f"{name!r} cannot change its type while {owner} filters on it. Take that filter away.")
+    for name in (types.keys() & OWN_FIELDS.keys()) - known.keys() if side == "items" else ():
+        for owner, text in _filters(edit.dataset):
+            if OWN_FIELDS[name][1] == "time" and name in attributes_in(text):
+                raise Invalid(
+                    f"An attribute named {name!r} would take the place of the item's own, which {owner} filters on. "
+                    "Send it beside `attributes`, or give it another name."
+                )
     known.update(types)
     if len(known) > MAX_ATTRIBUTES:
         _make_room(edit, side, types.keys(), replacing)

@@ -1,8 +1,9 @@
 """One attribute of every item, as arrays and an inverted index. It is built on first use, and follows edits."""
 
+import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from typing import Any
 
@@ -17,24 +18,49 @@ from app.values import as_time
 
 # From this many items up, an array is smaller than a list, and quicker to index with.
 ARRAY_FROM = 20
+# What every item has beside its attributes, by name: its field of `Item`, and its type.
+OWN_FIELDS = {"id": ("key", "id"), "available_from": ("available_from", "time"), "expires_at": ("expires_at", "time")}
+# The types whose values are words. Ids and links that differ in letter case are different things.
+WORDED = ("category", "tags", "text")
+Spellings = LayeredMap[str, tuple[str, ...]]
+
+
+def folded(text: str) -> str:
+    """The same for texts that differ only in letter case or Unicode form. Accents still count."""
+    if text.isascii():
+        return text.lower()
+    # The Turkish capital İ folds to an i with a second dot.
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i"))
+
+
+def _with_spellings(spellings: Spellings, values: Iterable[Any]) -> Spellings:
+    added: dict[str, tuple[str, ...]] = {}
+    for value in values:
+        if (key := folded(value)) != value:
+            added[key] = (*(added.get(key) or spellings.get(key, ())), value)
+    return spellings.updated(added)
 
 
 class Column:
-    """Immutable. `id` is the item's own id, unless an attribute has that name."""
+    """Immutable. The names in `OWN_FIELDS` are the item's own, unless an attribute has that name."""
 
     def __init__(self, name: str, type_: str | None) -> None:
-        """A column of no items. With no type, it is that of the items' own ids."""
-        self.name, self.type, self._is_own_id = name, type_ or "id", type_ is None
+        """A column of no items. With no type, it is that of one of the items' own fields."""
+        self.name = name
+        self._field = None if type_ else OWN_FIELDS[name][0]
+        self.type = type_ or OWN_FIELDS[name][1]
         self.items: PagedList[Item] = PagedList()
         # For each item, whether it has the attribute, and its value or NaN if the type has an order.
         self.present: Mask = np.zeros(0, bool)
-        self.numbers: Floats | None = np.zeros(0) if type_ in ("number", "time", "flag") else None
+        self.numbers: Floats | None = np.zeros(0) if self.type in ("number", "time", "flag") else None
         self._holders: LayeredMap[Hashable, list[int] | Ints] = LayeredMap()
+        # From a folded value to the values that fold to it, other than itself. It is built when first needed.
+        self._spellings: Spellings | None = None
         self._entries = self._distinct = 0
 
     @property
     def bytes(self) -> int:
-        return 9 * len(self.present) + 200 * self._distinct + 40 * self._entries
+        return 9 * len(self.present) + (400 if self.type in WORDED else 200) * self._distinct + 40 * self._entries
 
     def values(self, item: int) -> Sequence[Hashable]:
         """The item's tags, or its one value, or none."""
@@ -43,6 +69,16 @@ class Column:
     def holders(self, value: Hashable) -> list[int] | Ints:
         """The items that have this value, in no order."""
         return self._holders.get(value, NO_INDICES)
+
+    def spellings(self, value: Any) -> list[Any]:
+        """The values that items have which are this one, or differ from it only in letter case or Unicode form."""
+        found = [value]
+        if self.type in WORDED:
+            if self._spellings is None:
+                self._spellings = _with_spellings(LayeredMap(), self._holders)
+            key = folded(value)
+            found = [key, *self._spellings.get(key, ())]
+        return [each for each in found if len(self.holders(each))]
 
     def following(self, items: PagedList[Item]) -> "Column":
         """The column of a later or an earlier list of items. Only the items that differ are read."""
@@ -61,7 +97,10 @@ class Column:
             column.numbers = with_entries(self.numbers, len(items), positions, values)
         touched = {value: self._moved(value, lost.get(value), gained.get(value, [])) for value in lost | gained}
         column._holders = self._holders.updated(touched)
-        column._distinct += sum(value not in self._holders for value in touched)
+        new = [value for value in touched if value not in self._holders]
+        if column._spellings is not None:
+            column._spellings = _with_spellings(column._spellings, new)
+        column._distinct += len(new)
         column._entries += sum(map(len, gained.values())) - sum(map(len, lost.values()))
         return column
 
@@ -74,8 +113,8 @@ class Column:
     def _read(self, items: PagedList[Item], positions: list[int]) -> list[Any]:
         """The value at each of these ascending positions. It is None where the attribute or the item is missing."""
         found = items.take(positions[: bisect_left(positions, len(items))])
-        values = [item.key if self._is_own_id else item.attributes.get(self.name) for item in found]
-        if self.type == "time":
+        values = [getattr(item, self._field) if self._field else item.attributes.get(self.name) for item in found]
+        if self.type == "time" and not self._field:
             values = [None if value is None else as_time(value) for value in values]
         return values + [None] * (len(positions) - len(values))
 
@@ -85,7 +124,7 @@ class Column:
 
 def column(catalog: Catalog, name: str) -> Column:
     """The catalogs of one lineage share one cached column, which is that of the last to ask."""
-    if name not in catalog.types and name != "id":
+    if name not in catalog.types and name not in OWN_FIELDS:
         raise Invalid(f"There is no attribute {name!r}. {choices(name, catalog.types)}")
     key = (name, catalog.types.get(name))
     found: Column = DERIVED.peek(catalog.lineage, key) or Column(*key)

@@ -41,10 +41,18 @@ def _operand(values: Column, token: Token, now: int) -> Any:
     raise Invalid(f"{_at(values, token)}, and cannot be compared with {token}.")
 
 
-def _among(values: Column, tokens: list[Token], now: int) -> Mask:
+def _among(values: Column, tokens: list[Token], catalog: Catalog, now: int) -> Mask:
+    """A value that no item has as it is written stands for those that differ from it only in letter case.
+
+    Concealed items have no say in that. They would empty a list for no visible cause, and so give themselves away.
+    """
     mask = np.zeros(len(values.present), bool)
     for token in tokens:
-        mask[values.holders(_operand(values, token, now))] = True
+        holders = values.holders(value := _operand(values, token, now))
+        mask[holders] = True
+        if not len(holders) or (catalog.revealed[holders[0]] > now and catalog.revealed[holders].min() > now):
+            for spelling in values.spellings(value):
+                mask[values.holders(spelling)] = True
     return mask
 
 
@@ -77,9 +85,9 @@ def _evaluate(node: Any, catalog: Catalog, now: int) -> Any:
     if node.data in ("missing", "present"):
         return values.present ^ (node.data == "missing")
     if node.data in ("among", "not_among"):
-        return _among(values, parts[1].children, now) ^ (node.data == "not_among")
+        return _among(values, parts[1].children, catalog, now) ^ (node.data == "not_among")
     if node.data == "between":
         return _ordered(values, ">=", parts[1], now) & _ordered(values, "<=", parts[2], now)
     if parts[1] in ORDERED:
         return _ordered(values, parts[1], parts[2], now)
-    return _among(values, [parts[2]], now) ^ (parts[1] == "!=")
+    return _among(values, [parts[2]], catalog, now) ^ (parts[1] == "!=")
