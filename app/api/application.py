@@ -34,6 +34,7 @@ from app.api.routes import (
     questions,
     records,
     scenarios,
+    segments,
     tokens,
 )
 from app.api.routing import Route
@@ -73,6 +74,7 @@ def create_app(settings: Settings) -> FastAPI:
         questions,
         events,
         records,
+        segments,
         datasets,
         imports,
         jobs,

@@ -15,6 +15,7 @@ from app.engine.arrays import NO_INDICES, Floats, Ints, Mask
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
+from app.engine.models.interests import INTERESTS
 from app.engine.reasons import EXPLAINED_AT_ONCE, Explanation, single
 from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
@@ -84,7 +85,7 @@ class RankedList(list[ScoredItem]):
 
 
 def recommend(model: Model | None, query: Query, state: DatasetState, options: RankingOptions) -> RankedList:
-    """With no model, popularity answers."""
+    """With no model, the user's stated interests and popularity answer."""
     scorer = model.scorer(query, state) if model else None
     return _list_for(model, scorer, query, state, options, options.eligible(state))
 
@@ -113,7 +114,7 @@ def _list_for(
             yield Source(MODEL, scorer)
         if lists_seen and options.exclude_seen:
             eligible.put(query.seen, False)
-        for fallback in model.fallbacks if model else ():
+        for fallback in model.fallbacks if model else (INTERESTS,):
             if other := fallback.scorer(query, state):
                 yield Source(MODEL, other)
         popularity = state.popularity

@@ -12,6 +12,7 @@ OPEN_TO_TOKENS = {
     ("get", "/users/{user}/recommendations"),
     ("post", "/recommendations"),
     ("get", "/items/{item}/neighbors"),
+    ("get", "/users/{user}/segments"),
     ("post", "/events"),
     ("put", "/users/{user}/ratings/{item}"),
     ("delete", "/users/{user}/ratings/{item}"),

@@ -36,6 +36,7 @@ CALLS: dict[str, Json] = {
         }
     },
     "recommend_in_bulk": {"body": {"users": ["u1", "u2"], "n": 3}},
+    "user_segments": {"by": "genres", "n": 5},
     "predict_for_user": {"item": _FILMS},
     "predict": {"body": {"pairs": [{"user": "u1", "item": "star-wars"}, {"user": "u2", "item": "the-matrix"}]}},
     "item_neighbors": {"n": 5, "max_per": "director:1"},

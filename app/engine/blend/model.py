@@ -8,6 +8,7 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, padded
 from app.engine.blend import ratings
+from app.engine.blend.onboarding import OnboardingScorer
 from app.engine.blend.ranker_training import MOST_CANDIDATES
 from app.engine.blend.ratings import KernelRatings
 from app.engine.blend.scorer import BlendScorer
@@ -16,6 +17,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.base import Model
+from app.engine.models.interests import INTERESTS
 from app.engine.models.profiles import ContentParams
 from app.engine.models.reverse_content import ReverseContent
 from app.engine.reasons import Explanation
@@ -55,7 +57,7 @@ class Blend(Model):
         self._by_users = (
             ReverseContent(BY_USER_ATTRIBUTES, fitted.part("users")) if "users" in fitted.metadata else None
         )
-        self.fallbacks = [self._by_users] if self._by_users else []
+        self.fallbacks = [INTERESTS, self._by_users] if self._by_users else [INTERESTS]
 
     @classmethod
     def fit(cls, params: BlendParams, state: DatasetState, context: FitContext) -> Fitted:
@@ -115,7 +117,8 @@ class Blend(Model):
         history = self.bank.history(query, state)
         is_known = self._popularity is not None and self._popularity.knows_any(history.items)
         if is_known or (self.content and self.content.describes_any(history)):
-            return BlendScorer(self.bank, self.ranker, history, self.content)
+            learned, stated = BlendScorer(self.bank, self.ranker, history, self.content), INTERESTS.scorer(query, state)
+            return OnboardingScorer(learned, stated) if stated else learned
         return None
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:

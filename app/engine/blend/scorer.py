@@ -42,6 +42,8 @@ class BlendScorer(Scorer):
 
     def score(self, items: Ints) -> Floats:
         scores = self._scores(CandidateSet(items, self._history)).astype(np.float64)
+        if self._lifts:
+            scores += [self._lifts.get(item, 0) for item in items.tolist()]
         return np.asarray(scores - DISLIKED_PENALTY * np.isin(items, self._disliked()))
 
     def explain(self, items: Ints) -> list[Explanation]:

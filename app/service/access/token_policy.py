@@ -15,6 +15,7 @@ from app.service.data.events import Event, RatingBody
 from app.service.lists.neighbors import Comparison
 from app.service.lists.options import Shape
 from app.service.lists.recommendations import ListRequest
+from app.service.lists.segments import SegmentOptions
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.store import erasures
@@ -54,6 +55,8 @@ class TokenPolicy:
             if isinstance(body, ListRequest):
                 body.history = [entry for entry in body.history if self._is_revealed(entry.item)]
                 posted = [entry.item for entry in body.history]
+        elif isinstance(query, SegmentOptions):
+            self._admit_list_options(query.as_list_options())
         elif isinstance(body, list):
             self._admit_events(body)
         elif "item" in given:
@@ -86,8 +89,9 @@ class TokenPolicy:
         named = {*options.fields, *options.max_per}
         for text in (options.filter, *(boost.filter for boost in getattr(options, "boosts", ()))):
             named |= attributes_in(text)
-        if "id" not in self._loaded.state.catalog.types:
-            named -= {"id"} - set(options.fields)
+        # When an item was released is plain to any visitor. When it will expire is not, unless it is made public.
+        own = {"id", "available_from", *({"expires_at"} & set(self._loaded.dataset.settings.public_attributes or ()))}
+        named -= own - self._loaded.state.catalog.types.keys() - set(options.fields)
         # A private attribute gets the same answer as one that does not exist.
         require_attributes(sorted(named), self._public)
         stored = self._loaded.dataset.scenarios.get(getattr(options, "scenario", ""), {})

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from app.engine.arrays import Mask
 from app.engine.data.filters import matching
+from app.engine.data.interests import stated_interests
 from app.engine.data.state import DatasetState
 from app.engine.reasons import Kind
 from app.values import now
@@ -24,13 +25,23 @@ class Visibility:
         """Whether a reason may be shown. `id_` is an item's id or a feature's name, as the reply would give it."""
         if kind == "item":
             return id_ is not None and self._may_name_item(id_)
+        if kind == "feature" and id_ in self._interests:
+            return self._may_name_history
         if kind == "feature":
             # The features of a history describe its items.
             return id_ is not None and self._may_name_history and all(map(self._is_public, id_.split(" & ")))
         return kind in ("factor", "popularity", "baseline")
 
     @cached_property
-    def _private_items(self) -> Mask:
+    def _interests(self) -> set[str]:
+        """The public features that the user has asked for, which a user attribute of the same name does not hide."""
+        query = self._state.query(self._state.user_index.index.get(self._user))
+        return {
+            each.feature for each in stated_interests(query, self._state) if each.attribute in self.public_attributes
+        }
+
+    @cached_property
+    def private_items(self) -> Mask:
         """Items that no reason may name: the concealed ones, and those that the dataset's filter keeps out."""
         catalog, filter_ = self._state.catalog, self._state.policy.filter
         concealed = catalog.concealed(now())
@@ -38,12 +49,12 @@ class Visibility:
 
     def _may_name_item(self, key: str) -> bool:
         position = self._state.catalog.index.get(key)
-        return position is not None and not self._private_items[position]
+        return position is not None and not self.private_items[position]
 
     @cached_property
     def _may_name_history(self) -> bool:
         stored = self._state.history(self._state.user_index.index.get(self._user)).item
-        return not self._private_items[stored].any() and all(map(self._may_name_item, self._posted))
+        return not self.private_items[stored].any() and all(map(self._may_name_item, self._posted))
 
     def _is_public(self, feature: str) -> bool:
         private = [*(self._state.catalog.types.keys() - self.public_attributes), *self._state.user_index.types]
