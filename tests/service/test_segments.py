@@ -7,7 +7,7 @@ def genres(data, user, **query):
 
 
 def test_segments_follow_the_user_the_filter_and_the_catalog(films):
-    assert set(genres(films, "s0", n=2)) == set(genres(films, "r0", filter="year < 1972")) == {"SciFi", "Adventure"}
+    assert set(genres(films, "s0", n=2)) == set(genres(films, "r0", filter='id = "jedi"')) == {"SciFi", "Adventure"}
     assert set(genres(films, "s0", n=2, model="item-knn")) == {"SciFi", "Adventure"}
     assert set(genres(films, "r0", n=2)) == {"Romance", "Drama"}
     assert "note" not in films.get("/users/s0/segments", by="genres")
