@@ -8,7 +8,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, top
 
-Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "baseline", "boost", "rest"]
+Kind = Literal["item", "feature", "neighbor", "factor", "popularity", "relevance", "baseline", "boost", "rest"]
 SHOWN = 10
 # Until it is summarised, an item's explanation can have a term for each entry of the history.
 EXPLAINED_AT_ONCE = 200
@@ -70,7 +70,9 @@ def causes(explanation: Sequence[Terms], liked: Ints) -> list[Reason]:
             is_fit = (amounts > 0) & (kind == "feature" or np.isin(ids, liked))
             for place in top(amounts, np.flatnonzero(is_fit), SHOWN).tolist():
                 sums[kind, int(ids[place]) if kind == "item" else ids[place]] += amounts[place]
-    if sums.total() < LEAST_PERSONAL * sum(abs(terms.amounts.sum()) for terms in explanation):
+    if sums.total() < LEAST_PERSONAL * sum(
+        abs(terms.amounts.sum()) for terms in explanation if terms.kind != "relevance"
+    ):
         return []
     least = LEAST_CAUSE * max(sums.values(), default=0)
     return [Reason(*key, float(amount)) for key, amount in sums.most_common(SHOWN) if amount >= least]

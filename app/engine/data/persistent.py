@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, Generic, TypeVar, overload
+from typing import TypeVar, overload
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -12,26 +12,18 @@ PAGE_SIZE = 1024
 MAX_RECENT = 4096
 
 
-class Page(Generic[T]):
-    """A run of entries. What is derived from it holds for every list that shares it."""
-
-    def __init__(self, entries: list[T]) -> None:
-        self.entries = entries
-        self.derived: dict[str, Any] = {}
-
-
 class PagedList(Sequence[T]):
     """A list in pages of `PAGE_SIZE`. An update copies only the pages that it touches."""
 
-    def __init__(self, pages: Sequence[Page[T]] = ()) -> None:
+    def __init__(self, pages: Sequence[list[T]] = ()) -> None:
         self.pages = pages
-        self._size = (len(pages) - 1) * PAGE_SIZE + len(pages[-1].entries) if pages else 0
+        self._size = (len(pages) - 1) * PAGE_SIZE + len(pages[-1]) if pages else 0
 
     def __len__(self) -> int:
         return self._size
 
     def __iter__(self) -> Iterator[T]:
-        return chain.from_iterable(page.entries for page in self.pages)
+        return chain.from_iterable(self.pages)
 
     @overload
     def __getitem__(self, index: int) -> T: ...
@@ -41,10 +33,10 @@ class PagedList(Sequence[T]):
         if isinstance(index, slice):
             return self.take(range(self._size)[index])
         page, place = divmod(index if index >= 0 else range(self._size)[index], PAGE_SIZE)
-        return self.pages[page].entries[place]
+        return self.pages[page][place]
 
     def take(self, positions: Iterable[int]) -> list[T]:
-        return [self.pages[position // PAGE_SIZE].entries[position % PAGE_SIZE] for position in positions]
+        return [self.pages[position // PAGE_SIZE][position % PAGE_SIZE] for position in positions]
 
     def updated(self, changes: Iterable[tuple[int, T]]) -> "PagedList[T]":
         """A copy with these entries at these positions. New positions come in order, and leave no gap."""
@@ -53,8 +45,8 @@ class PagedList(Sequence[T]):
             number, place = divmod(position, PAGE_SIZE)
             if number not in copied:
                 copied.add(number)
-                pages[number : number + 1] = [Page(pages[number].entries.copy() if number < len(pages) else [])]
-            pages[number].entries[place : place + 1] = [entry]
+                pages[number : number + 1] = [pages[number].copy() if number < len(pages) else []]
+            pages[number][place : place + 1] = [entry]
         return PagedList(pages)
 
     def differences(self, other: "PagedList[T]") -> list[int]:
@@ -62,7 +54,7 @@ class PagedList(Sequence[T]):
         found: list[int] = []
         for number, (ours, theirs) in enumerate(zip(self.pages, other.pages, strict=False)):
             if ours is not theirs:
-                pairs = enumerate(zip(ours.entries, theirs.entries, strict=False), number * PAGE_SIZE)
+                pairs = enumerate(zip(ours, theirs, strict=False), number * PAGE_SIZE)
                 found += (position for position, (a, b) in pairs if a is not b)
         return [*found, *range(*sorted((len(self), len(other))))]
 

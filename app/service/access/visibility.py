@@ -30,7 +30,7 @@ class Visibility:
         if kind == "feature":
             # The features of a history describe its items.
             return id_ is not None and self._may_name_history and all(map(self._is_public, id_.split(" & ")))
-        return kind in ("factor", "popularity", "baseline")
+        return kind in ("factor", "popularity", "relevance", "baseline")
 
     @cached_property
     def _interests(self) -> set[str]:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from app.artifacts.installation import Installation
 from app.engine.data.catalog import Item, User
-from app.engine.data.search import find_items, find_users
+from app.engine.search.browsing import find_items, find_users
 from app.errors import Invalid
 from app.formats.attributes import MAX_VECTOR_LENGTH
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
@@ -45,7 +45,7 @@ class Merged(TypedDict):
 
 class BrowseOptions(Strict):
     q: Annotated[str, Field(max_length=1000)] = ""
-    """Text to find in ids and titles."""
+    """Text to search for. Items then come by relevance. A user's id must hold every word."""
     n: Count = 10
     cursor: Cursor = 0
 
@@ -143,8 +143,8 @@ def user(loaded: LoadedDataset, key: str) -> UserReply:
 def browse(loaded: LoadedDataset, side: Side, options: BrowseOptions) -> Listing[Record]:
     state, search = loaded.state, (options.q, options.cursor)
     matches = find_items(state.catalog, *search) if side == "items" else find_users(state.user_index, *search)
-    found = list[Item | User](islice(matches, options.n + 1))
-    return page([_record(record) for record in found], options.n, found[-1].position if found else 0)
+    found = list[tuple[int, Item | User]](islice(matches, options.n + 1))
+    return page([_record(record) for _, record in found], options.n, found[-1][0] if found else 0)
 
 
 def history(

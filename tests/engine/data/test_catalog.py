@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from app.engine.data import catalog as catalogs
-from app.engine.data import persistent, search
+from app.engine.data import persistent
 from app.engine.data.catalog import Catalog, Item
 from app.engine.data.columns import column
 from app.engine.data.filters import matching
-from app.engine.data.search import find_items
 from app.values import iso
 from tests.support.states import fitted, state_of
 
@@ -37,8 +36,7 @@ FILTERS = {
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    for module in (persistent, search):
-        monkeypatch.setattr(module, "PAGE_SIZE", 8)
+    monkeypatch.setattr(persistent, "PAGE_SIZE", 8)
     monkeypatch.setattr(persistent, "MAX_RECENT", 3)
     monkeypatch.setattr(catalogs, "MIN_LINEAGE_EDITS", 60)
 
@@ -78,9 +76,6 @@ def _check(catalog, items):
     for text, holds in FILTERS.items():
         assert matching(text, catalog, 0).tolist() == [holds(item.attributes) for item in items], text
     assert np.flatnonzero(matching('id = "i70"', catalog, 0)).tolist() == [70][: len(items) > 70]
-    assert list(find_items(catalog, "MUG red", 11)) == [
-        item for item in items[11:] if item.attributes.get("title") == "Red mug" and not item.deleted
-    ]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -49,7 +49,7 @@ export function reasonName(data, reason) {
   if (reason.kind === "neighbor") return userLink(data, reason.id);
   if (reason.kind === "feature") return featureName(reason.id);
   if (reason.kind === "boost") return `boost: ${reason.id}`;
-  return reason.id ?? { rest: "all the rest", popularity: "popularity", baseline: "starting point" }[reason.kind];
+  return reason.id ?? { rest: "all the rest", baseline: "starting point" }[reason.kind] ?? reason.kind;
 }
 
 export function because(result, who = "you") {

@@ -1,0 +1,1 @@
+"""Finds items by text, and orders the matches for a user."""
