@@ -87,16 +87,18 @@ def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
 
 
 class Cooccurrence:
-    """The k entries of each row of XᵀX that have the largest cosines, for a positive users × items matrix X."""
+    """The k entries of each row of XᵀX that have the largest cosines, for a positive users × items matrix X.
 
-    def __init__(self, matrix: Sparse, k: int, damping: float = 0.5) -> None:
+    Without `by_cosine`, they are simply the k largest.
+    """
+
+    def __init__(self, matrix: Sparse, k: int, damping: float = 0.5, by_cosine: bool = True) -> None:
         rows = damped(matrix, damping)
         columns = rows.T.tocsr()
         self.squares = totals(rows.indices, rows.data**2, matrix.shape[1]).astype(np.float32)
         arguments = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data)
-        self.products = _closest(
-            closest_by_users, np.diff(columns.indptr), k, *arguments, np.sqrt(self.squares), float(SHRINKAGE)
-        )
+        norms = np.sqrt(self.squares) if by_cosine else np.ones_like(self.squares)
+        self.products = _closest(closest_by_users, np.diff(columns.indptr), k, *arguments, norms, float(SHRINKAGE))
 
     def cosine_weights(self) -> Sparse:
         """The square of the shrunk cosine, which leaves little to any but the closest items."""
