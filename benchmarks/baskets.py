@@ -18,8 +18,11 @@ from benchmarks.common import Dataset, serving, with_interval
 from benchmarks.tasks import RETAIL_CUT
 
 LEAST_ITEMS, N = 5, 10
-# For each scenario: how many of an order's items are given, and the aim as a multiple of the rules' recall.
-SCENARIOS = {"bought-together": (1, 1.1), "cart": (3, 1.35)}
+# For each scenario: how many of an order's items are given, and the ways to combine their rules.
+SCENARIOS: dict[str, tuple[int, dict[str, np.ufunc]]] = {
+    "bought-together": (1, {"confidence": np.add}),
+    "cart": (3, {"the sum of confidences": np.add, "the largest confidence": np.maximum}),
+}
 
 
 class Rules:
@@ -52,11 +55,14 @@ def read_lines(folder: Path) -> pl.DataFrame:
     )
 
 
-def recall(top: Callable[[tuple[str, ...]], list[str]], order: Sequence[str], size: int) -> float:
-    """Of the rest of an order. One item is given as each in turn, and several as the first of the order."""
-    starts = range(len(order)) if size == 1 else [0]
-    hits = (len(set(top(tuple(order[start : start + size]))).intersection(order)) for start in starts)
-    return statistics.fmean(hits) / (len(order) - size)
+def recalls(top: Callable[[tuple[str, ...]], list[str]], orders: Sequence[Sequence[str]], size: int) -> list[float]:
+    """Of the rest of each order. One item is given as each in turn, and several as the first of the order."""
+    top, values = cache(top), []
+    for order in orders:
+        starts = range(len(order)) if size == 1 else [0]
+        hits = (len(set(top(tuple(order[start : start + size]))).intersection(order)) for start in starts)
+        values.append(statistics.fmean(hits) / (len(order) - size))
+    return values
 
 
 def main(folder: Path) -> None:
@@ -79,14 +85,12 @@ def main(folder: Path) -> None:
             # An item that was first sold after the cut is not in the catalog, and counts as a miss for both.
             return data.top(scenario=scenario, n=N, item=given[0]) if given[0] in rules.index else []
 
-        for scenario, (size, aim) in SCENARIOS.items():
-            lists = [partial(ours, scenario), *(partial(rules.top, combine=way) for way in (np.add, np.maximum))]
-            own, *by_rules = ([recall(top, order, size) for order in orders] for top in map(cache, lists))
-            best = max(by_rules, key=statistics.fmean)
-            print(
-                f"{scenario}, {len(orders)} orders: recall@{N} {with_interval(own)}; rules {with_interval(best)}; "
-                f"ratio {sum(own) / sum(best):.2f}, aim {aim}"
-            )
+        for scenario, (size, ways) in SCENARIOS.items():
+            own = recalls(partial(ours, scenario), orders, size)
+            print(f"{scenario}, {len(orders)} orders: recall@{N} {with_interval(own)}")
+            for name, combine in ways.items():
+                theirs = recalls(partial(rules.top, combine=combine), orders, size)
+                print(f"  rules by {name}: {with_interval(theirs)}; ratio {sum(own) / sum(theirs):.2f}")
 
 
 if __name__ == "__main__":
