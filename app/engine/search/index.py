@@ -19,7 +19,7 @@ from app.values import now
 # Indexing up to this many items takes a few milliseconds.
 QUICK_ITEMS = 50
 # A segment is merged with the next unless it is this many times as large, which keeps the segments few.
-MERGE_FACTOR = 16
+MERGE_FACTOR = 8
 # A single word with fewer matches than this may be a typo that happens to spell something.
 FEW_MATCHES = 5
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Ints
-from app.engine.search.segment import ID, NOTES, TITLE, WHOLE_ID, WHOLE_TITLE, Segment, can_have_typos
+from app.engine.arrays import NO_INDICES, Ints, Mask
+from app.engine.search.segment import ID, MAX_TITLE, NOTES, TITLE, WHOLE_ID, WHOLE_TITLE, Segment
 from app.engine.search.vocabulary import Spans
-from app.engine.search.words import OPTIONAL, UNSPACED, compact, other_numbers, words_of
+from app.engine.search.words import OPTIONAL, UNSPACED, can_have_typos, compact, other_numbers, words_of
 
 MAX_WORDS = 16
 MAX_WORD_LENGTH = 40
@@ -32,8 +32,11 @@ MIN_FOR_TYPO, MIN_FOR_TWO_TYPOS = 4, 8
 FULL_RELEVANCE, PER_PERCENT = 1000, 7
 # For the share of the title's words that the query has, for having them all, and for being how the title starts.
 COVERAGE, COMPLETE, START = 80, 100, 70
+# The least for a title that starts within one typo of the text, and for one that is all within one typo of it.
+NEAR_START = round(TYPO_IN_PREFIX * IN_TITLE * PER_PERCENT)
+NEAR_TITLE = round(ONE_TYPO * IN_TITLE * PER_PERCENT) + COVERAGE + COMPLETE
 # These two are further above any other match than a user's taste can make up for.
-EXACT_ID, EXACT_TITLE = 1250, 1550
+EXACT_ID, EXACT_TITLE = 1250, 1650
 # A plain number is as likely to be meant as a word of a title, as in "2001" or "Apollo 13".
 NUMBER_AS_ID = 830
 
@@ -77,21 +80,32 @@ class Matcher:
 
     def relevance(self, tolerance: Tolerance) -> Ints:
         """For each row, in thousandths. It is 0 unless the item has every word, or its title or id is the text."""
-        segment, whole = self._segment, self._text.whole
+        segment, vocabulary, whole = self._segment, self._vocabulary, self._text.whole
         relevance = self._of_words(tolerance)
-        starts = np.zeros(len(segment), bool)
-        starts[segment.holders([WHOLE_TITLE], self._vocabulary.starting(whole))] = True
+        starts = self._titles(vocabulary.starting(whole))
         if tolerance and len(whole) >= MIN_FOR_TYPO:
-            # This forgives spaces that are missing or in the wrong place.
-            np.maximum(relevance, starts * np.int16(TYPO_IN_PREFIX * IN_TITLE * PER_PERCENT), out=relevance)
+            # The text is compared with the start of each title, which forgives a typo at a space or in a short word.
+            is_correctable = MIN_FOR_TYPO < len(whole) <= MAX_TITLE and can_have_typos(whole)
+            meant = vocabulary.corrections(whole) if is_correctable else ()
+            starts |= self._titles([span for prefix in meant for span in vocabulary.starting(prefix)])
+            for rows, least in ((starts, NEAR_START), (self._titles(vocabulary.exactly(meant)), NEAR_TITLE)):
+                np.maximum(relevance, rows * np.int16(least), out=relevance)
         relevance += (starts & (relevance > 0)) * np.int16(START)
-        exact = self._vocabulary.exactly([whole])
+        exact = vocabulary.exactly([whole])
         ids, titles = segment.holders([WHOLE_ID], exact), segment.holders([WHOLE_TITLE], exact)
+        if OPTIONAL.intersection(self._text.words[:1]):
+            # "The m" is on its way to "The Mummy", and does not mean "Them".
+            titles = titles[relevance[titles] > 0]
         # Of two exact titles, such as "It" and "I.T.", the one with the very words of the query is a little ahead.
-        of_titles = EXACT_TITLE + relevance[titles] // 4
+        of_titles = EXACT_TITLE + relevance[titles] // 4 - COVERAGE * (segment.title_lengths[titles] > len(self._text.words))
         relevance[ids] = np.maximum(relevance[ids], NUMBER_AS_ID if whole.isdigit() else EXACT_ID)
         relevance[titles] = of_titles
         return relevance
+
+    def _titles(self, spans: Spans) -> Mask:
+        found = np.zeros(len(self._segment), bool)
+        found[self._segment.holders([WHOLE_TITLE], spans)] = True
+        return found
 
     def _of_words(self, tolerance: Tolerance) -> Ints:
         words, size = self._text.words, len(self._segment)
@@ -147,9 +161,9 @@ class Matcher:
         elif is_long and word not in OPTIONAL:
             yield _Spelling(vocabulary.starting(word), EARLIER_PREFIX, False, (IN_TEXT,))
         for first, (before, after) in enumerate(pairwise(words)):
-            if place in (first, first + 1):
+            if place in (first, first + 1) and before not in OPTIONAL:
                 yield _Spelling(vocabulary.exactly([before + after, *other_numbers(before + after)]), COMPOUND)
-                if first == len(words) - 2 and before not in OPTIONAL:
+                if first == len(words) - 2:
                     yield _Spelling(vocabulary.starting(before + after), COMPOUND * PREFIX, False, (IN_TEXT,))
 
     def _corrections(self, place: int, tolerance: Tolerance) -> Iterator[_Spelling]:

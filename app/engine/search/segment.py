@@ -10,7 +10,7 @@ import numpy as np
 from app.engine.arrays import NO_INDICES, Ints, entries, offsets, row_ids
 from app.engine.data.catalog import AttributeTypes, Item
 from app.engine.search.vocabulary import Spans, Vocabulary
-from app.engine.search.words import OPTIONAL, UNSPACED, compact, read_chunk, read_title
+from app.engine.search.words import OPTIONAL, can_have_typos, compact, read_chunk, read_title
 
 # The fields that every item has: the words of its title, of the title's notes and of its id, and then the title and
 # the id whole. Attributes are numbered after them.
@@ -141,8 +141,3 @@ class Segment:
         keys = np.add.outer(np.array(fields) * len(self.vocabulary), spans)
         bounds = self._indptr[self._keys.searchsorted(keys)].reshape(-1, 2)
         return [slice(first, stop) for first, stop in bounds[bounds[:, 0] < bounds[:, 1]].tolist()]
-
-
-def can_have_typos(word: str) -> bool:
-    """A number or a code that is nearly right names something else."""
-    return not any(map(str.isdigit, word)) and not UNSPACED.match(word)

@@ -37,8 +37,27 @@ class Vocabulary:
         return [(at, at + 1) for at, word in found if at < len(self._terms) and self._terms[at] == word]
 
     def starting(self, prefix: str) -> Spans:
-        first, stop = bisect_left(self._terms, prefix), bisect_left(self._terms, prefix + LAST_CHARACTER)
-        return [(first, stop)] if first < stop else []
+        first = bisect_left(self._terms, prefix)
+        if first == len(self._terms) or not self._terms[first].startswith(prefix):
+            return []
+        return [(first, bisect_left(self._terms, prefix + LAST_CHARACTER, first))]
+
+    def corrections(self, prefix: str) -> set[str]:
+        """The prefixes within one typo that a term could have. `near` would name each of thousands of titles."""
+        terms, prefixes = self._terms, set[str]()
+        for at in range(len(prefix)):
+            start, rest = prefix[:at], prefix[at:]
+            if not (spans := self.starting(start)):
+                break
+            prefixes |= {start + rest[1:], start + rest[:2][::-1] + rest[2:]}
+            # Only the letters that follow `start` in some term are tried in this place.
+            place, stop = spans[0]
+            place += terms[place] == start
+            while place < stop:
+                longer = terms[place][: at + 1]
+                prefixes |= {longer + rest, longer + rest[1:]}
+                place = bisect_left(terms, longer + LAST_CHARACTER, place, stop)
+        return {each for each in prefixes if self.starting(each)}
 
     def near(self, word: str, typos: int, as_prefix: bool = False) -> Spans:
         """The words within so many typos. A typo is a letter that is wrong, missing, extra or swapped with the next."""

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 APOSTROPHES = "'`\u00b4\u02bc\u2018\u2019\uff07"
@@ -13,6 +14,7 @@ ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\ufe00-\ufe0
 # Scripts that do not put a space after each word: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
+DIGIT_OR_UNSPACED = re.compile(rf"[\d{_UNSPACED}]")
 RUNS = re.compile(f"[{_UNSPACED}]+|[^ {_UNSPACED}]+")
 LETTERS_AND_NUMBER = re.compile(r"([a-z]+)(\d+)|(\d+)([a-z]+)")
 KATAKANA_TO_HIRAGANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
@@ -78,9 +80,12 @@ def read_chunk(chunk: str) -> tuple[Sequence[str], Sequence[str]]:
         return (chunk.lower(),), ()
     if chunk == "&":
         return ("and",), ()
-    folded, words, spellings = _folded(chunk), list[str](), list[str]()
-    for run in RUNS.findall(folded):
-        if UNSPACED.match(run):
+    folded = _folded(chunk)
+    words: list[str] = []
+    spellings: list[str] = []
+    has_unspaced = not folded.isascii() and UNSPACED.search(folded)
+    for run in RUNS.findall(folded) if has_unspaced else folded.split():
+        if has_unspaced and UNSPACED.match(run):
             words += [run[start : start + 2] for start in range(len(run) - 1)] or [run]
             spellings += run[1:][-1:]
         elif word := run.replace("'", ""):
@@ -89,7 +94,7 @@ def read_chunk(chunk: str) -> tuple[Sequence[str], Sequence[str]]:
                 spellings += (part for part in run.split("'") if len(part) > 2)
             elif parts := LETTERS_AND_NUMBER.fullmatch(word):
                 spellings += filter(None, parts.groups())
-    if len(words) > 1 and not UNSPACED.search(folded):
+    if len(words) > 1 and not has_unspaced:
         spellings.append("".join(words))
     return words, spellings
 
@@ -100,7 +105,7 @@ def words_of(text: str) -> list[str]:
 
 class Title(NamedTuple):
     # Each text that counts as the exact title, made compact.
-    names: Set[str]
+    names: Sequence[str]
     # The title without its article and its brackets, and then those.
     main: str
     notes: str
@@ -110,13 +115,13 @@ def read_title(title: str) -> Title:
     """Brackets hold another title if they say "a.k.a.", or if a year in brackets follows, as it does for a work."""
     main, *rest = BRACKETS.split(title)
     if not rest and "," not in title and not LEADING_ARTICLE.match(title):
-        return Title({compact(title)}, title, "")
+        return Title((compact(title),), title, "")
     notes, main = rest[::2], " ".join([main, *rest[1::2]]).strip() or title
     is_work = bool(notes and YEAR.fullmatch(notes[-1]))
     others = [note for note in notes[: len(notes) - is_work] if is_work or ALSO_KNOWN_AS.match(note)]
     forms = [_with_and_without_article(name) for name in (main, *(ALSO_KNOWN_AS.sub("", note) for note in others))]
     bare = forms[0][-1]
-    return Title(set(map(compact, {title}.union(*forms))), bare, " ".join([main.replace(bare, "", 1), *notes]))
+    return Title(tuple(map(compact, {title}.union(*forms))), bare, " ".join([main.replace(bare, "", 1), *notes]))
 
 
 def _with_and_without_article(name: str) -> tuple[str, ...]:
@@ -125,7 +130,13 @@ def _with_and_without_article(name: str) -> tuple[str, ...]:
     return (name, name[found.end() :]) if (found := LEADING_ARTICLE.match(name)) else (name,)
 
 
-def other_numbers(word: str) -> list[str]:
+def can_have_typos(word: str) -> bool:
+    """A number or a code that is nearly right names something else, and so does another character of Chinese."""
+    return not DIGIT_OR_UNSPACED.search(word)
+
+
+@lru_cache(1024)
+def other_numbers(word: str) -> Sequence[str]:
     """What the word's plural or singular could be. Most of these are no words, and so match nothing."""
     if len(word) < MIN_SINGULAR or not word.isalpha():
         return []
