@@ -97,7 +97,9 @@ class Matcher:
             # "The m" is on its way to "The Mummy", and does not mean "Them".
             titles = titles[relevance[titles] > 0]
         # Of two exact titles, such as "It" and "I.T.", the one with the very words of the query is a little ahead.
-        of_titles = EXACT_TITLE + relevance[titles] // 4 - COVERAGE * (segment.title_lengths[titles] > len(self._text.words))
+        of_titles = (
+            EXACT_TITLE + relevance[titles] // 4 - COVERAGE * (segment.title_lengths[titles] > len(self._text.words))
+        )
         relevance[ids] = np.maximum(relevance[ids], NUMBER_AS_ID if whole.isdigit() else EXACT_ID)
         relevance[titles] = of_titles
         return relevance

@@ -8,6 +8,7 @@ from app.engine.reasons import Terms, causes
 from app.engine.scoring import ExhaustiveScorer
 from app.engine.search.index import search
 from app.engine.search.personal import MatchScorer, given_matches
+from tests.support.states import fitted, two_tastes
 
 
 def taste_of(scores):
@@ -62,3 +63,17 @@ def test_a_score_is_the_same_on_any_page_and_its_reasons_add_up():
     explanations = scorer.explain(items)
     np.testing.assert_allclose([sum(terms.amounts.sum() for terms in each) for each in explanations], scores)
     assert [cause.id for cause in causes(explanations[0], np.array([0]))] == [0]
+
+
+@pytest.mark.parametrize("algorithm", ["blend", "ease", "item-knn", "content"])
+def test_a_real_model_orders_equal_matches_and_names_its_causes(algorithm):
+    state = two_tastes("events")
+    model, items = fitted(state, algorithm), np.arange(len(state.catalog))
+    for user in (0, 1):
+        query = state.query(user)
+        scorer = MatchScorer(given_matches(items, np.ones(len(items))), model.scorer(query, state), state.popularity)
+        best, scores = scorer.retrieve(4, state.catalog.listable)
+        assert (best % 2 == user).all()
+        explanations = scorer.explain(best)
+        np.testing.assert_allclose([sum(terms.amounts.sum() for terms in each) for each in explanations], scores, 1e-6)
+        assert any(causes(each, query.seen) for each in explanations)
