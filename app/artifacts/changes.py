@@ -64,7 +64,7 @@ def read_changes(
         return Changes(dataset, target, users, items, snapshot, positions, Interactions.empty(), new_rows)
 
     positions = np.array([user.position for user in users], np.int32)
-    old_rows = Interactions.stacked([state.history(user.position) for user in users])
+    old_rows = Interactions.stacked([state.stored_history(user.position) for user in users])
     if target.removals == start.removals:
         arrived = interactions.histories_of(connection, dataset, positions, start.version, state.arrivals)
         new_rows = old_rows.with_newer(arrived)

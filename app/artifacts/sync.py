@@ -8,11 +8,13 @@ from sqlalchemy import Connection
 from app.artifacts import inference
 from app.artifacts.changes import Changes, SyncPoint, read_changes
 from app.artifacts.files import Files
+import numpy as np
 from app.engine.data.catalog import Catalog, UserIndex
 from app.engine.data.funnel import leading_types
 from app.engine.data.interactions import Histories, Interactions
 from app.engine.data.item_stats import ItemStats
 from app.engine.data.policy import Policy
+from app.engine.data.products import Products
 from app.engine.data.state import DatasetState
 from app.store.datasets import Dataset
 
@@ -54,11 +56,28 @@ class DatasetSync:
         if policy == before.policy:
             # The old one has cached what each type of event means.
             policy = before.policy
-        item_stats = _updated_item_stats(before, changes, histories, policy, len(catalog))
+        is_small_step = (
+            histories.snapshot is before.histories.snapshot
+            and policy.reads_rows_as(before.policy)
+            and not inference.may_move_half_life(before, changes)
+        )
+        products = _regrouped(before, changes, catalog)
+        if products and before.products:
+            is_small_step &= products.leads is before.products.leads or not products.regroups(before.products)
+        else:
+            is_small_step &= products is before.products
+        if products:
+            products = _counted(products, before.products if is_small_step else None, changes, histories)
+            histories = replace(histories, view=products.merged)
+        if is_small_step:
+            old, new = (products.merged(r) if products else r for r in (changes.old_rows, changes.new_rows))
+            item_stats = before.item_stats.updated(old, new, policy, len(catalog))
+        else:
+            item_stats = ItemStats.of(histories.parts(), policy, len(catalog))
         if (leading := leading_types(item_stats.looks, policy)) != policy.leading_types:
             policy = replace(policy, leading_types=leading)
         before.user_index.update(changes.users, dataset.attribute_types["users"])
-        self.state = DatasetState(catalog, before.user_index, policy, histories, item_stats, dataset.arrivals)
+        self.state = DatasetState(catalog, before.user_index, policy, histories, item_stats, dataset.arrivals, products)
         self.point, self._inferred = changes.point, inferred
         return self.state
 
@@ -68,7 +87,7 @@ def needs_compaction(histories: Histories, changes: Changes) -> bool:
 
 
 def _updated_histories(before: DatasetState, changes: Changes) -> Histories:
-    histories = Histories(changes.snapshot.rows) if changes.snapshot else before.histories
+    histories = Histories(changes.snapshot.rows) if changes.snapshot else before.histories.stored
     if needs_compaction(histories, changes):
         return Histories(histories.whole().replacing(changes.positions, changes.new_rows))
     # Copies, since a view would keep in memory the rows of all the users who changed with it.
@@ -77,14 +96,19 @@ def _updated_histories(before: DatasetState, changes: Changes) -> Histories:
     )
 
 
-def _updated_item_stats(
-    before: DatasetState, changes: Changes, histories: Histories, policy: Policy, items: int
-) -> ItemStats:
-    """Adjusts the sums by the changed histories where that gives the right answer, and otherwise adds up every row."""
-    if (
-        histories.snapshot is before.histories.snapshot
-        and policy.reads_rows_as(before.policy)
-        and not inference.may_move_half_life(before, changes)
-    ):
-        return before.item_stats.updated(changes.old_rows, changes.new_rows, policy, items)
-    return ItemStats.of(histories.parts(), policy, items)
+def _regrouped(before: DatasetState, changes: Changes, catalog: Catalog) -> Products | None:
+    """The products of the new catalog, whose rows are yet to be counted."""
+    if (attribute := changes.dataset.settings.product_attribute) is None:
+        return None
+    products = before.products
+    if products and products.attribute == attribute and not products.is_changed_by(changes.items, before.catalog):
+        return products
+    return Products.of(catalog, attribute)
+
+
+def _counted(products: Products, earlier: Products | None, changes: Changes, histories: Histories) -> Products:
+    """Adjusts the counts of `earlier` by the changed histories. With none, it counts every row."""
+    if earlier is None:
+        return replace(products, rows=np.zeros(0), ratings=0).counting(histories.parts())
+    counted = replace(products, rows=earlier.rows, ratings=earlier.ratings)
+    return counted.counting([changes.new_rows], [changes.old_rows])

@@ -14,7 +14,7 @@ from app.cli.common import (
     with_options,
 )
 from app.service.lists import recommendations
-from app.service.lists.recommendations import ListOptions
+from app.service.lists.requests import ListOptions
 
 
 @with_options(ListOptions)

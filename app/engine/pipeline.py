@@ -19,7 +19,9 @@ from app.engine.models.interests import INTERESTS
 from app.engine.reasons import EXPLAINED_AT_ONCE, Explanation, single
 from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
+from app.engine.rerank.variants import in_variants
 from app.engine.scoring import ExhaustiveScorer, Scorer
+from app.engine.search.personal import Finder, MatchScorer
 
 # The names of a list's sources.
 MODEL, POPULAR, PINNED = "model", "popular", "pinned"
@@ -42,6 +44,8 @@ class RankingOptions:
     diversity: float = 0
     cosines: Cosines | None = None
     exclude_seen: bool = False
+    # For a search: what finds the matches. Only those are listed.
+    find: Finder | None = None
 
     def eligible(self, state: DatasetState) -> Mask:
         """The items that may be listed, whoever asks. The caller may change the array."""
@@ -50,7 +54,7 @@ class RankingOptions:
             eligible &= self.allowed
         if self.candidates is not None:
             eligible &= np.bincount(self.candidates, minlength=len(eligible)) > 0
-        eligible.put(self.excluded, False)
+        eligible.put(state.variants_of(self.excluded), False)
         return eligible
 
 
@@ -108,12 +112,17 @@ def _list_for(
     options: RankingOptions,
     eligible: Mask,
 ) -> RankedList:
+    def leave_out(products: Ints) -> None:
+        eligible.put(state.variants_of(products), False)
+
     def sources() -> Iterator[Source]:
         """The model's items, then its fallbacks', then popular ones, and last those that it advises against."""
         if scorer:
             yield Source(MODEL, scorer)
+        if query.anchor is not None or (model and model.lacking):
+            return
         if lists_seen and options.exclude_seen:
-            eligible.put(query.seen, False)
+            leave_out(query.seen)
         for fallback in model.fallbacks if model else (INTERESTS,):
             if other := fallback.scorer(query, state):
                 yield Source(MODEL, other)
@@ -126,9 +135,18 @@ def _list_for(
             yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
 
     lists_seen = model is not None and model.lists_seen_items
-    if options.exclude_seen:
-        eligible.put(query.cart if lists_seen else query.seen, False)
-    return rank(sources(), state, options, eligible)
+    if query.wants_repeats:
+        eligible &= np.bincount(state.variants_of(query.had), minlength=len(eligible)) > 0
+        leave_out(query.cart)
+    elif options.exclude_seen:
+        leave_out(query.cart if lists_seen else query.seen)
+    if query.asker:
+        leave_out(query.events.item)
+    if options.find:
+        popularity = state.popularity[state.products.leads] if state.products else state.popularity
+        taste = scorer and in_variants(scorer, query, state)
+        return rank([Source(MODEL, MatchScorer(options.find, taste, popularity))], state, options, eligible)
+    return rank((Source(name, in_variants(each, query, state)) for name, each in sources()), state, options, eligible)
 
 
 def _as_popular(scores: Floats) -> list[Explanation]:
@@ -140,15 +158,18 @@ def rank(
 ) -> RankedList:
     """Pinned items, then the best eligible items of each source in turn. A source that is not needed is not run."""
     eligible, ranked = options.eligible(state) if eligible is None else eligible, RankedList()
+    limits, products = options.caps, state.products
+    if products and products.attribute in state.catalog.types:
+        limits = {**limits, products.attribute: 1}
     # A full cap makes items ineligible for this page only.
-    remaining, caps = eligible.copy() if options.caps else eligible, Caps(options.caps, state.catalog, eligible)
+    remaining, caps = eligible.copy() if limits else eligible, Caps(limits, state.catalog, eligible)
     # A pin counts towards a cap, but no cap keeps it out.
     for place, item in enumerate(dict.fromkeys(options.pinned.tolist())):
         if remaining[item] and len(ranked) < options.n:
             ranked.append(ScoredItem(item, float(len(options.pinned) - place), PINNED, 0))
             caps.take(item)
     for name, scorer in sources if len(ranked) < options.n else ():
-        if options.diversity or options.caps:
+        if options.diversity or limits:
             ranked += _varied(Source(name, scorer), ranked, eligible, caps, options)
         else:
             (items, scores), unboosted = retrieve_boosted(scorer, options.n - len(ranked), eligible, options.boosts)
@@ -156,9 +177,9 @@ def rank(
             eligible.put(items, False)
         if len(ranked) == options.n:
             break
-    if options.caps:
-        remaining[[entry.item for entry in ranked]] = False
-    ranked.has_more = bool(remaining.any())
+    if limits:
+        remaining[state.variants_of(np.array([entry.item for entry in ranked], int))] = False
+    ranked.has_more = bool(remaining.any()) and (len(ranked) == options.n or bool(options.caps and ranked))
     return ranked
 
 

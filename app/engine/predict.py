@@ -22,6 +22,7 @@ class Prediction(NamedTuple):
 
 def predict(model: Model | None, query: Query, state: DatasetState, items: Ints, explain: bool) -> list[Prediction]:
     """An explanation adds up to the rating, or to the score where the dataset has no ratings."""
+    (items := items.copy())[items != UNKNOWN_ITEM] = state.product_of(items[items != UNKNOWN_ITEM])
     by_item = {} if model is None else _by_model(model, query, state, items, explain)
     if unanswered := [item for item in items.tolist() if item not in by_item]:
         by_item |= zip(unanswered, _by_baseline(query, state, np.array(unanswered)), strict=True)

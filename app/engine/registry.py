@@ -13,6 +13,8 @@ from app.engine.models.content import Content
 from app.engine.models.ease import Ease
 from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
+from app.engine.models.newest import Newest
+from app.engine.models.rising import Rising
 from app.engine.models.next_item import NextItem
 from app.engine.models.popular import Popular
 from app.engine.models.repeat import Repeat
@@ -39,6 +41,8 @@ ALGORITHMS: dict[str, type[Model]] = {
         NextItem,
         Together,
         Repeat,
+        Rising,
+        Newest,
         Blend,
     )
 }
@@ -64,7 +68,10 @@ class Definition(Strict):
 
 
 AUTO = "auto"
+# The built-in models that make one kind of row, and so are not compared with the others unless someone asks.
+FOR_SCENARIOS = ("together", "rising", "newest")
 BUILT_IN = {
     **{name: Definition(algorithm=name) for name in ("popular", "content", "user-knn", "item-knn", "svd")},
     AUTO: Definition(algorithm="blend"),
+    **{name: Definition(algorithm=name) for name in FOR_SCENARIOS},
 }

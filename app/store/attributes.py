@@ -157,6 +157,7 @@ def _configured(edit: Edit, side: Side) -> set[str]:
             names.update(params.get("attributes") or (), params.get("weights", ()))
     if side == "items":
         names.update(dataset.settings.public_attributes or (), *(attributes_in(text) for _, text in _filters(dataset)))
+        names.update(filter(None, [dataset.settings.product_attribute]))
         for options in dataset.scenarios.values():
             names.update(options.get("fields", ()), options.get("max_per", ()))
     return names

@@ -38,6 +38,8 @@ class DatasetSettings(Strict):
     """A filter that every listed item must pass."""
     public_attributes: Annotated[list[Id], Field(max_length=2000)] | None = None
     """The attributes of items, besides the title, that user tokens may read and filter on."""
+    product_attribute: Id | None = None
+    """The attribute whose value the variants of one product share. A list then has one variant of each product."""
 
     @property
     def scale(self) -> Scale | None:

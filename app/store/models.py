@@ -5,8 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from app.engine.models.popular import Popular
-from app.engine.registry import BUILT_IN, Definition
+from app.engine.registry import ALGORITHMS, BUILT_IN, Definition
 from app.errors import Invalid
 from app.store import factors
 from app.store.datasets import Dataset
@@ -33,8 +32,7 @@ class ModelRow:
 
     @property
     def needs_training(self) -> bool:
-        """False for popularity, which is read from the current `ItemStats` and so needs no files."""
-        return self.definition.algorithm != Popular.algorithm
+        return ALGORITHMS[self.definition.algorithm].needs_training
 
     def is_stale(self, dataset: Dataset) -> bool:
         return self.needs_training and (self.attempted_version < dataset.data_version or self.is_provisional)

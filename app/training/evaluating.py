@@ -10,6 +10,7 @@ from app.engine.evaluation.comparison import compare
 from app.engine.evaluation.evaluator import Evaluator
 from app.engine.evaluation.holdout import EvaluationOptions
 from app.engine.fitting import CannotTrain, FitContext
+from app.engine.registry import FOR_SCENARIOS
 from app.errors import Conflict
 from app.progress import Progress, within
 from app.store import evaluations, jobs
@@ -25,14 +26,15 @@ class EvaluationRequest(EvaluationOptions):
     models: (
         Annotated[list[str], Field(min_length=1, max_length=50), BeforeValidator(split_at_commas), OrText()] | None
     ) = None
-    """The default is every model. `popular` is always among them."""
+    """The default is every model but `together`, `rising` and `newest`. `popular` is always among them."""
 
 
 def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
     request = EvaluationRequest(**job.request["options"])
     dataset, state, rows = read_dataset(installation, job.dataset)
     evaluator = Evaluator(state, request)
-    names = [name for name in dict.fromkeys([POPULAR, *(request.models or rows)]) if name in rows]
+    asked = request.models or [name for name in rows if name not in FOR_SCENARIOS]
+    names = [name for name in dict.fromkeys([POPULAR, *asked]) if name in rows]
     results, skipped, measured = [], {}, {}
     for done, name in enumerate(names):
         part, definition = within(progress, done / len(names), (done + 1) / len(names)), rows[name].definition

@@ -19,7 +19,7 @@ from app.engine.registry import Definition
 from app.errors import Invalid, Problem
 from app.service.data.datasets import SettingsBody
 from app.service.data.events import Events
-from app.service.lists.recommendations import ListRequest
+from app.service.lists.requests import ListRequest
 from app.service.models.factors import FactorsBody
 from app.service.service import Service
 from app.settings import Settings

@@ -6,7 +6,8 @@ from app.service.data import datasets, events
 from app.service.data.datasets import SettingsBody
 from app.service.data.events import Event
 from app.service.lists import recommendations
-from app.service.lists.recommendations import ListOptions, ListRequest, Scenario, is_quick, warm_up
+from app.service.lists.recommendations import is_quick, warm_up
+from app.service.lists.requests import ListOptions, ListRequest, Scenario
 from app.service.lists.scenarios import store as store_scenario
 from app.service.service import Service
 from app.settings import Settings

@@ -35,6 +35,10 @@ CALLS: dict[str, Json] = {
             "n": 5,
         }
     },
+    "recommend_by_query": {"scenario": "similar", "item": "star-wars", "n": 5},
+    "recommend_page": {
+        "body": {"user": "u1", "rows": [{"scenario": "because-you-liked", "n": 3}, {"scenario": "trending", "n": 3}]}
+    },
     "recommend_in_bulk": {"body": {"users": ["u1", "u2"], "n": 3}},
     "user_segments": {"by": "genres", "n": 5},
     "predict_for_user": {"item": _FILMS},

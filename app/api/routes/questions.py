@@ -17,7 +17,8 @@ from app.service.lists.neighbors import (
 )
 from app.service.lists.predictions import PredictionRequest, Predictions, UserPredictionOptions
 from app.service.lists.profiles import ProfileOptions, ProfileReply
-from app.service.lists.recommendations import BulkRequest, ListOptions, ListRequest, Recommendations, UserList
+from app.service.lists.recommendations import Page, Recommendations, UserList
+from app.service.lists.requests import BulkRequest, GuestOptions, ListOptions, ListRequest, PageRequest
 from app.service.lists.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.service.replies import Listing
 from app.values import Id
@@ -33,12 +34,27 @@ def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOption
     return recommendations.for_user(loaded, user, query)
 
 
+@routes.get("/recommendations", **FOR_TOKENS)
+@on_loop_if(lambda loaded, query: recommendations.is_quick(loaded, query.user, query))
+@counts_results()
+def recommend_by_query(loaded: TheDataset, query: Annotated[GuestOptions, Query()]) -> Recommendations:
+    """A list that needs no user, such as `scenario=trending`, or `scenario=similar` with an `item`."""
+    return recommendations.for_user(loaded, query.user, query)
+
+
 @routes.post("/recommendations", **FOR_TOKENS)
 @on_loop_if(lambda loaded, body: recommendations.is_quick(loaded, body.user, body))
 @counts_results()
 def recommend(loaded: TheDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. Nothing is stored."""
     return recommendations.for_request(loaded, body)
+
+
+@routes.post("/pages", **FOR_TOKENS)
+@counts_results(lambda reply: reply["rows"])
+def recommend_page(loaded: TheDataset, body: PageRequest) -> Page:
+    """Several rows in one call, with no item in two of them."""
+    return recommendations.for_page(loaded, body)
 
 
 @routes.post("/recommendations/bulk")

@@ -2,7 +2,7 @@ import asyncio
 
 from app.api.routing import TheDataset, TheService, router
 from app.service.lists import scenarios
-from app.service.lists.recommendations import Scenario
+from app.service.lists.requests import Scenario
 from app.service.lists.scenarios import ScenarioReply
 from app.service.replies import Listing
 from app.values import Name
@@ -12,8 +12,8 @@ routes = router("Scenarios")
 
 @routes.get("/scenarios")
 async def list_scenarios(loaded: TheDataset) -> Listing[ScenarioReply]:
-    """Every scenario, by name."""
-    return {"results": [scenarios.describe(loaded, name) for name in sorted(loaded.dataset.scenarios)]}
+    """Every scenario, built-in or stored, by name."""
+    return {"results": scenarios.every(loaded)}
 
 
 @routes.get("/scenarios/{name}")
@@ -32,6 +32,6 @@ async def put_scenario(service: TheService, loaded: TheDataset, name: Name, body
 
 @routes.delete("/scenarios/{name}", status_code=204)
 async def delete_scenario(service: TheService, loaded: TheDataset, name: Name) -> None:
-    """Deletes a scenario."""
+    """Deletes a stored scenario. A built-in one of that name then answers again."""
     scenarios.describe(loaded, name)
     await service.write(scenarios.store, loaded.dataset.name, name, None)

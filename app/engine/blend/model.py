@@ -27,6 +27,8 @@ from app.engine.signals.base import EASE_ITEMS, TrainingData
 from app.engine.signals.content import ContentMatch
 from app.engine.signals.popularity import Popularity
 from app.engine.signals.trends import Trends
+from app.engine.similarity.similarities import Similarities
+from app.engine.blend.alternatives import Alternatives
 from app.values import Side
 
 BY_USER_ATTRIBUTES = ContentParams(direction="users")
@@ -51,6 +53,7 @@ class Blend(Model):
         self.tuning, self.bank = Tuning.load(fitted.part("tuning")), SignalBank(fitted.part("signals"))
         self.ranker, self.content = self.tuning.ranker(self.bank), self.bank.find(ContentMatch)
         self._trends, self._popularity = self.bank.find(Trends), self.bank.find(Popularity)
+        self._alternatives = Alternatives(self.bank)
         self.ratings = (
             KernelRatings(fitted.part("ratings"), bool(self._trends)) if "ratings" in fitted.metadata else None
         )
@@ -112,6 +115,8 @@ class Blend(Model):
         return has_vectors and (self._trends is None or self._trends.is_ready(state))
 
     def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
+        if query.anchor is not None:
+            return self._alternatives.scorer(query.anchor, state)
         if not len(query.evidence):
             return None
         history = self.bank.history(query, state)
@@ -120,6 +125,9 @@ class Blend(Model):
             learned, stated = BlendScorer(self.bank, self.ranker, history, self.content), INTERESTS.scorer(query, state)
             return OnboardingScorer(learned, stated) if stated else learned
         return None
+
+    def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
+        return self._alternatives.similarities(item, state)
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         sums = [sum(terms.amounts.sum() for terms in each) for each in self.explain_ratings(query, state, items)]

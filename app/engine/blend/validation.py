@@ -116,7 +116,7 @@ class Validation:
                 wanted, first = np.unique(rows.item[point:stop][later], return_index=True)
                 moment = now() if moment == UNDATED else moment
                 # The catalog is today's. An item was in it then only if it had a row, or is known to have been.
-                eligible = state.available(moment) & (has_rows | (state.catalog.published <= moment))
+                eligible = state.available_products(moment) & (has_rows | (state.catalog.published <= moment))
                 events = Interactions(np.array([0, point - start]), **rows.columns(slice(start, point)))
                 query = Query(events, policy, moment, user, posted=posted)
                 yield Question(query, state, eligible, wanted, gains[later][first] / gains.max(), asked[user] ** -0.5)

@@ -1,7 +1,7 @@
 """Ratings and events as they are stored, grouped by user."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
@@ -142,13 +142,21 @@ class Histories:
 
     snapshot: Interactions
     changed: Mapping[int, Interactions] = field(default_factory=dict)
+    # What rows pass through as they are read, where items are variants of products.
+    view: Callable[[Interactions], Interactions] | None = None
+
+    @property
+    def stored(self) -> "Histories":
+        """With the rows as they are stored."""
+        return Histories(self.snapshot, self.changed) if self.view else self
 
     def of_user(self, user: int) -> Interactions:
-        history = self.changed.get(user)
-        return self.snapshot.of_user(user) if history is None else history
+        if (history := self.changed.get(user)) is None:
+            history = self.snapshot.of_user(user)
+        return self.view(history) if self.view else history
 
     def updated(self, histories: Mapping[int, Interactions]) -> "Histories":
-        return Histories(self.snapshot, {**self.changed, **histories})
+        return Histories(self.snapshot, {**self.changed, **histories}, self.view)
 
     def parts(self) -> Iterator[Interactions]:
         """Runs of users, from the first to the last, so that a pass over every row takes little memory."""
@@ -159,8 +167,9 @@ class Histories:
             for user in changed[bisect_left(changed, first) : bisect_left(changed, first + part.users)]:
                 pieces += [part.between(start, user - first), self.changed[user]]
                 start = user - first + 1
-            yield Interactions.stacked([*pieces, part.between(start, part.users)])
+            rows = Interactions.stacked([*pieces, part.between(start, part.users)])
+            yield self.view(rows) if self.view else rows
             first += part.users
 
     def whole(self) -> Interactions:
-        return Interactions.stacked(list(self.parts())) if self.changed else self.snapshot
+        return Interactions.stacked(list(self.parts())) if self.changed or self.view else self.snapshot

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, padded
+from app.engine.arrays import Floats, Ints, padded
 from app.engine.data.clock import CALENDAR, Clock
 from app.engine.data.evidence import Evidence
 from app.engine.data.funnel import count_looks
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
 from app.engine.data.trends import Trend
+from app.values import LATEST
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class ItemStats:
     user_counts: Floats
     rating_count: Floats
     rating_sum: Floats
+    # The time of the item's first row: `UNDATED` if it has one with no time, and `LATEST` if it has none at all.
+    first_times: Ints
     # Unlike the others, two rows with a column for each type of event: see `count_looks`.
     looks: Floats
     clock: Clock = CALENDAR
@@ -34,7 +37,8 @@ class ItemStats:
     @classmethod
     def of(cls, parts: Iterable[Interactions], policy: Policy, items: int) -> Self:
         row_counts, users, ratings, sums = np.zeros((4, items))
-        stats, clock = cls(row_counts, users, ratings, sums, np.zeros((2, len(policy.types)))), CALENDAR
+        first_times, looks, clock = np.full(items, LATEST), np.zeros((2, len(policy.types))), CALENDAR
+        stats = cls(row_counts, users, ratings, sums, first_times, looks)
         for rows in parts:
             stats._add(rows, Evidence.of(rows, policy), 1.0)
             stats.looks[:] += count_looks(rows, policy)
@@ -43,6 +47,7 @@ class ItemStats:
 
     def _add(self, rows: Interactions, evidence: Evidence, sign: float) -> None:
         np.add.at(self.rows, rows.item, sign)
+        np.minimum.at(self.first_times, rows.item, rows.time)
         np.add.at(self.user_counts, evidence.item, sign)
         if len(rated := evidence.rated.nonzero()[0]):
             np.add.at(self.rating_count, evidence.item[rated], sign)
@@ -61,7 +66,8 @@ class ItemStats:
         }
         looks = count_looks(after, policy) - count_looks(before, policy)
         looks[:, : self.looks.shape[1]] += self.looks
-        item_stats = ItemStats(*sums, looks=looks, clock=clock, trends=trends)  # type: ignore[misc, arg-type]
+        first_times = padded(self.first_times, items, LATEST).copy()
+        item_stats = ItemStats(*sums, first_times, looks, clock, trends)  # type: ignore[call-arg, arg-type]
         item_stats._add(before, old, -1.0)
         item_stats._add(after, new, 1.0)
         return item_stats
@@ -69,7 +75,3 @@ class ItemStats:
     @cached_property
     def ratings(self) -> int:
         return int(self.rating_count.sum())
-
-    @property
-    def events(self) -> int:
-        return int(self.rows.sum()) - self.ratings

@@ -1,5 +1,6 @@
 """What a list or a prediction is asked for. A stored user, a new user, a guest and a cart are all queries."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -27,6 +28,14 @@ class Query:
     attributes: Attributes = field(default_factory=dict)
     # How many of the last events came with the request, as a cart does.
     posted: int = 0
+    # The item that the list is about, as on its page. It is then the one event.
+    anchor: int | None = None
+    # Where the events are an anchor's or a cart's, the query of the person who asks. The list leaves out what they have.
+    asker: "Query | None" = None
+    # Whether the list is of what the user has had, by what is due again.
+    wants_repeats: bool = False
+    # Where the events are of products: by product, the variant that the user had last.
+    variants: Mapping[int, int] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -50,6 +59,16 @@ class Query:
         evidence = self.evidence
         return evidence.item[evidence.strength > np.where(evidence.rated, CLEARLY_LIKED, 0)]
 
+    def own_variants(self, products: Ints) -> Ints:
+        return np.array([self.variants.get(p, p) for p in products.tolist()], int) if self.variants else products
+
+    @property
+    def had(self) -> Ints:
+        """The items that the user took and did not dislike or return. A look counts only where nothing is stronger."""
+        events, evidence, weights = self.events, self.evidence, self.policy.weights
+        taken = (events.type == RATING_TYPE) | (weights[events.type] >= min(DECISIVE_WEIGHT, weights.max()))
+        return np.intersect1d(events.item[taken], evidence.item[evidence.strength > 0])
+
     @property
     def cart_size(self) -> int:
         """How many of the last items of the evidence were posted on top of a stored history. 0 for a guest."""
@@ -66,6 +85,8 @@ class Query:
     @property
     def seen(self) -> Ints:
         """The items that a list leaves out, unless it is asked to include them. An item may be named twice."""
+        if self.asker:
+            return self.asker.seen
         events, policy = self.events, self.policy
         if not policy.has_repeats:
             return events.item if policy.all_mark_seen else events.item[policy.seen_for[events.type] > 0]

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
+
+import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse
 from app.engine.data.baseline import Baseline
@@ -14,12 +16,14 @@ from app.engine.data.filters import matching
 from app.engine.data.interactions import NO_HISTORY, Histories, Interactions
 from app.engine.data.item_stats import ItemStats
 from app.engine.data.policy import Policy
+from app.engine.data.products import Products
 from app.engine.data.query import Query
 from app.engine.data.trends import Trend
 
 # After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
 REMEMBERED_ROWS = 2.5
 FRESH_AFTER_SHARE, FRESH_USERS = 0.9, 3
+Positions = TypeVar("Positions", int, Ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,8 @@ class DatasetState:
     item_stats: ItemStats
     # How many rows have ever arrived.
     arrivals: int = 0
+    # Where items are variants of products. Histories and their sums are then those of products.
+    products: Products | None = None
 
     @classmethod
     def of(cls, catalog: Catalog, user_index: UserIndex, policy: Policy, rows: Interactions) -> Self:
@@ -39,14 +45,41 @@ class DatasetState:
     def history(self, user: int | None) -> Interactions:
         return NO_HISTORY if user is None else self.histories.of_user(user)
 
+    def stored_history(self, user: int | None) -> Interactions:
+        """With the very variants that the user had."""
+        return NO_HISTORY if user is None else self.histories.stored.of_user(user)
+
     def query(self, user: int | None, moment: int | None = None) -> Query:
         attributes = None if user is None else self.user_index.users[user].attributes
-        return Query.of(self.history(user), self.policy, user, attributes, moment)
+        return self.by_product(Query.of(self.stored_history(user), self.policy, user, attributes, moment))
+
+    def by_product(self, query: Query) -> Query:
+        """A query of stored or posted rows, as models are to see it."""
+        if self.products is None:
+            return query
+        variants = dict(zip(self.products.leads[query.events.item].tolist(), query.events.item.tolist(), strict=True))
+        return replace(query, events=self.products.merged(query.events), variants=variants)
+
+    def product_of(self, items: Positions) -> Positions:
+        """The positions by which models know these items."""
+        if self.products is None:
+            return items
+        return self.products.leads.item(items) if isinstance(items, int) else self.products.leads[items]
+
+    def variants_of(self, items: Ints) -> Ints:
+        """These items, with the other variants of their products."""
+        return self.products.variants(items)[0] if self.products else items
+
+    def available_products(self, moment: int) -> Mask:
+        """`available`, by the positions that models know."""
+        return self.products.with_any(self.available(moment)) if self.products else self.available(moment)
 
     @property
     def counts(self) -> dict[str, int]:
         users, items = len(self.user_index.index), len(self.catalog) - self.catalog.deleted
-        return {"users": users, "items": items, "ratings": self.item_stats.ratings, "events": self.item_stats.events}
+        stored = self.products or self.item_stats
+        events = int(stored.rows.sum()) - stored.ratings
+        return {"users": users, "items": items, "ratings": stored.ratings, "events": events}
 
     @cached_property
     def has_ratings(self) -> bool:
@@ -88,7 +121,7 @@ class DatasetState:
     def fresh_items(self) -> Ints:
         """Those with hardly any history, that came after nearly all of the dataset's rows."""
         late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
-        return late[self.item_stats.user_counts[late] < FRESH_USERS]
+        return late[(self.item_stats.user_counts[late] < FRESH_USERS) & (self.product_of(late) == late)]
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -47,7 +47,7 @@ class Statistics(TypedDict):
 
 
 def statistics_of(state: DatasetState) -> Statistics:
-    rows, types = state.histories.whole(), state.policy.types
+    rows, types = state.histories.stored.whole(), state.policy.types
     counts = np.bincount(rows.type, minlength=len(types)).tolist()
     usual = usual_times(rows.time)
     # What has been sent live since an old export is far from the rest, and no mistake.

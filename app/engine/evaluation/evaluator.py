@@ -75,7 +75,7 @@ class Evaluator:
         query = self.state.query(user, moment)
         ranking = RankingOptions(self.options.n, moment, exclude_seen=not repeats)
         wanted = self.split.wanted_by(user, NO_INDICES if repeats else query.seen)
-        wanted = wanted[self.state.available(moment)[wanted]]
+        wanted = wanted[self.state.available_products(moment)[wanted]]
         return Case(query, ranking, wanted, held.item[held.rated], held.rating[held.rated])
 
     def description(self) -> dict[str, Any]:
@@ -101,8 +101,8 @@ class Evaluator:
         lists = []
         for place, case in enumerate(self.cases):
             progress(place / len(self.cases))
-            listed = np.array([entry.item for entry in recommend(model, case.query, self.state, case.ranking)], int)
-            lists.append(listed)
+            ranked = recommend(model, case.query, self.state, case.ranking)
+            lists.append(listed := self.state.product_of(np.array([entry.item for entry in ranked], int)))
             figures = self._list_metrics(listed, case.wanted) if len(case.wanted) else {}
             if len(case.rated) and self.state.has_ratings:
                 predictions = predict(model, case.query, self.state, case.rated, explain=False)

@@ -1,6 +1,6 @@
 """Splits of a dataset's rows into training rows and held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -62,7 +62,8 @@ class Split:
 
     @classmethod
     def of(cls, state: DatasetState, rows: Interactions, held: Mask) -> Self:
-        return cls(DatasetState.of(state.catalog, state.user_index, state.policy, rows.where(~held)), rows.where(held))
+        known = DatasetState.of(state.catalog, state.user_index, state.policy, rows.where(~held))
+        return cls(replace(known, products=state.products), rows.where(held))
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -24,6 +24,10 @@ class Model(ABC):
     fallbacks: Sequence["Model"] = ()
     # Whether its lists are of what the user has had, so that leaving those out would make no sense.
     lists_seen_items: ClassVar[bool] = False
+    # False for a model that reads the live state alone, and so has no files.
+    needs_training: ClassVar[bool] = True
+    # For a model that lists only items of one kind, what it says when it has none. Popular items never fill its lists.
+    lacking: ClassVar[str | None] = None
 
     def __init__(self, params: Any, fitted: Fitted) -> None:
         self.params, self.fitted = params, fitted

@@ -23,6 +23,7 @@ class Popular(ExhaustiveModel):
 
     algorithm = "popular"
     Parameters = PopularParams
+    needs_training = False
 
     @classmethod
     def fit(cls, params: PopularParams, state: DatasetState, context: FitContext) -> Fitted:

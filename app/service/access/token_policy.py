@@ -13,8 +13,8 @@ from app.service.access.keys import UserToken
 from app.service.access.visibility import Visibility
 from app.service.data.events import Event, RatingBody
 from app.service.lists.neighbors import Comparison
-from app.service.lists.options import Shape
-from app.service.lists.recommendations import ListRequest
+from app.service.lists.options import Shape, scenarios_of
+from app.service.lists.requests import ListRequest, PageRequest
 from app.service.lists.segments import SegmentOptions
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
@@ -45,14 +45,13 @@ class TokenPolicy:
         Returns the dataset as this token may use it: without the private models, and with a `Visibility`.
         """
         query, body, posted = given["query"], given.get("body"), []
-        for user in (given.get("user"), getattr(body, "user", None)):
+        for user in (given.get("user"), getattr(body or query, "user", None)):
             if user is not None:
                 self._require_own(user)
-        if isinstance(options := body or query, Shape):
-            self._admit_list_options(options)
-            if "item" in given and not self._is_revealed(given["item"]):
-                raise unknown("items", given["item"])
-            if isinstance(body, ListRequest):
+        if isinstance(asked := body or query, Shape | PageRequest):
+            for options in asked.rows if isinstance(asked, PageRequest) else [asked]:
+                self._admit_list_options(options)
+            if isinstance(body, ListRequest | PageRequest):
                 body.history = [entry for entry in body.history if self._is_revealed(entry.item)]
                 posted = [entry.item for entry in body.history]
         elif isinstance(query, SegmentOptions):
@@ -94,7 +93,7 @@ class TokenPolicy:
         named -= own - self._loaded.state.catalog.types.keys() - set(options.fields)
         # A private attribute gets the same answer as one that does not exist.
         require_attributes(sorted(named), self._public)
-        stored = self._loaded.dataset.scenarios.get(getattr(options, "scenario", ""), {})
+        stored = scenarios_of(self._loaded).get(getattr(options, "scenario", ""), {})
         model = vars(options)["model"] if "model" in options.model_fields_set else stored.get("model")
         # Popularity answers for `auto`, until it is trained without them.
         if model in self._private_models - {AUTO}:

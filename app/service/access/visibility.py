@@ -53,7 +53,7 @@ class Visibility:
 
     @cached_property
     def _may_name_history(self) -> bool:
-        stored = self._state.history(self._state.user_index.index.get(self._user)).item
+        stored = self._state.stored_history(self._state.user_index.index.get(self._user)).item
         return not self.private_items[stored].any() and all(map(self._may_name_item, self._posted))
 
     def _is_public(self, feature: str) -> bool:

@@ -18,6 +18,7 @@ from app.engine.runtime.cache import DERIVED
 from app.errors import Invalid, NotFound, Problem
 from app.event_types import FREE_SLOT, type_key
 from app.service.access.keys import Caller
+from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.store import attributes, datasets, interactions, purges
@@ -59,6 +60,7 @@ class DatasetReply(TypedDict):
     item_lifetime: str | float | None
     filter: str | None
     public_attributes: list[str] | None
+    product_attribute: str | None
     popularity_half_life_days: float | None
     event_types: dict[str, dict[str, Any]]
     item_attributes: dict[str, AttributeType]
@@ -84,7 +86,16 @@ def configure(connection: Connection, name: str, body: SettingsBody) -> None:
         attributes.declare(edit, "items", body.item_attributes)
         attributes.declare(edit, "users", body.user_attributes)
         matching(dataset.settings.filter or "", Catalog(dataset.attribute_types["items"]), 0)
+        if "product_attribute" in given and body.product_attribute is not None:
+            _check_product_attribute(body.product_attribute, dataset.attribute_types["items"])
         edit.calls_for_retraining()
+
+
+def _check_product_attribute(name: str, types: dict[str, AttributeType]) -> None:
+    """It may be set ahead of the first items."""
+    require_attributes([name] if types else [], types)
+    if types.get(name) in ("tags", "vector"):
+        raise Invalid(f"An item is a variant of one product, so {name!r}, of type {types[name]}, cannot name it.")
 
 
 def describe(loaded: LoadedDataset) -> DatasetReply:

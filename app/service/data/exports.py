@@ -10,7 +10,7 @@ from app.formats.batching import bounded
 from app.formats.rows import STATE_TYPES, FileFormat, Kind, Sink
 from app.formats.scratch import unpacking_in
 from app.service.lists import recommendations
-from app.service.lists.recommendations import ListOptions
+from app.service.lists.requests import ListOptions
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.store import datasets, interactions, scans

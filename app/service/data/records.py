@@ -132,7 +132,7 @@ def item(loaded: LoadedDataset, key: str) -> ItemReply:
 
 def user(loaded: LoadedDataset, key: str) -> UserReply:
     position = loaded.user(key)
-    history = loaded.state.history(position)
+    history = loaded.state.stored_history(position)
     ratings = history.ratings
     counts = {"ratings": len(ratings), "events": len(history) - len(ratings)}
     mean = float(ratings.mean()) if len(ratings) else None

@@ -15,10 +15,13 @@ from app.engine.scoring import ExhaustiveScorer
 from app.engine.similarity.measures import MeasureName
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.errors import Invalid
-from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, with_scenario
+from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, scenario, with_scenario
+from app.service.lists.queries import query_of
+from app.engine.registry import AUTO
+from app.engine.rerank.variants import in_variants
 from app.service.replies import Count, Ranked, ResultFormatter, WithFields
 from app.service.runtime.loaded import LoadedDataset
-from app.values import Side, Strict
+from app.values import Id, Side, Strict
 
 # An item that fewer users have touched gets its default neighbors from its attributes.
 ENOUGH_AUDIENCE = 5
@@ -49,7 +52,8 @@ class NeighborOptions(Comparison, WithFields):
 
 
 class ItemNeighborOptions(Comparison, Shape, Continued):
-    pass
+    user: Id | None = None
+    """Leave out what this user has."""
 
 
 class _WithBoosts(ItemNeighborOptions):
@@ -140,14 +144,26 @@ def _similar(name: str | None, similarities: Similarities) -> Floats:
     return np.where(scores > 0, scores, np.nan) if name is not None and not similarities.negated else scores
 
 
-def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Neighbors:
-    state, item = loaded.state, loaded.item(key).position
-    # A scenario's model is meant for users' lists, and may not compare items.
+def _product(loaded: LoadedDataset, key: str) -> int:
+    return loaded.state.product_of(loaded.item(key).position)
+
+
+def _with_scenario(loaded: LoadedDataset, options: ItemNeighborOptions) -> _WithBoosts:
+    """A scenario's model counts only if the scenario is about an item. Any other may not compare items."""
     asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
-    options = with_scenario(loaded, options.scenario, asked, ignoring=("model",))
+    merged = with_scenario(loaded, options.scenario, asked, ignoring=("model",))
+    if options.scenario is not None and options.model is None and not options.is_plain:
+        stored = scenario(loaded, options.scenario)
+        merged.model = stored.get("model", AUTO) if stored.get("based_on") == "item" else None
+    return merged
+
+
+def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Neighbors:
+    state, item = loaded.state, _product(loaded, key)
+    options, asker = _with_scenario(loaded, options), query_of(loaded, options.user)
     formatter = ResultFormatter(loaded, options.fields)
-    ranking = ranking_options(loaded, options, options.cursor, np.array([item]), options.boosts)
-    wanted = ranking.eligible(state)
+    ranking = ranking_options(loaded, options, options.cursor, np.append(asker.seen, item), options.boosts)
+    wanted = state.products.with_any(ranking.eligible(state)) if state.products else ranking.eligible(state)
 
     def listable(scores: Floats) -> int:
         return int(np.count_nonzero(wanted & ~np.isnan(padded(scores, len(wanted), np.nan))))
@@ -158,10 +174,11 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
             similarities = _similar_items(loaded, item, name, options, whole=True)
         if listable(scores := _similar(name, similarities)):
             break
-    entries = rank([Source(MODEL, ExhaustiveScorer(scores, ties=similarities.overlap))], state, ranking)
-    wanted[[entry.item for entry in entries]] = False
+    scorer = in_variants(ExhaustiveScorer(scores, ties=similarities.overlap), asker, state)
+    entries = rank([Source(MODEL, scorer)], state, ranking)
+    wanted[listed := state.product_of(np.array([entry.item for entry in entries], int))] = False
     more = listable(scores) > 0
-    overlaps = looked_up(similarities.overlap, np.array([entry.item for entry in entries], int), 0).tolist()
+    overlaps = looked_up(similarities.overlap, listed, 0).tolist()
     results = [
         formatter.item(
             entry.item,
@@ -181,7 +198,7 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
 
 
 def audience(loaded: LoadedDataset, key: str, options: AudienceOptions) -> AudienceReply:
-    item, formatter = loaded.item(key).position, ResultFormatter(loaded, options.fields, "users")
+    item, formatter = _product(loaded, key), ResultFormatter(loaded, options.fields, "users")
     for name in _item_models(loaded, options, item):
         similarities = _similar_items(loaded, item, name, options, whole=False)
         scores = _similar(name, similarities)
@@ -206,7 +223,7 @@ def between_users(loaded: LoadedDataset, a: str, b: str, options: Comparison) ->
 
 
 def between_items(loaded: LoadedDataset, a: str, b: str, options: Comparison) -> SimilarityReply:
-    item, other = loaded.item(a).position, loaded.item(b).position
+    item, other = (loaded.item(key).position if options.on == "attributes" else _product(loaded, key) for key in (a, b))
     names = _item_models(loaded, options, item, other)
     replies = [_similarity(name, _similar_items(loaded, item, name, options, whole=True), other) for name in names]
     return next((reply for reply in replies if reply["value"] is not None), replies[0])

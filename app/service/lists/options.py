@@ -18,6 +18,7 @@ from app.engine.pipeline import RankingOptions, ScoredItem
 from app.engine.rerank.boosts import Boost
 from app.engine.rerank.diversity import Cosines
 from app.errors import Invalid, NotFound, choices, in_words
+from app.service.lists.built_in import BUILT_IN_SCENARIOS
 from app.service.replies import MAX_N, Count, WithFields, known_items
 from app.service.runtime.loaded import LoadedDataset
 from app.values import MAX_COMMAS, Id, Number, OrText, Strict, now
@@ -80,7 +81,7 @@ class Shape(WithFields):
 
 class Continued(Strict):
     scenario: str | None = None
-    """A stored set of options. Those given here go on top."""
+    """A built-in or stored set of options, such as `home` or `similar`. Those given here go on top."""
     cursor: str = ""
     """The `next_cursor` of the page before."""
 
@@ -111,10 +112,14 @@ def with_scenario(loaded: LoadedDataset, name: str | None, options: T, ignoring:
         raise Invalid(f"Together with the scenario {name!r}: {in_words(error, 'option')}") from None
 
 
+def scenarios_of(loaded: LoadedDataset) -> dict[str, dict[str, Any]]:
+    return BUILT_IN_SCENARIOS | loaded.dataset.scenarios
+
+
 def scenario(loaded: LoadedDataset, name: str) -> dict[str, Any]:
-    if name not in loaded.dataset.scenarios:
-        raise NotFound(f"There is no scenario {name!r}. {choices(name, loaded.dataset.scenarios)}")
-    return loaded.dataset.scenarios[name]
+    if name not in (known := scenarios_of(loaded)):
+        raise NotFound(f"There is no scenario {name!r}. {choices(name, known)}")
+    return known[name]
 
 
 def _served(cursor: str) -> bytes:
@@ -147,8 +152,6 @@ def ranking_options(
     cursor: str,
     excluded: Ints,
     boosts: Sequence[BoostRule] = (),
-    candidates: list[str] | None = None,
-    exclude_seen: bool = False,
 ) -> RankingOptions:
     state, moment, catalog = loaded.state, now(), loaded.state.catalog
     if shape.exclude:
@@ -162,12 +165,11 @@ def ranking_options(
         shape.n,
         moment,
         excluded,
-        None if candidates is None else known_items(state, candidates),
+        None,
         matching(shape.filter, catalog, moment) if shape.filter else None,
         [Boost(rule.filter, matching(rule.filter, catalog, moment), rule.factor, rule.add) for rule in boosts],
         known_items(state, shape.pin) if shape.pin else NO_INDICES,
         shape.max_per,
         shape.diversity,
         _cosines(loaded) if shape.diversity else None,
-        exclude_seen,
     )

@@ -60,7 +60,7 @@ def _add_ratings(loaded: LoadedDataset, user: str, item: str, reasons: list[Reas
         if reason["kind"] in ("item", "neighbor") and (id_ := reason["id"]):
             rater, rated = (user, id_) if reason["kind"] == "item" else (id_, item)
             history = state.history(state.user_index.index.get(rater))
-            if len(ratings := history.where(history.item == state.catalog.index[rated]).ratings):
+            if len(ratings := history.where(history.item == state.product_of(state.catalog.index[rated])).ratings):
                 reason["rating"] = float(ratings[0])
 
 

@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from app.engine.arrays import top
 from app.engine.models.base import HasProfiles, Profile
+from app.engine.models.content import Content
 from app.errors import Invalid
 from app.service.replies import Count
 from app.service.runtime.loaded import LoadedDataset
@@ -45,5 +46,7 @@ def of_user(loaded: LoadedDataset, key: str, options: ProfileOptions) -> Profile
 
 
 def of_item(loaded: LoadedDataset, key: str, options: ProfileOptions) -> ProfileReply:
-    item = loaded.item(key).position
-    return _reply(_model(loaded, options.model).item_profile(item, loaded.state), options)
+    item, model = loaded.item(key).position, _model(loaded, options.model)
+    # A variant has attributes of its own, but all that is learned from histories is its product's.
+    known_as = item if isinstance(model, Content) else loaded.state.product_of(item)
+    return _reply(model.item_profile(known_as, loaded.state), options)

@@ -38,8 +38,9 @@ def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEn
     given = np.array([entry.rating for entry in posted if entry.rating is not None])
     check_scale(loaded.dataset, given)
     known = [entry for entry in posted if entry.item in state.catalog.index]
-    last_rating = {entry.item: entry for entry in known if entry.rating is not None}
-    known = [entry for entry in known if entry.rating is None or last_rating[entry.item] is entry]
+    products = {entry.item: state.product_of(state.catalog.index[entry.item]) for entry in known}
+    last_rating = {products[entry.item]: entry for entry in known if entry.rating is not None}
+    known = [entry for entry in known if entry.rating is None or last_rating[products[entry.item]] is entry]
 
     names = [RATING if entry.rating is not None else entry.type or DEFAULT_EVENT for entry in known]
     policy = replace(state.policy, types=(*state.policy.types, *sorted(set(names).difference(state.policy.types))))
@@ -53,10 +54,10 @@ def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEn
         "time": [now()] * len(known),
         "order": [0] * len(known),
     }
-    stored = state.history(position)
-    rated_anew = np.isin(stored.item, [state.catalog.index[item] for item in last_rating])
+    stored = state.stored_history(position)
+    rated_anew = np.isin(state.product_of(stored.item), list(last_rating))
     kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
     columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
     history = Interactions(np.array([0, len(columns["item"])]), **columns)
     attributes = {} if position is None else state.user_index.users[position].attributes
-    return Query(history, policy, now(), position, attributes, posted=len(known))
+    return state.by_product(Query(history, policy, now(), position, attributes, posted=len(known)))

@@ -1,67 +1,34 @@
-"""Top-N lists."""
+"""Top-N lists: for one person, as the rows of a page, and in bulk."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, NotRequired, cast
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from typing import Any, NotRequired, cast
 from weakref import WeakSet
 
-from pydantic import Field
+import numpy as np
 from typing_extensions import TypedDict
 
-from app.engine.arrays import NO_INDICES
+from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.query import Query
 from app.engine.models.base import Model
-from app.engine.pipeline import MODEL, RankedList, RankingOptions, recommend, recommend_many
-from app.engine.registry import AUTO
-from app.errors import Invalid
+from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many
+from app.engine.search.index import is_indexed
+from app.errors import Invalid, Problem
 from app.service.lists.notes import note_for
-from app.service.lists.options import (
-    Boosts,
-    Continued,
-    Items,
-    Shape,
-    next_page,
-    ranking_options,
-    with_scenario,
-)
-from app.service.lists.queries import HistoryEntry, query_of
-from app.service.replies import Cause, Ranked, ReasonReply, ResultFormatter, require_room_for_fields
+from app.service.lists.options import next_page, with_scenario
+from app.service.lists.planning import ListPlan
+from app.service.lists.queries import query_of
+from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Personal, Row
+from app.service.replies import Cause, Details, Ranked, ReasonReply, known_items, require_room_for_fields
 from app.service.runtime.loaded import LoadedDataset
-from app.values import Id
 
-MAX_BULK_USERS, MAX_BULK_RESULTS = 1000, 100_000
+MAX_BULK_RESULTS = 100_000
 # The most results, events and other entries, characters of filters, and items of the catalog that a quick list has.
 QUICK_N, QUICK_ENTRIES, QUICK_FILTER, QUICK_ITEMS = 100, 3000, 300, 100_000
+# The most characters in the text of a quick search.
+QUICK_TEXT = 40
 # A model's first list loads its compiled code and maps its files.
 _HAVE_SERVED: WeakSet[Model] = WeakSet()
-
-
-class _Personal(Shape):
-    model: str = AUTO
-    include_seen: bool = False
-    """Also list items that the user has rated or touched. With `candidates`, that is the default."""
-    explain: bool = False
-    """Give each result its `reasons`, and a `because` that is fit to show to the user."""
-
-
-class ListOptions(_Personal, Continued):
-    pass
-
-
-class Scenario(_Personal):
-    boosts: Boosts = []
-    candidates: Items | None = None
-    """Rank just these."""
-
-
-class ListRequest(Scenario, Continued):
-    user: Id | None = None
-    history: Annotated[list[HistoryEntry], Field(max_length=10_000)] = []
-    """A guest's ratings or a basket, oldest first. It is not stored."""
-
-
-class BulkRequest(Scenario):
-    users: Annotated[list[Id], Field(min_length=1, max_length=MAX_BULK_USERS)]
-    scenario: str | None = None
 
 
 class Recommendation(Ranked):
@@ -70,8 +37,13 @@ class Recommendation(Ranked):
     because: NotRequired[list[Cause]]
 
 
+class Anchor(Details):
+    id: str
+
+
 class Recommendations(TypedDict):
     model: str
+    anchor: NotRequired[Anchor]
     results: list[Recommendation]
     next_cursor: NotRequired[str]
     note: NotRequired[str]
@@ -81,15 +53,21 @@ class UserList(Recommendations):
     user: str
 
 
+class Page(TypedDict):
+    rows: list[Recommendations]
+
+
 def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | ListRequest) -> bool:
     """Whether this list takes a few milliseconds at most, and so less than handing it to a thread would."""
     state = loaded.state
-    request = options if options.scenario is None else _with_scenario(loaded, options, user)
-    given = len(request.exclude) + len(state.history(state.user_index.index.get(user or "")))
+    request = options if options.scenario is None else _with_scenario(loaded, options)
+    given = len(request.exclude) + len(state.stored_history(state.user_index.index.get(user or "")))
     filters = len(request.filter)
-    if isinstance(request, ListRequest):
-        given += 3 * (len(request.history) + len(request.candidates or ()))
+    if isinstance(request, Row):
+        given += 3 * len(request.candidates or ())
         filters += QUICK_FILTER * len(request.boosts)
+    if isinstance(options, ListRequest):
+        given += 3 * len(options.history)
     model = loaded.models.get(request.model)
     return (
         request.n <= QUICK_N
@@ -98,19 +76,41 @@ def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | Lis
         and filters <= QUICK_FILTER
         and len(state.catalog) <= QUICK_ITEMS
         and state.has_trend(state.policy.half_life)
+        and (not request.q or (len(request.q) <= QUICK_TEXT and is_indexed(state.catalog)))
+        and request.basis in ("user", "history")
         and (model is None or (model in _HAVE_SERVED and model.is_quick(state)))
     )
 
 
 def for_user(loaded: LoadedDataset, user: str | None, options: ListOptions) -> Recommendations:
-    if options.scenario is None:
-        return _listed(loaded, options, query_of(loaded, user))
-    return for_request(loaded, _as_request(options, user))
+    request = options if options.scenario is None else _with_scenario(loaded, options)
+    return _listed(ListPlan(loaded, request, options.cursor), query_of(loaded, user))
 
 
 def for_request(loaded: LoadedDataset, request: ListRequest) -> Recommendations:
-    request = with_scenario(loaded, request.scenario, request)
-    return _listed(loaded, request, query_of(loaded, request.user, request.history))
+    plan = ListPlan(loaded, _with_scenario(loaded, request), request.cursor)
+    return _listed(plan, query_of(loaded, request.user, request.history))
+
+
+def for_page(loaded: LoadedDataset, page: PageRequest) -> Page:
+    """The rows are filled from the top, each without the items of those above and the pins of those below."""
+    state, asker, replies = loaded.state, query_of(loaded, page.user, page.history), []
+    rows = [_with_scenario(loaded, row) for row in page.rows]
+    require_room_for_fields(sum(row.n for row in rows), max((row.fields for row in rows), key=len))
+    listed = anchors = NO_INDICES
+    for place, row in enumerate(rows):
+        if row.item is None and page.item is not None:
+            # A plain row stays the user's own. A scenario says for itself what it is based on.
+            row = row.model_copy(update={"item": page.item, "based_on": row.basis})
+        reserved = known_items(state, (key for later in rows[place + 1 :] for key in later.pin if key not in row.pin))
+        try:
+            reply = _listed(ListPlan(loaded, row, row.cursor, np.append(listed, reserved)), asker, anchors)
+        except Problem as problem:
+            raise type(problem)(f"In row {place + 1}: {problem.detail}") from None
+        listed = np.append(listed, known_items(state, (result["id"] for result in reply["results"])))
+        anchors = np.append(anchors, known_items(state, [reply["anchor"]["id"]] if "anchor" in reply else []))
+        replies.append(reply)
+    return {"rows": replies}
 
 
 def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
@@ -118,69 +118,58 @@ def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
     if len(request.users) * request.n > MAX_BULK_RESULTS:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
     require_room_for_fields(len(request.users) * request.n, request.fields)
-    formatter, ranking = ResultFormatter(loaded, request.fields), _ranking(loaded, request, "")
-    queries = [query_of(loaded, user) for user in request.users]
-    lists = recommend_many(loaded.scorer(request.model), queries, loaded.state, ranking)
-    return [
-        {"user": user, **_reply(loaded, request, query, ranked, formatter, ranking, "")}
-        for user, query, ranked in zip(request.users, queries, lists, strict=True)
-    ]
+    plan = ListPlan(loaded, request)
+    lists = _many(plan, (query_of(loaded, user) for user in request.users))
+    return [{"user": user, **_reply(plan, *each)} for user, each in zip(request.users, lists, strict=True)]
 
 
 def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
-    state, request = loaded.state, _with_scenario(loaded, options, None)
-    formatter, users = ResultFormatter(loaded), dict(state.user_index.index)
-    queries = map(state.query, users.values())
-    lists = recommend_many(loaded.scorer(request.model), queries, state, _ranking(loaded, request, ""))
-    return zip(users, (_results(formatter, ranked, request.model) for ranked in lists), strict=True)
+    plan, users = ListPlan(loaded, _with_scenario(loaded, options)), dict(loaded.state.user_index.index)
+    lists = _many(plan, map(loaded.state.query, users.values()))
+    return zip(users, (_results(plan, ranked) for _, ranked in lists), strict=True)
 
 
-def _as_request(options: ListOptions | ListRequest, user: str | None) -> ListRequest:
+def _with_scenario(loaded: LoadedDataset, options: ListOptions | Row) -> Row:
+    """The options with their scenario's, and without the person who asks."""
     given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
-    return _BLANK.model_copy(update={**given, "user": user})
+    return with_scenario(loaded, options.scenario, _BLANK.model_copy(update=given))
 
 
-def _with_scenario(loaded: LoadedDataset, options: ListOptions | ListRequest, user: str | None) -> ListRequest:
-    return with_scenario(loaded, options.scenario, _as_request(options, user))
-
-
-def _ranking(loaded: LoadedDataset, request: _Personal, cursor: str) -> RankingOptions:
-    boosts, candidates = (request.boosts, request.candidates) if isinstance(request, Scenario) else ((), None)
-    include_seen = request.include_seen if "include_seen" in request.model_fields_set else candidates is not None
-    return ranking_options(loaded, request, cursor, NO_INDICES, boosts, candidates, not include_seen)
-
-
-def _listed(loaded: LoadedDataset, request: ListOptions | ListRequest, query: Query) -> Recommendations:
-    state, model = loaded.state, loaded.scorer(request.model)
-    formatter, ranking = ResultFormatter(loaded, request.fields), _ranking(loaded, request, request.cursor)
-    ranked = recommend(model, query, state, ranking)
+def _listed(plan: ListPlan, asker: Query, used_anchors: Ints = NO_INDICES) -> Recommendations:
+    state, query = plan.loaded.state, plan.query_for(asker, used_anchors)
+    ranked = RankedList() if query is None or plan.missing else recommend(plan.model, query, state, plan.ranking)
     # Any list may need popularity, which takes a pass over all rows the first time.
     state.trend(state.policy.half_life)
-    if model and ranked and ranked[0].source == MODEL:
-        _HAVE_SERVED.add(model)
-    return _reply(loaded, request, query, ranked, formatter, ranking, request.cursor)
+    if plan.model and ranked and ranked[0].source == MODEL and plan.request.basis in ("user", "history"):
+        _HAVE_SERVED.add(plan.model)
+    return _reply(plan, query, ranked)
 
 
-def _results(formatter: ResultFormatter, ranked: RankedList, model: str) -> list[Any]:
-    return formatter.listed([(e.item, e.score, model if e.source == MODEL else e.source) for e in ranked])
+def _many(plan: ListPlan, askers: Iterable[Query]) -> Iterator[tuple[Query | None, RankedList]]:
+    queries, answerable = tee(None if plan.missing else plan.query_for(asker) for asker in askers)
+    lists = recommend_many(plan.model, filter(None, answerable), plan.loaded.state, plan.ranking)
+    return ((query, next(lists) if query else RankedList()) for query in queries)
 
 
-def _reply(
-    loaded: LoadedDataset,
-    request: _Personal,
-    query: Query,
-    ranked: RankedList,
-    formatter: ResultFormatter,
-    ranking: RankingOptions,
-    cursor: str,
-) -> Recommendations:
-    results = _results(formatter, ranked, request.model)
-    if request.explain:
-        for result, explanation in zip(results, ranked.explanations(ranking.boosts), strict=True):
+def _results(plan: ListPlan, ranked: RankedList) -> list[Any]:
+    model = plan.request.model
+    return plan.formatter.listed([(e.item, e.score, model if e.source == MODEL else e.source) for e in ranked])
+
+
+def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Recommendations:
+    request, formatter = plan.request, plan.formatter
+    reply: Any = {"model": request.model}
+    if query and request.basis == "favorite":
+        reply["anchor"] = formatter.item(query.own_variants(query.events.item).item())
+    results = reply["results"] = _results(plan, ranked)
+    if query and request.explain:
+        # An item's page is no sign that the user liked it.
+        liked = query.asker.liked if query.asker and request.basis == "item" else query.liked
+        for result, explanation in zip(results, ranked.explanations(plan.ranking.boosts), strict=True):
             result["reasons"] = formatter.reasons(explanation, result["score"])
-            result["because"] = formatter.because(explanation, query.liked)
-    reply: Any = {"model": request.model, "results": results, **next_page(loaded, cursor, ranked, ranked.has_more)}
-    if note := note_for(ranked, request.model, loaded.scorer(request.model), query, loaded.state, ranking):
+            result["because"] = formatter.because(explanation, query.own_variants(liked))
+    reply |= next_page(plan.loaded, plan.cursor, ranked, ranked.has_more)
+    if note := note_for(plan, query, ranked):
         reply["note"] = note
     return cast(Recommendations, reply)
 
@@ -191,4 +180,4 @@ def warm_up(loaded: LoadedDataset) -> None:
         for_user(loaded, user, ListOptions())
 
 
-_BLANK = ListRequest()
+_BLANK = Row()

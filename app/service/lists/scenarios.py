@@ -1,14 +1,14 @@
 """Named sets of a list's options."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
 from app.errors import Invalid
-from app.service.lists.options import ranking_options, scenario
-from app.service.lists.recommendations import Scenario
+from app.service.lists.options import ranking_options, scenario, scenarios_of
+from app.service.lists.requests import Scenario
 from app.service.replies import ResultFormatter
 from app.service.runtime.loaded import LoadedDataset
 from app.store.edit import editing
@@ -19,10 +19,17 @@ MAX_SCENARIOS = 200
 class ScenarioReply(TypedDict):
     name: str
     options: dict[str, Any]
+    # True for a built-in scenario that no stored one has taken the place of.
+    built_in: NotRequired[bool]
 
 
 def describe(loaded: LoadedDataset, name: str) -> ScenarioReply:
-    return {"name": name, "options": scenario(loaded, name)}
+    reply: ScenarioReply = {"name": name, "options": scenario(loaded, name)}
+    return reply if name in loaded.dataset.scenarios else reply | {"built_in": True}
+
+
+def every(loaded: LoadedDataset) -> list[ScenarioReply]:
+    return [describe(loaded, name) for name in sorted(scenarios_of(loaded))]
 
 
 def check(loaded: LoadedDataset, options: Scenario) -> None:

@@ -11,7 +11,7 @@ from app.engine.registry import AUTO
 from app.engine.segments import best_segments
 from app.errors import Invalid
 from app.service.lists.queries import query_of
-from app.service.lists.recommendations import ListOptions
+from app.service.lists.requests import ListOptions
 from app.service.replies import Count, require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.values import Strict, now

@@ -71,6 +71,8 @@ class ProximityReply(TypedDict):
 
 def _vectors(loaded: LoadedDataset, side: Side, keys: list[str], on: On) -> Vectors:
     positions = [loaded.user(key) if side == "users" else loaded.item(key).position for key in keys]
+    if (side, on) == ("items", "ratings"):
+        positions = list(map(loaded.state.product_of, positions))
     return plain_vectors(loaded.state, side, on).chosen(positions)
 
 

@@ -13,6 +13,7 @@ from app.store import records
 from app.store.database import Head
 from app.store.datasets import Dataset
 from app.store.models import ModelRow
+from app.values import now
 
 
 @dataclass(frozen=True)
@@ -65,5 +66,8 @@ class LoadedDataset:
     def item(self, key: str) -> Item:
         catalog = self.state.catalog
         if key not in catalog.index or (item := catalog.items[catalog.index[key]]).deleted:
+            raise records.unknown("items", key)
+        # To a token, a concealed item is one that does not exist.
+        if self.visibility and catalog.revealed[item.position] > now():
             raise records.unknown("items", key)
         return item

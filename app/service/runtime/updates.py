@@ -74,6 +74,7 @@ def is_quick_to_apply(changes: Changes | None, sync: DatasetSync) -> bool:
     return changes is None or (
         len(changes.old_rows) <= QUICK_ROWS
         and len(state.catalog) <= (QUICK_EDITED_CATALOG if changes.items else QUICK_CATALOG)
+        and not (state.products and state.products.is_changed_by(changes.items, state.catalog))
         and not needs_compaction(state.histories, changes)
         and not inference.may_move_scale(state, changes)
         and not inference.may_move_half_life(state, changes)

@@ -1,0 +1,72 @@
+"""The latest arrivals."""
+
+from functools import partial
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask
+from app.engine.data.catalog import Catalog
+from app.engine.data.query import Query
+from app.engine.data.state import DatasetState
+from app.engine.fitting import FitContext, Fitted, Params
+from app.engine.models.base import ExhaustiveModel
+from app.engine.reasons import Explanation, single
+from app.engine.runtime.cache import DERIVED
+from app.values import DAY, EARLIEST, LATEST, UNDATED
+
+# An item that only one person has had is taken to be older than its row by this share of the days that have rows.
+DOUBT = 0.1
+
+
+class NewestParams(Params):
+    pass
+
+
+class Newest(ExhaustiveModel):
+    """The score is the item's arrival, in days since 1970.
+
+    That is its `available_from`, or else the earlier of its first row and its creation. The items that a dataset was
+    founded with were created then, but are as old as the shop, so their arrival is estimated from their rows.
+    """
+
+    algorithm = "newest"
+    Parameters = NewestParams
+    needs_training = False
+    lacking = "No eligible item is known to be new. Give items an `available_from`, or events a time."
+
+    @classmethod
+    def fit(cls, params: NewestParams, state: DatasetState, context: FitContext) -> Fitted:
+        return Fitted()
+
+    def score_all(self, query: Query, state: DatasetState) -> Floats:
+        return DERIVED.get(state, self.algorithm, partial(_arrivals, state), lambda days: days.nbytes)
+
+    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
+        return [[single("baseline", score, "arrival")] for score in self.score_all(query, state)[items].tolist()]
+
+
+def _arrivals(state: DatasetState) -> Floats:
+    catalog, first_rows = state.catalog, state.item_stats.first_times
+    founding = DERIVED.get(catalog, "founding items", partial(_founding, catalog), lambda mask: mask.nbytes)
+    has_date = (catalog.revealed != EARLIEST) & (catalog.revealed != LATEST)
+    times = np.where(has_date, catalog.published, np.minimum(first_rows, np.where(founding, LATEST, catalog.published)))
+    days = np.where((times == UNDATED) | (times == LATEST), np.nan, times / DAY)
+    if len(clock := state.item_stats.clock.days):
+        # An item that sells rarely may have been there long before its first row, by about the gap between its rows.
+        users, since = state.item_stats.user_counts.clip(min=1), (clock[-1] + 1 - days).clip(min=0)
+        days -= founding * ~has_date * (since + DOUBT * len(clock) / users) / users
+    return days
+
+
+def _founding(catalog: Catalog) -> Mask:
+    """The items that were created with most of the others, or on the first day by a write that described most."""
+    if len(catalog) < 2:
+        return np.zeros(len(catalog), bool)
+    on_first_day = catalog.published < catalog.items[0].created_at + DAY
+    return np.asarray(_in_majority(catalog.published) | _in_majority(catalog.versions) & on_first_day)
+
+
+def _in_majority(values: Ints) -> Mask:
+    """Which entries have a value that over half of them share. Such a value can only be the median."""
+    same = values == np.partition(values, len(values) // 2)[len(values) // 2]
+    return np.asarray(same & (2 * np.count_nonzero(same) > len(values)))
