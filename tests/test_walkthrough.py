@@ -46,4 +46,4 @@ def test_the_calls_and_the_tables(server, tmp_path):
 
 
 def test_the_shop_guide(server, tmp_path):
-    assert run_page(PAGE.with_name("shop.md"), server, home=tmp_path) == 6
+    assert run_page(PAGE.with_name("shop.md"), server, home=tmp_path) == 13

@@ -3,12 +3,12 @@
 from copy import copy
 from dataclasses import replace
 
+import numpy as np
 from sqlalchemy import Connection
 
 from app.artifacts import inference
 from app.artifacts.changes import Changes, SyncPoint, read_changes
 from app.artifacts.files import Files
-import numpy as np
 from app.engine.data.catalog import Catalog, UserIndex
 from app.engine.data.funnel import leading_types
 from app.engine.data.interactions import Histories, Interactions

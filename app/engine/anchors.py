@@ -20,7 +20,9 @@ def about_item(asker: Query, item: int, state: DatasetState) -> Query:
     """A query with one strong event, on this item."""
     # A type of its own, since the dataset may have given the usual one another weight.
     policy = replace(asker.policy, types=(asker.policy.types[0], DEFAULT_EVENT), overrides={})
-    events = Interactions.of(np.zeros(1, int), 1, {"item": [item], "type": [1], "value": [1], "time": [asker.time], "order": [0]})
+    events = Interactions.of(
+        np.zeros(1, int), 1, {"item": [item], "type": [1], "value": [1], "time": [asker.time], "order": [0]}
+    )
     return state.by_product(Query(events, policy, asker.time, posted=1, anchor=state.product_of(item), asker=asker))
 
 

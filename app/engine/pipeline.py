@@ -21,7 +21,7 @@ from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
 from app.engine.rerank.variants import in_variants
 from app.engine.scoring import ExhaustiveScorer, Scorer
-from app.engine.search.personal import Finder, MatchScorer
+from app.engine.search.personal import Find, MatchScorer
 
 # The names of a list's sources.
 MODEL, POPULAR, PINNED = "model", "popular", "pinned"
@@ -45,7 +45,7 @@ class RankingOptions:
     cosines: Cosines | None = None
     exclude_seen: bool = False
     # For a search: what finds the matches. Only those are listed.
-    find: Finder | None = None
+    find: Find | None = None
 
     def eligible(self, state: DatasetState) -> Mask:
         """The items that may be listed, whoever asks. The caller may change the array."""

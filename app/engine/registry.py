@@ -14,10 +14,10 @@ from app.engine.models.ease import Ease
 from app.engine.models.imported import Imported
 from app.engine.models.item_knn import ItemKnn
 from app.engine.models.newest import Newest
-from app.engine.models.rising import Rising
 from app.engine.models.next_item import NextItem
 from app.engine.models.popular import Popular
 from app.engine.models.repeat import Repeat
+from app.engine.models.rising import Rising
 from app.engine.models.sequence import SequenceModel
 from app.engine.models.svd import Svd
 from app.engine.models.together import Together

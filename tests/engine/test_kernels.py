@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from app.engine.arrays import best_of_rows, some_best, top
-from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
-from app.engine.data.policy import EventRule, Policy, Scale
+from app.engine.data.evidence import Evidence
+from app.engine.data.policy import DECISIVE_WEIGHT, EventRule, Policy, Scale
 from app.engine.data.query import Query
 from app.engine.similarity import nearest
 from app.engine.similarity.nearest import COMPILED_MEASURES

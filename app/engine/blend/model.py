@@ -8,9 +8,11 @@ from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, padded
 from app.engine.blend import ratings
+from app.engine.blend.alternatives import Alternatives
 from app.engine.blend.onboarding import OnboardingScorer
 from app.engine.blend.ranker_training import MOST_CANDIDATES
 from app.engine.blend.ratings import KernelRatings
+from app.engine.blend.rhythm import DueScorer, fit_rhythms
 from app.engine.blend.scorer import BlendScorer
 from app.engine.blend.tuning import Tuning, reusable_tuning, tune
 from app.engine.data.query import Query
@@ -28,7 +30,6 @@ from app.engine.signals.content import ContentMatch
 from app.engine.signals.popularity import Popularity
 from app.engine.signals.trends import Trends
 from app.engine.similarity.similarities import Similarities
-from app.engine.blend.alternatives import Alternatives
 from app.values import Side
 
 BY_USER_ATTRIBUTES = ContentParams(direction="users")
@@ -77,6 +78,7 @@ class Blend(Model):
             tuning = tune(TrainingData(state), params.time_budget_seconds, context)
         if state.has_ratings:
             fitted = fitted.including("ratings", ratings.fit_items(state, bank))
+        fitted = fitted.including("rhythms", fit_rhythms(state))
         lengths = np.diff(state.evidence.indptr)
         typical = int(np.median(lengths[lengths > 0])) if lengths.any() else 1
         metadata = {
@@ -122,7 +124,10 @@ class Blend(Model):
         history = self.bank.history(query, state)
         is_known = self._popularity is not None and self._popularity.knows_any(history.items)
         if is_known or (self.content and self.content.describes_any(history)):
-            learned, stated = BlendScorer(self.bank, self.ranker, history, self.content), INTERESTS.scorer(query, state)
+            learned = BlendScorer(self.bank, self.ranker, history, self.content)
+            if query.wants_repeats:
+                return DueScorer(learned, self.fitted.part("rhythms"), query, state)
+            stated = INTERESTS.scorer(query, state)
             return OnboardingScorer(learned, stated) if stated else learned
         return None
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import coo_array, vstack
 
 from app.engine.arrays import Ints, Mask, Sparse, row_ids, with_values
-from app.engine.data.evidence import DECISIVE_WEIGHT
 from app.engine.data.interactions import Interactions
+from app.engine.data.policy import DECISIVE_WEIGHT
 from app.engine.data.state import DatasetState
 from app.values import DAY, UNDATED
 

@@ -7,12 +7,10 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, kept_offsets, sparse
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import Policy
+from app.engine.data.policy import DECISIVE_WEIGHT, Policy
 from app.engine.kernels.evidence import merge_rows
 
 MatrixKind = Literal["ratings", "evidence"]
-# An event of at least this weight, such as a purchase, overrules an earlier dislike or return. A view does not.
-DECISIVE_WEIGHT = 0.5
 
 
 # As many as are needed, in no memory.

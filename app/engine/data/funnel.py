@@ -3,9 +3,8 @@
 import numpy as np
 
 from app.engine.arrays import Floats, row_ids, totals
-from app.engine.data.evidence import DECISIVE_WEIGHT
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import Policy
+from app.engine.data.policy import DECISIVE_WEIGHT, Policy
 from app.event_types import is_about_buying, is_about_playing, is_reading
 from app.values import LATEST, UNDATED
 

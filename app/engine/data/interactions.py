@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
-from app.engine.data.policy import RATING_TYPE, Policy
+from app.engine.data.policy import DECISIVE_WEIGHT, RATING_TYPE, Policy
 from app.values import UNDATED
 
 ROWS_AT_ONCE = 250_000
@@ -76,6 +76,11 @@ class Interactions:
     def speak_for_items(self, policy: Policy) -> Mask:
         """Which rows show that the user took to the item or had it: ratings, and events with a positive weight."""
         return np.asarray((self.type == RATING_TYPE) | (policy.weights[self.type] > 0) & (self.value > 0))
+
+    def are_taken(self, policy: Policy) -> Mask:
+        """Which rows show that the user had the item: ratings and strong events, or looks where nothing is stronger."""
+        is_strong = policy.weights[self.type] >= min(DECISIVE_WEIGHT, policy.weights.max())
+        return np.asarray((self.type == RATING_TYPE) | is_strong & self.speak_for_items(policy))
 
     def columns(self, rows: Any = slice(None)) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name)[rows] for name in COLUMNS}

@@ -15,6 +15,8 @@ from app.event_types import Meaning, meaning_of, type_key
 from app.values import RATING, Duration, Number, Strict, as_duration
 
 RATING_TYPE = 0
+# An event of at least this weight, such as a purchase, overrules an earlier dislike or return. A view does not.
+DECISIVE_WEIGHT = 0.5
 # On a scale of stars this is a little under the middle: choosing to watch something is itself a mild sign of interest.
 NEUTRAL_PLACE = 0.4
 RATINGS_THAT_SHOW_THE_SCALE = 100

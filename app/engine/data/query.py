@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from app.engine.arrays import Ints
-from app.engine.data.evidence import DECISIVE_WEIGHT, Evidence
+from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import RATING_TYPE, Policy
+from app.engine.data.policy import DECISIVE_WEIGHT, RATING_TYPE, Policy
 from app.values import Attributes, now
 
 # The evidence of a rating a little under 3.5 of 5 stars.
@@ -30,7 +30,7 @@ class Query:
     posted: int = 0
     # The item that the list is about, as on its page. It is then the one event.
     anchor: int | None = None
-    # Where the events are an anchor's or a cart's, the query of the person who asks. The list leaves out what they have.
+    # Where the events are an anchor's or a cart's, the query of the person who asks, whose items are left out.
     asker: "Query | None" = None
     # Whether the list is of what the user has had, by what is due again.
     wants_repeats: bool = False
@@ -64,10 +64,9 @@ class Query:
 
     @property
     def had(self) -> Ints:
-        """The items that the user took and did not dislike or return. A look counts only where nothing is stronger."""
-        events, evidence, weights = self.events, self.evidence, self.policy.weights
-        taken = (events.type == RATING_TYPE) | (weights[events.type] >= min(DECISIVE_WEIGHT, weights.max()))
-        return np.intersect1d(events.item[taken], evidence.item[evidence.strength > 0])
+        """The items that the user took and did not dislike or return, in order of position."""
+        taken = self.events.item[self.events.are_taken(self.policy)]
+        return np.intersect1d(taken, self.evidence.item[self.evidence.strength > 0])
 
     @property
     def cart_size(self) -> int:

@@ -121,7 +121,7 @@ class DatasetState:
     def fresh_items(self) -> Ints:
         """Those with hardly any history, that came after nearly all of the dataset's rows."""
         late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
-        return late[(self.item_stats.user_counts[late] < FRESH_USERS) & (self.product_of(late) == late)]
+        return np.asarray(late[(self.item_stats.user_counts[late] < FRESH_USERS) & (self.product_of(late) == late)])
 
     @cached_property
     def baseline(self) -> Baseline:

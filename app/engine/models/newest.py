@@ -51,11 +51,9 @@ def _arrivals(state: DatasetState) -> Floats:
     has_date = (catalog.revealed != EARLIEST) & (catalog.revealed != LATEST)
     times = np.where(has_date, catalog.published, np.minimum(first_rows, np.where(founding, LATEST, catalog.published)))
     days = np.where((times == UNDATED) | (times == LATEST), np.nan, times / DAY)
-    if len(clock := state.item_stats.clock.days):
-        # An item that sells rarely may have been there long before its first row, by about the gap between its rows.
-        users, since = state.item_stats.user_counts.clip(min=1), (clock[-1] + 1 - days).clip(min=0)
-        days -= founding * ~has_date * (since + DOUBT * len(clock) / users) / users
-    return days
+    # An item that sells rarely may have been there long before its first row.
+    days -= founding * ~has_date * DOUBT * len(state.item_stats.clock.days) / state.item_stats.user_counts.clip(1) ** 2
+    return np.asarray(days)
 
 
 def _founding(catalog: Catalog) -> Mask:

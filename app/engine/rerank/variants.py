@@ -34,7 +34,9 @@ class VariantScorer(Scorer):
 
     def _in_own_variants(self, explanation: Explanation) -> Explanation:
         own = self._query.own_variants
-        return [terms._replace(ids=own(np.array(terms.ids))) if terms.kind == "item" else terms for terms in explanation]
+        return [
+            terms._replace(ids=own(np.array(terms.ids))) if terms.kind == "item" else terms for terms in explanation
+        ]
 
 
 def in_variants(scorer: Scorer, query: Query, state: DatasetState) -> Scorer:

@@ -19,7 +19,6 @@ from app.service.lists.segments import SegmentOptions
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.store import erasures
-from app.store.records import unknown
 from app.values import DAY, RATING, SECOND, now
 
 MAX_BODY_BYTES = 64 * 1024

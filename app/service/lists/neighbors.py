@@ -11,14 +11,14 @@ from app.engine.audience import likely_users
 from app.engine.models.base import ComparesItems, ComparesUsers
 from app.engine.models.plain_vectors import plain_vectors
 from app.engine.pipeline import MODEL, Source, rank
+from app.engine.registry import AUTO
+from app.engine.rerank.variants import in_variants
 from app.engine.scoring import ExhaustiveScorer
 from app.engine.similarity.measures import MeasureName
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.errors import Invalid
 from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, scenario, with_scenario
 from app.service.lists.queries import query_of
-from app.engine.registry import AUTO
-from app.engine.rerank.variants import in_variants
 from app.service.replies import Count, Ranked, ResultFormatter, WithFields
 from app.service.runtime.loaded import LoadedDataset
 from app.values import Id, Side, Strict

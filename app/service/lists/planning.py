@@ -11,9 +11,9 @@ from app.engine.arrays import NO_INDICES, Ints, Mask
 from app.engine.data.query import Query
 from app.engine.models.base import Model
 from app.engine.registry import FOR_SCENARIOS
+from app.engine.scoring import Candidates
 from app.engine.search.index import search
 from app.engine.search.personal import given_matches
-from app.engine.scoring import Candidates
 from app.errors import Conflict, Invalid
 from app.service.lists.options import ranking_options
 from app.service.lists.requests import Personal, Scenario
@@ -38,7 +38,9 @@ class ListPlan:
             public = loaded.visibility.public_attributes if loaded.visibility else None
             self.ranking.find = partial(_search, loaded, request.q, public)
         is_chosen = self.ranking.candidates is not None or self.ranking.find is not None
-        self.ranking.exclude_seen = not (request.include_seen if "include_seen" in request.model_fields_set else is_chosen)
+        self.ranking.exclude_seen = not (
+            request.include_seen if "include_seen" in request.model_fields_set else is_chosen
+        )
         # Why the model cannot answer. A row of a page must not fail the page for data that the site does not have.
         self.missing: str | None = None
         try:
@@ -59,7 +61,9 @@ class ListPlan:
     def _limit_to_candidates(self, request: Scenario) -> None:
         state = self.loaded.state
         scores = {each.id: each.score for each in reversed(request.scored_candidates) if each.id in state.catalog.index}
-        self.ranking.candidates = known_items(state, scores or [key for key in request.candidates or () if isinstance(key, str)])
+        self.ranking.candidates = known_items(
+            state, scores or [key for key in request.candidates or () if isinstance(key, str)]
+        )
         if scores:
             self.ranking.find = given_matches(self.ranking.candidates, np.array(list(scores.values()), float))
 

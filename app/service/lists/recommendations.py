@@ -18,7 +18,7 @@ from app.service.lists.notes import note_for
 from app.service.lists.options import next_page, with_scenario
 from app.service.lists.planning import ListPlan
 from app.service.lists.queries import query_of
-from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Personal, Row
+from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Row
 from app.service.replies import Cause, Details, Ranked, ReasonReply, known_items, require_room_for_fields
 from app.service.runtime.loaded import LoadedDataset
 
