@@ -16,7 +16,7 @@ FOR_THE_DEMO = {
     *("recommend_for_user", "recommend", "recommend_in_bulk", "item_audience", "predict_for_user", "predict"),
     *("item_neighbors", "user_neighbors", "item_similarity", "user_similarity", "user_profile", "item_profile"),
     *("similarity_matrix", "proximity", "put_rating", "delete_rating", "add_events", "user_history"),
-    "user_segments",
+    *("user_segments", "recommend_by_query", "recommend_page"),
 }
 pytestmark = pytest.mark.sqlite
 

@@ -23,9 +23,9 @@ def test_workers_read_each_others_writes_and_retrain_unasked_without_a_pause(lik
 def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(likewise):
     films = Dataset(likewise.serve(auto_train="false"), "films").with_films().train()
     answer = films.get("/users/s0/recommendations", model="svd")
-    films.events({"user": "r0", "item": "jedi", "type": "impression"})
+    films.events({"user": "r0", "item": "jedi", "type": "search"})
     models = films.get("/models")
-    assert {model["state"] for model in models["results"] if model["name"] != "popular"} == {"stale"}
+    assert {model["state"] for model in models["results"] if model["name"] in ("auto", "svd")} == {"stale"}
     likewise.stop(kill=True)
     films.client = likewise.serve(auto_train="false")
     assert films.get("/models") == models

@@ -5,7 +5,15 @@ import pytest
 from tests.support.client import Dataset
 from tests.support.servers import bearer, running
 
-QUESTIONS = ("/tokens", "/recommendations", "/recommendations/bulk", "/predictions", "/similarities", "/proximity")
+QUESTIONS = (
+    "/tokens",
+    "/pages",
+    "/recommendations",
+    "/recommendations/bulk",
+    "/predictions",
+    "/similarities",
+    "/proximity",
+)
 DATA = re.compile(r"/events|/demo|/imports(/preview)?|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
 
 

@@ -121,7 +121,7 @@ def test_mistakes_are_named(shop):
 
 def test_a_stored_scenario_takes_the_place_of_a_built_in_one_until_it_is_deleted(films):
     built_in = films.get("/scenarios/similar")
-    assert built_in["built_in"] and built_in in films.results("/scenarios")
+    assert built_in in films.get("/scenarios")["built_in"]
     films.call("PUT", "/scenarios/similar", built_in["options"] | {"n": 1})
     assert len(films.top("nobody", scenario="similar", item="empire")) == 1
     films.call("DELETE", "/scenarios/similar")

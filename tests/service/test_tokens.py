@@ -10,7 +10,9 @@ from tests.support.servers import client_for, eventually, running
 
 OPEN_TO_TOKENS = {
     ("get", "/users/{user}/recommendations"),
+    ("get", "/recommendations"),
     ("post", "/recommendations"),
+    ("post", "/pages"),
     ("get", "/items/{item}/neighbors"),
     ("get", "/users/{user}/segments"),
     ("post", "/events"),

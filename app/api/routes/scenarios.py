@@ -3,17 +3,16 @@ import asyncio
 from app.api.routing import TheDataset, TheService, router
 from app.service.lists import scenarios
 from app.service.lists.requests import Scenario
-from app.service.lists.scenarios import ScenarioReply
-from app.service.replies import Listing
+from app.service.lists.scenarios import ScenarioReply, Scenarios
 from app.values import Name
 
 routes = router("Scenarios")
 
 
 @routes.get("/scenarios")
-async def list_scenarios(loaded: TheDataset) -> Listing[ScenarioReply]:
-    """Every scenario, built-in or stored, by name."""
-    return {"results": scenarios.every(loaded)}
+async def list_scenarios(loaded: TheDataset) -> Scenarios:
+    """The stored scenarios by name, and the built-in ones."""
+    return scenarios.every(loaded)
 
 
 @routes.get("/scenarios/{name}")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from app.engine.registry import AUTO
 from app.service.lists.options import Boosts, Continued, Shape
@@ -18,6 +18,12 @@ class ScoredCandidate(Strict):
     id: Id
     score: Number
     """From your own search engine, on any scale. More is better."""
+
+
+Candidate = Annotated[
+    Annotated[Id, Tag("id")] | Annotated[ScoredCandidate, Tag("scored")],
+    Discriminator(lambda given: "scored" if isinstance(given, dict | ScoredCandidate) else "id"),
+]
 
 
 class Personal(Shape):
@@ -56,7 +62,7 @@ class GuestOptions(ListOptions):
 
 class Scenario(Personal):
     boosts: Boosts = []
-    candidates: Annotated[list[Id | ScoredCandidate], Field(max_length=10_000)] | None = None
+    candidates: Annotated[list[Candidate], Field(max_length=10_000)] | None = None
     """Rank just these. With scores, they are ranked as the matches of a search are."""
 
     @property

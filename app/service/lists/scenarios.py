@@ -1,13 +1,14 @@
 """Named sets of a list's options."""
 
-from typing import Any, NotRequired
+from typing import Any
 
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
 from app.errors import Invalid
-from app.service.lists.options import ranking_options, scenario, scenarios_of
+from app.service.lists.built_in import BUILT_IN_SCENARIOS
+from app.service.lists.options import ranking_options, scenario
 from app.service.lists.requests import Scenario
 from app.service.replies import ResultFormatter
 from app.service.runtime.loaded import LoadedDataset
@@ -19,17 +20,24 @@ MAX_SCENARIOS = 200
 class ScenarioReply(TypedDict):
     name: str
     options: dict[str, Any]
-    # True for a built-in scenario that no stored one has taken the place of.
-    built_in: NotRequired[bool]
+
+
+class Scenarios(TypedDict):
+    results: list[ScenarioReply]
+    built_in: list[ScenarioReply]
+    """Those that no stored scenario has taken the place of."""
 
 
 def describe(loaded: LoadedDataset, name: str) -> ScenarioReply:
-    reply: ScenarioReply = {"name": name, "options": scenario(loaded, name)}
-    return reply if name in loaded.dataset.scenarios else reply | {"built_in": True}
+    return {"name": name, "options": scenario(loaded, name)}
 
 
-def every(loaded: LoadedDataset) -> list[ScenarioReply]:
-    return [describe(loaded, name) for name in sorted(scenarios_of(loaded))]
+def every(loaded: LoadedDataset) -> Scenarios:
+    stored = loaded.dataset.scenarios
+    return {
+        "results": [describe(loaded, name) for name in sorted(stored)],
+        "built_in": [describe(loaded, name) for name in BUILT_IN_SCENARIOS if name not in stored],
+    }
 
 
 def check(loaded: LoadedDataset, options: Scenario) -> None:

@@ -42,7 +42,7 @@ SIGNALS = ["stars", "likes", "events", "mixed"]
 IMPOSSIBLE = [("biased-mf", "events"), ("together", "stars"), ("together", "likes")]
 DEFAULT_CASES = [(name, signal) for name in DEFAULTS for signal in SIGNALS if (name, signal) not in IMPOSSIBLE]
 CASES = DEFAULT_CASES + [(name, "mixed") for name in VARIANTS]
-PERSONAL = [name for name, definition in DEFAULTS.items() if definition.algorithm != "popular"]
+PERSONAL = [name for name, definition in DEFAULTS.items() if ALGORITHMS[definition.algorithm].needs_training]
 # biased-mf orders by predicted rating, where one rating says less than the items' biases. repeat offers nothing new.
 RANKING = [name for name in PERSONAL if name not in ("biased-mf", "repeat")]
 ON_STARS = [name for name in PERSONAL if (name, "stars") not in IMPOSSIBLE]
@@ -63,6 +63,12 @@ def trained(name, signal):
 
 def listed(model, query, state, n=5):
     return recommend(model, query, state, RankingOptions(n, 0, query.seen))
+
+
+def assert_lists_all(model, entries, eligible):
+    """A model that lists only items of one kind, such as new ones, need not list them all."""
+    items = sorted(entry.item for entry in entries)
+    assert items == sorted(set(eligible) & set(items) if model.lacking else eligible)
 
 
 def total(explanation):
@@ -133,7 +139,7 @@ def test_it_serves_alike_from_its_files_and_with_items_that_it_never_saw(name, s
     catalog = state.catalog.updated([Item(24, "new", {"kind": "odd"}, version=2)], state.catalog.types)
     later = DatasetState.of(catalog, state.user_index, state.policy, state.histories.whole())
     query = Query.of(interactions([(0, 24, "rating", 1), (0, 1, *LIKE[signal])]), state.policy)
-    assert sorted(entry.item for entry in listed(loaded, query, later, 30)) == [0, *range(2, 24)]
+    assert_lists_all(loaded, listed(loaded, query, later, 30), [0, *range(2, 24)])
     assert all(np.isfinite(p.score) for p in predict(loaded, query, later, np.array([24, 0, -1, 0]), explain=True))
 
 
@@ -166,6 +172,6 @@ def test_odd_data_gets_a_sound_answer_or_a_reason(name, case):
     assert all(np.isfinite(array).all() for array in model.fitted.arrays.values())
     for query in (state.query(0), replace(state.query(0), user=None)):
         entries = listed(model, query, state)
-        assert sorted(entry.item for entry in entries) == sorted({0, 1, 2, 3} - set(query.seen))
+        assert_lists_all(model, entries, {0, 1, 2, 3} - set(query.seen))
         answers = predict(model, query, state, np.arange(4), explain=True)
         assert np.isfinite([[p.score, p.rating or 0, total(p.explanation)] for p in answers]).all()
