@@ -38,6 +38,8 @@ class DatasetSettings(Strict):
     """A filter that every listed item must pass."""
     public_attributes: Annotated[list[Id], Field(max_length=2000)] | None = None
     """The attributes of items, besides the title, that user tokens may read and filter on."""
+    attribution_window: Duration = "7d"
+    """An event with no `list_id` is credited to the latest list that showed the user its item within this time."""
     product_attribute: Id | None = None
     """The attribute whose value the variants of one product share. A list then has one variant of each product."""
 
@@ -76,6 +78,7 @@ class Dataset:
     bulk_since: int = 0
     is_demo: bool = False
     declared_attributes: dict[Side, list[str]] = field(default_factory=lambda: {"items": [], "users": []})
+    experiments: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def columns(self) -> dict[str, Any]:
         columns = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "id"}
@@ -126,7 +129,7 @@ def save(connection: Connection, dataset: Dataset) -> None:
 
 def remove(connection: Connection, name: str) -> Dataset:
     dataset = get(connection, name)
-    for table in tables.metadata.sorted_tables:
+    for table in tables.MAIN:
         if "dataset" in table.c:
             connection.execute(delete(table).where(table.c.dataset == (name if table is tables.jobs else dataset.id)))
     connection.execute(delete(tables.datasets).where(tables.datasets.c.id == dataset.id))

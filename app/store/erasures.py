@@ -32,6 +32,16 @@ def digest(dataset: Dataset, *parts: object) -> str:
     return blake2b("\0".join(map(str, parts)).encode(), digest_size=16, key=dataset.uid.encode()).hexdigest()
 
 
+def person_in(digest: str) -> int:
+    """The number by which the list log knows the user of this digest."""
+    return int(digest[:15], 16)
+
+
+def person_of(dataset: Dataset, user: str | None) -> int:
+    """The same from the user's id. It is 0 for nobody."""
+    return 0 if user is None else person_in(digest(dataset, user))
+
+
 def record(edit: Edit, user: str, position: int) -> None:
     """Records a user's erasure. Call it before their rows are deleted."""
     connection, dataset, moment = edit.connection, edit.dataset, now()

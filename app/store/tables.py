@@ -71,6 +71,8 @@ datasets = Table(
     _required("is_demo", Boolean),
     # By side, the attributes whose types were given in the settings.
     _required("declared_attributes", JSON),
+    # By name: what each experiment compares, and the results of those that have finished.
+    _required("experiments", JSON),
     Index("datasets_by_name", "name", unique=True),
     sqlite_autoincrement=True,
 )
@@ -150,6 +152,33 @@ interactions = Table(
     _required("time", BigInteger),
     # Breaks ties in time.
     _required("arrival", BigInteger),
+    # The price of one unit.
+    Column("price", Double),
+    # The list that the caller says led to it. It is negative if a token said so, which counts for its own lists only.
+    Column("list_id", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# The recent events that came with an `id`, so that a retry counts once. `digest` is a hash of the id and the event.
+event_ids = Table(
+    "event_ids",
+    metadata,
+    _key("dataset", Integer),
+    _key("digest", BigInteger),
+    _required("arrived_at", BigInteger),
+    Index("event_ids_by_time", "dataset", "arrived_at"),
+    sqlite_with_rowid=False,
+)
+
+# Recent logins, from which the list log learns whose lists a guest's now are. Both are known by their `person` hash.
+merges = Table(
+    "merges",
+    metadata,
+    _key("dataset", Integer),
+    _key("version", BigInteger),
+    _required("guest", BigInteger),
+    _required("person", BigInteger),
+    _required("merged_at", BigInteger),
     sqlite_with_rowid=False,
 )
 
@@ -231,3 +260,151 @@ jobs = Table(
     Column("progress", Double),
     Index("jobs_by_status", "status", "created_at"),
 )
+
+# The tables below are the list log. It has a write lock of its own, and with SQLite a file of its own.
+# There `dataset` is the dataset's `uid` as a number, and `person` is a hash of a user's id, or 0 for nobody.
+
+# How far each dataset's events have been credited to lists.
+log_cursors = Table(
+    "log_cursors",
+    metadata,
+    _key("dataset", BigInteger),
+    # As in `datasets`. `removals` is its `row_edits` less its `arrivals`.
+    _required("version", BigInteger),
+    _required("arrivals", BigInteger),
+    _required("removals", BigInteger),
+    _required("erasures", BigInteger),
+    # How many rows the dataset has in `log_lists` and in `log_impressions`.
+    _required("lists", BigInteger),
+    _required("impressions", BigInteger),
+)
+
+# The ids behind the hashes. They are in this table alone, so that an erasure can rewrite it.
+log_people = Table(
+    "log_people",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("person", BigInteger),
+    _required("user", Text),
+    sqlite_with_rowid=False,
+)
+
+log_lists = Table(
+    "log_lists",
+    metadata,
+    _key("dataset", BigInteger),
+    # The time in its high bits.
+    _key("id", BigInteger),
+    _required("person", BigInteger),
+    # Each is '' where there is none.
+    _required("scenario", Text),
+    _required("model", Text),
+    _required("model_version", BigInteger),
+    _required("experiment", Text),
+    _required("variant", Text),
+    # JSON: the positions of the items, in the order served.
+    _required("items", Text),
+    # JSON, or '' for a first page that the model made by itself. See `log.entries.Details`.
+    _required("details", Text),
+    Index("log_lists_by_person", "dataset", "person", "id"),
+    sqlite_with_rowid=False,
+)
+
+# How many lists of each shape were served in each hour since 1970. These outlast the lists themselves.
+log_counts = Table(
+    "log_counts",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("hour", Integer),
+    _key("scenario", Text),
+    _key("model", Text),
+    # The lists' distinct sources, parted by spaces, and their first and last positions.
+    _key("sources", Text),
+    _key("first", Integer),
+    _key("last", Integer),
+    _required("lists", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# Each click and purchase since the dataset was created, with the place in a list that it is credited to, if any.
+log_outcomes = Table(
+    "log_outcomes",
+    metadata,
+    _key("dataset", BigInteger),
+    # As in `interactions`.
+    _key("user", Integer),
+    _key("item", Integer),
+    _key("arrival", BigInteger),
+    _required("type", SmallInteger),
+    _required("time", BigInteger),
+    # After refunds.
+    _required("revenue", Double),
+    # 0 if it is credited to no list, and then the others are blank too.
+    _required("list_id", BigInteger),
+    _required("scenario", Text),
+    _required("model", Text),
+    _required("source", Text),
+    _required("position", Integer),
+    _required("experiment", Text),
+    _required("variant", Text),
+    Index("log_outcomes_by_list", "dataset", "list_id"),
+    Index("log_outcomes_by_time", "dataset", "time"),
+    sqlite_with_rowid=False,
+)
+
+log_participants = Table(
+    "log_participants",
+    metadata,
+    _key("dataset", BigInteger),
+    # The experiment's random id.
+    _key("experiment", Text),
+    _key("person", BigInteger),
+    _required("variant", Text),
+    _required("joined_at", BigInteger),
+    # When they took the place of the guest that they had been, whose variant they keep. Otherwise 0.
+    _required("merged_at", BigInteger),
+    Index("log_participants_by_merge", "merged_at"),
+    sqlite_with_rowid=False,
+)
+
+log_impressions = Table(
+    "log_impressions",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("person", BigInteger),
+    _key("item", Integer),
+    # A hash of what tells it from a retry: its id, or else its order or its time.
+    _key("mark", BigInteger),
+    _required("time", BigInteger),
+    _required("list_id", BigInteger),
+    Index("log_impressions_by_time", "dataset", "time"),
+    sqlite_with_rowid=False,
+)
+
+# The decayed count of each person's impressions of each item, as of the last one.
+log_fatigue = Table(
+    "log_fatigue",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("person", BigInteger),
+    _key("item", Integer),
+    _required("count", Double),
+    _required("time", BigInteger),
+    # When the row last changed, if its count has ever been high enough to matter to a list. Otherwise 0.
+    _required("tired_at", BigInteger),
+    Index("log_fatigue_by_change", "tired_at"),
+    sqlite_with_rowid=False,
+)
+
+# How often each item has been given a place by exploration.
+log_trials = Table(
+    "log_trials",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("item", Integer),
+    _required("places", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+LOG = [table for table in metadata.sorted_tables if table.name.startswith("log_")]
+MAIN = [table for table in metadata.sorted_tables if table not in LOG]

@@ -70,6 +70,8 @@ def test_everything_that_a_release_stored_is_found(release, origin, likewise):
     # The changelog names these: the first release counted each like a purchase.
     for name, weight in {"Product Viewed": 0.25, "product-viewed": 0.25, "dislike ": -1}.items():
         answers["replies"]["/v1/datasets/shop"]["event_types"][name]["weight"] = weight
+    # It names this too: `together` scores in another way, and still lists the same item.
+    del answers["replies"]["/v1/datasets/shop/users/bob/recommendations?model=pairs&n=1"]["results"][0]["score"]
     keys = {scope: {"Authorization": f"Bearer {key}"} for scope, key in answers["keys"].items()}
 
     with running(home=home, auto_train=False) as client:
@@ -79,8 +81,12 @@ def test_everything_that_a_release_stored_is_found(release, origin, likewise):
             assert_holds(reply.text if isinstance(then, str) else reply.json(), then, path)
         for name, models in answers["models"].items():
             data = Dataset(client, name)
-            for then, now in zip(models, data.results("/models"), strict=True):
-                assert_holds(now, {field: then[field] for field in ("name", "algorithm", "params")}, name)
+            for then in models:
+                assert_holds(
+                    data.get(f"/models/{then['name']}"),
+                    {field: then[field] for field in ("name", "algorithm", "params")},
+                    name,
+                )
                 if then["trained"]:
                     data.top("anyone", model=then["name"])
 

@@ -60,6 +60,7 @@ class DatasetReply(TypedDict):
     item_lifetime: str | float | None
     filter: str | None
     public_attributes: list[str] | None
+    attribution_window: str | float
     product_attribute: str | None
     popularity_half_life_days: float | None
     event_types: dict[str, dict[str, Any]]
