@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.formats.spill import Spilled
-from app.values import RATING, Attributes, AttributeType
+from app.values import MAX_VALUE, RATING, Attributes, AttributeType
 
 Kind = Literal["ratings", "events", "items", "users"]
 FileFormat = Literal["csv", "jsonl", "parquet"]
@@ -45,7 +45,7 @@ class Coded:
         codes = [ABSENT if text is None else known.setdefault(text, len(known)) for text in texts]
         return cls(np.array(codes, np.int32), list(known))
 
-    def take(self, rows: NDArray[np.bool_]) -> Self:
+    def take(self, rows: NDArray[Any]) -> Self:
         return replace(self, codes=self.codes[rows])
 
     def renamed(self, names: Iterable[str | None]) -> "Coded":
@@ -70,6 +70,12 @@ class InteractionRows:
     time: NDArray[np.int64]
     # What order lines call their items.
     titles: Mapping[str, str] = field(default_factory=dict)
+    # The price of one unit, or NaN. This column and the next two may be None where no row has a value.
+    price: NDArray[np.float64] | None = None
+    # As in `tables.interactions`, or 0.
+    list_id: NDArray[np.int64] | None = None
+    # The sender's own id of each event.
+    id: Coded | None = None
 
     def __len__(self) -> int:
         return len(self.value)
@@ -77,13 +83,29 @@ class InteractionRows:
     def is_rating(self) -> NDArray[np.bool_]:
         return np.array([name == RATING for name in self.type.names], bool)[self.type.codes]
 
+    def take(self, rows: NDArray[Any]) -> "InteractionRows":
+        """The rows of a mask or of a list of indices, which must leave no name unused."""
+        user, item, type_, order = (column.take(rows) for column in (self.user, self.item, self.type, self.order))
+        price, list_id = (None if column is None else column[rows] for column in (self.price, self.list_id))
+        ids = self.id and self.id.take(rows)
+        return InteractionRows(
+            user, item, type_, order, self.value[rows], self.time[rows], self.titles, price, list_id, ids
+        )
+
     def where(self, kept: NDArray[np.bool_]) -> "InteractionRows":
-        columns = (self.user, self.item, self.type, self.order)
-        user, item, type_, order = (column.take(kept).without_unused_names() for column in columns)
-        return InteractionRows(user, item, type_, order, self.value[kept], self.time[kept], self.titles)
+        rows = self.take(kept)
+        user, item, type_, order = (
+            each.without_unused_names() for each in (rows.user, rows.item, rows.type, rows.order)
+        )
+        return replace(
+            rows, user=user, item=item, type=type_, order=order, id=rows.id and rows.id.without_unused_names()
+        )
 
     def merged(self) -> "InteractionRows":
-        """One row for each key. Of ratings the latest wins, then the last; events add their values."""
+        """One row for each key. Of ratings the latest wins, then the last; events add their values and their revenue.
+
+        The latest list that any of them names is kept. Rows with an `id` stay apart, as only the store knows repeats.
+        """
         rows = self._of_repeated_pairs()
         if not len(rows):
             return self
@@ -97,19 +119,40 @@ class InteractionRows:
         for column in key:
             ordered = column[by_key]
             starts[1:] |= ordered[1:] != ordered[:-1]
-        last, value, kept = by_key[np.roll(starts, -1)], self.value.copy(), np.ones(len(self), bool)
-        totals = np.add.reduceat(value[rows[by_key]], np.flatnonzero(starts))
-        value[rows[last]] = np.where(is_rating[last], value[rows[last]], totals)
-        kept[rows], kept[rows[last]] = False, True
-        user, item, type_, order_ids = (column.take(kept) for column in (self.user, self.item, self.type, self.order))
-        return InteractionRows(user, item, type_, order_ids, value[kept], self.time[kept], self.titles)
+        lines, firsts, ends = rows[by_key], np.flatnonzero(starts), by_key[np.roll(starts, -1)]
+        last, value, kept = rows[ends], self.value.copy(), np.ones(len(self), bool)
+        value[last] = np.where(is_rating[ends], value[last], np.add.reduceat(value[lines], firsts))
+        kept[rows], kept[last] = False, True
+        price, list_id = self.price, self.list_id
+        if price is not None:
+            price = price.copy()
+            price[last] = _unit_prices(self.value[lines], price[lines], firsts)
+        if list_id is not None:
+            latest = np.maximum.reduceat(np.where(list_id[lines] != 0, np.arange(len(lines)), -1), firsts)
+            list_id = list_id.copy()
+            list_id[last] = np.where(latest < 0, 0, list_id[lines[latest]])
+        return replace(self, value=value, price=price, list_id=list_id).take(kept)
 
     def _of_repeated_pairs(self) -> NDArray[np.intp]:
         """Only these rows can share a key, and finding them takes one quick sort."""
         pair = self.user.codes.astype(np.int64) << 32 | self.item.codes
         ordered = np.sort(pair)
         repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        return np.flatnonzero(np.isin(pair, repeated))
+        is_repeated = np.isin(pair, repeated)
+        return np.flatnonzero(is_repeated if self.id is None else is_repeated & (self.id.codes == ABSENT))
+
+
+def _unit_prices(value: NDArray[np.float64], price: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[Any]:
+    """For each run of lines, the price at which their total value brings in what the lines do together.
+
+    Where there is none, as when the values cancel out, it is the highest of their prices.
+    """
+    highest = np.fmax.reduceat(price, starts)
+    with np.errstate(all="ignore"):
+        mean = np.add.reduceat(value * np.nan_to_num(price), starts) / np.add.reduceat(value, starts)
+    # Lines of one price keep it exactly, with no error of rounding.
+    is_mixed = (np.minimum.reduceat(price, starts) != highest) & ~np.isnan(highest)
+    return np.where(is_mixed & (np.abs(mean) <= MAX_VALUE), mean, highest)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from app import list_ids
 from app.formats.batching import BATCH_BYTES, CELL_BYTES, bounded
 from app.formats.escaping import escaped
 from app.formats.rows import FileFormat, Sink
@@ -32,8 +33,9 @@ def interaction_frames(
     items: Sequence[str],
     types: Sequence[str],
     ratings: bool,
+    extras: Sequence[str],
 ) -> Iterator[pl.DataFrame]:
-    """From rows of (user, item, type, value, time, order), whose first three are positions in these lists."""
+    """From rows of (user, item, type, value, time, order, *extras), whose first three are positions in these lists."""
     user_keys, item_keys, type_names = (pl.Series(keys, dtype=pl.String) for keys in (users, items, types))
     schema = {
         "user": pl.Int32,
@@ -42,6 +44,7 @@ def interaction_frames(
         "value": pl.Float64,
         "time": pl.Int64,
         "order": pl.String,
+        **{name: pl.Float64 if name == "price" else pl.Int64 for name in extras},
     }
     for batch in chain([[]], batches):
         rows = pl.DataFrame(batch, schema, orient="row")
@@ -53,7 +56,14 @@ def interaction_frames(
             timestamp=pl.when(pl.col("time") != UNDATED).then("time").cast(TIME),
             order=pl.col("order").replace("", None),
         )
-        yield frame.select("user_id", "item_id", pl.col("value").alias("rating"), "timestamp") if ratings else frame
+        if ratings:
+            frame = frame.select("user_id", "item_id", pl.col("value").alias("rating"), "timestamp")
+        if "price" in extras:
+            frame = frame.with_columns(rows["price"])
+        if "list_id" in extras:
+            texts = [number and list_ids.as_text(number) for number in rows["list_id"].abs().to_list()]
+            frame = frame.with_columns(pl.Series("list_id", texts, pl.String))
+        yield frame
 
 
 def list_frames(batches: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:

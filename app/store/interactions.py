@@ -16,7 +16,7 @@ from app.errors import Invalid
 from app.event_types import type_key
 from app.formats.rows import ABSENT, InteractionRows
 from app.progress import Progress
-from app.store import bulk, erasures, event_types
+from app.store import bulk, erasures, event_ids, event_types
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.tables import interactions as table
@@ -31,13 +31,17 @@ _OF_CHANGED_USERS = """
 """
 _COPY = f"""
     INSERT INTO interactions ({bulk.COLUMNS})
-    SELECT dataset, ?, item, type, "order", stamp, value, time, arrival
+    SELECT dataset, ?, item, type, "order", stamp, value, time, arrival, price, list_id
     FROM interactions WHERE dataset = ? AND "user" = ?
     {bulk.REPLACING} WHERE (excluded.time, excluded.arrival) > (interactions.time, interactions.arrival)
 """
 _EVERY = """
-    SELECT "user", item, type, value, time, "order" FROM interactions
+    SELECT "user", item, type, value, time, "order"{extras} FROM interactions
     WHERE dataset = ? AND type {is_or_not} 0 ORDER BY "user", time, arrival
+"""
+_LINE = """
+    SELECT value, price FROM interactions
+    WHERE dataset = ? AND "user" = ? AND item = ? AND type = ? AND "order" = ? AND stamp = ?
 """
 _ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
@@ -50,21 +54,41 @@ class Stored(NamedTuple):
     outdated: int
     # Which of the rows tell what a user did before they were erased. Those are left out.
     erased: Mask
+    # Which of the rows have an id that has been seen. Those are left out too.
+    duplicates: Mask
     new_types: list[str]
     # Gives the rows by position.
     as_histories: Callable[[], Interactions]
 
 
-def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None, keep_later: bool = True) -> Stored:
+def store(
+    edit: Edit,
+    rows: InteractionRows,
+    progress: Progress = lambda _: None,
+    keep_later: bool = True,
+    whole_orders: bool = False,
+) -> Stored:
     """Each row replaces any stored row with its key, but with `keep_later` no rating replaces one of a later time.
 
-    No two of `rows` share a key.
+    No two of `rows` share a key, unless they have ids. See `event_ids.sift` for those, and for `whole_orders`.
     """
     dataset = edit.dataset
     if (erased := erasures.old_rows(edit.connection, dataset, rows)).any():
         rows = rows.where(~erased)
-    if (names := event_types.spelled_as_known(dataset.event_types, rows.type.names)) != rows.type.names:
-        rows = replace(rows, type=rows.type.renamed(names)).merged()
+    names = event_types.spelled_as_known(dataset.event_types, rows.type.names)
+    if is_respelled := names != rows.type.names:
+        rows = replace(rows, type=rows.type.renamed(names))
+    duplicates = np.zeros(len(erased), bool)
+    if rows.id is not None:
+        sifted = event_ids.sift(edit.connection, dataset, rows, whole_orders)
+        event_ids.remember(edit, sifted.digests)
+        duplicates[~erased] = sifted.duplicates
+        rows = _with_stored_lines(edit, replace(rows, time=sifted.time, id=None), sifted.additions)
+        rows = rows.where(np.append(~sifted.duplicates, np.ones(len(sifted.additions), bool))).merged()
+    elif is_respelled:
+        rows = rows.merged()
+    if len(rows):
+        dataset.data_version = dataset.version
     is_rating = rows.is_rating()
     check_scale(dataset, rows.value[is_rating])
     user = _owners(edit, rows)
@@ -76,17 +100,21 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
     order_ids = np.array([*rows.order.names, ""], object)
 
     by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
+    # Rows with neither a price nor a list are written quicker without those columns.
+    optional = () if rows.price is None and rows.list_id is None else _prices_and_lists(rows)
 
     def batches() -> Iterator[list[Any]]:
         for start in range(0, len(rows), ROWS_AT_ONCE):
             part = by_key[start : start + ROWS_AT_ONCE]
             key = (user[part], item[part], type_[part], order_ids[order[part]], time_key[part])
             columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
-            yield list(zip(repeat(dataset.id), *(column.tolist() for column in columns)))
+            nullable = (column[part] for column in optional)
+            yield list(zip(repeat(dataset.id), *(column.tolist() for column in (*columns, *nullable))))
             progress((start + len(part)) / len(rows))
 
     only_if = _unless_outdated(edit.began_at) if keep_later else "TRUE"
-    written = bulk.upsert_interactions(edit.connection, batches(), len(rows), only_if)
+    given = bulk.COLUMNS if optional else bulk.REQUIRED_COLUMNS
+    written = bulk.upsert_interactions(edit.connection, batches(), len(rows), only_if, given)
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
     edit.touch("users", np.unique(user).tolist())
@@ -96,7 +124,32 @@ def store(edit: Edit, rows: InteractionRows, progress: Progress = lambda _: None
         columns = {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": codes[order]}
         return Interactions.of(user, dataset.users, columns)
 
-    return Stored(written, len(rows) - written, erased, new_types, as_histories)
+    return Stored(written, len(rows) - written, erased, duplicates, new_types, as_histories)
+
+
+def _prices_and_lists(rows: InteractionRows) -> tuple[Any, Any]:
+    """Masked where NULL is to be stored, so that `tolist` gives None there. A rating has no price."""
+    price = np.full(len(rows), np.nan) if rows.price is None else rows.price
+    list_id = np.zeros(len(rows), np.int64) if rows.list_id is None else rows.list_id
+    return np.ma.array(price, mask=np.isnan(price) | rows.is_rating()), np.ma.array(list_id, mask=list_id == 0)
+
+
+def _with_stored_lines(edit: Edit, rows: InteractionRows, indices: list[int]) -> InteractionRows:
+    """Appends the stored row that has the key of each of these rows, so that merging adds them up."""
+    if not indices:
+        return rows
+    longer = rows.take(np.append(np.arange(len(rows)), indices))
+    price = np.full(len(longer), np.nan) if longer.price is None else longer.price
+    lines = longer.where(np.arange(len(longer)) >= len(rows))
+    user, item = _owners(edit, lines), edit.positions("items", lines.item.names)[lines.item.codes]
+    types = {name: index for index, name in enumerate(edit.dataset.event_types)}
+    for k, (type_, order) in enumerate(zip(lines.type.codes, lines.order.codes, strict=True)):
+        order_and_stamp = ("", int(lines.time[k])) if order == ABSENT else (lines.order.names[order], 0)
+        key = (int(user[k]), int(item[k]), types.get(lines.type.names[type_], ABSENT), *order_and_stamp)
+        # The row may have been deleted since.
+        [(value, unit_price)] = list(bulk.rows(edit.connection, _LINE, edit.dataset.id, *key)) or [(0, None)]
+        longer.value[len(rows) + k], price[len(rows) + k] = value, np.nan if unit_price is None else unit_price
+    return replace(longer, price=price)
 
 
 def _unless_outdated(present: int) -> str:
@@ -206,6 +259,7 @@ def history(connection: Connection, dataset: Dataset, user: int, skip: int, limi
     """A page of a user's rows, newest first."""
     query = (
         select(items.c.key, items.c.attributes, table.c.type, table.c.order, table.c.value, table.c.time)
+        .add_columns(table.c.price, table.c.list_id)
         .join(items, (items.c.dataset == table.c.dataset) & (items.c.position == table.c.item))
         .where(table.c.dataset == dataset.id, table.c.user == user)
         .order_by(table.c.time.desc(), table.c.arrival.desc())
@@ -213,8 +267,16 @@ def history(connection: Connection, dataset: Dataset, user: int, skip: int, limi
     return connection.execute(query.offset(skip).limit(limit)).all()
 
 
-def every(connection: Connection, dataset: Dataset, ratings: bool) -> Iterator[Sequence[Any]]:
-    """Batches of the ratings, or of the other events, user by user and oldest first."""
-    rows = bulk.rows(connection, _EVERY.format(is_or_not="=" if ratings else "!="), dataset.id)
+def extras_in_use(connection: Connection, dataset: Dataset, ratings: bool) -> list[str]:
+    """Those of the columns `price` and `list_id` that any rating, or any other event, has a value in."""
+    names, kind = ("price", "list_id"), (table.c.type == RATING_TYPE if ratings else table.c.type != RATING_TYPE)
+    query = select(*(func.count(table.c[name]) for name in names)).where(table.c.dataset == dataset.id, kind)
+    return [name for name, filled in zip(names, connection.execute(query).one(), strict=True) if filled]
+
+
+def every(connection: Connection, dataset: Dataset, ratings: bool, extras: Sequence[str]) -> Iterator[Sequence[Any]]:
+    """Batches of the ratings, or of the other events, user by user and oldest first. Rows end with the `extras`."""
+    query = _EVERY.format(is_or_not="=" if ratings else "!=", extras="".join(f", {name}" for name in extras))
+    rows = bulk.rows(connection, query, dataset.id)
     while batch := list(islice(rows, ROWS_AT_ONCE)):
         yield batch

@@ -24,6 +24,8 @@ from app.values import DAY, RATING, SECOND, now
 MAX_BODY_BYTES = 64 * 1024
 MAX_EVENTS = MAX_RESULTS = 100
 MAX_QUANTITY = 1000
+# Room for a large order in a currency of small units.
+MAX_REVENUE = 1_000_000_000
 # A browser's clock may run fast, and it may send again after a spell offline.
 EARLIEST_AGO, LATEST_AHEAD = DAY, 600 * SECOND
 
@@ -106,6 +108,8 @@ class TokenPolicy:
         # Events that share a key add up.
         if sum(event.value or 0 for event in events if event.type != RATING) > MAX_QUANTITY:
             raise Invalid(f"With a token, the values of one call add up to at most {MAX_QUANTITY:,}.")
+        if sum(max(event.value or 0, 1) * (event.price or 0) for event in events) > MAX_REVENUE:
+            raise Invalid(f"With a token, value × price adds up to at most {MAX_REVENUE:,} in one call.")
 
     def _admit_event(self, event: Event) -> None:
         self._require_own(event.user)

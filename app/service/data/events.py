@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app import list_ids
 from app.engine.data.policy import DEFAULT_RULES, rule_for
 from app.errors import Conflict, NotFound
 from app.event_types import EventType, Meaning, meaning_of
@@ -17,7 +18,7 @@ from app.service.runtime.batching import Batcher
 from app.store import erasures, event_types, interactions
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
-from app.values import RATING, UNDATED, Id, Number, Strict, Time, iso
+from app.values import MAX_ID_LENGTH, MAX_VALUE, RATING, UNDATED, Id, Number, Strict, Time, iso
 
 MAX_EVENTS = 10_000
 NOTES: dict[Meaning | None, str] = {
@@ -28,12 +29,17 @@ NOTES: dict[Meaning | None, str] = {
     "against": "It counts against the item, like a dislike.",
     None: "Its name is not known, so it counts as strong interest, like a purchase.",
 }
+# Any short text is taken, so that a page that sends "undefined" loses no event.
+ListId = Annotated[str, Field(max_length=MAX_ID_LENGTH)]
+Price = Annotated[float, Field(strict=True, ge=0, le=MAX_VALUE)]
 
 
 class RatingBody(Strict):
     rating: Number
     time: Time | None = None
     """The default is the time of arrival."""
+    list_id: ListId | None = None
+    """The `list_id` of the list that led to it."""
 
 
 class Event(Strict):
@@ -47,6 +53,12 @@ class Event(Strict):
     """The default is the time of arrival."""
     order: Id | None = None
     """An invoice or any id of yours. An event that is sent again with the same order, or time, counts once."""
+    price: Price | None = None
+    """The price of one unit. Revenue is value × price."""
+    list_id: ListId | None = None
+    """The `list_id` of the list that led to it. Anything that is not the id of a list is ignored."""
+    id: Id | None = None
+    """An id of yours. For 30 days, an event with the same id, user, item and type is left out as a duplicate."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -98,6 +110,8 @@ class Stored(TypedDict):
     stored: int
     erased: NotRequired[int]
     """Events that were left out, since they are from before their user was erased."""
+    duplicates: NotRequired[int]
+    """Events that were left out, since their `id` has been seen."""
     new_event_types: NotRequired[dict[str, Counting]]
     """How each type that the dataset did not have before is counted."""
 
@@ -130,8 +144,9 @@ def how_counted(dataset: Dataset, names: Iterable[str]) -> dict[str, Counting]:
     return counted
 
 
-def _rows(edit: Edit, events: Sequence[Event], tokens: Iterable[UserToken | None]) -> InteractionRows:
-    for token in filter(None, tokens):
+def _rows(edit: Edit, events: Sequence[Event], tokens: Sequence[UserToken | None]) -> InteractionRows:
+    """`tokens` holds the token that each event came with."""
+    for token in filter(None, set(tokens)):
         # Checked again here, since the erasure may have been just ahead in the queue of writes.
         erasures.require_none_after(edit, token.user, token.issued_at)
     times = np.array([UNDATED if event.time is None else event.time for event in events], np.int64)
@@ -140,15 +155,31 @@ def _rows(edit: Edit, events: Sequence[Event], tokens: Iterable[UserToken | None
         Coded.of(getattr(event, column) for event in events) for column in ("user", "item", "type", "order")
     )
     values = np.array([1 if event.value is None else event.value for event in events], np.float64)
-    rows = InteractionRows(user, item, type_, order, values, times)
+    prices = np.array([event.price for event in events], np.float64)
+    lists = np.array([list_ids.as_number(event.list_id) for event in events], np.int64)
+    lists[[token is not None for token in tokens]] *= -1
+    ids = Coded.of(event.id for event in events)
+    rows = InteractionRows(
+        user,
+        item,
+        type_,
+        order,
+        values,
+        times,
+        price=None if np.isnan(prices).all() else prices,
+        list_id=lists if lists.any() else None,
+        id=ids if ids.names else None,
+    )
     interactions.check_scale(edit.dataset, values[rows.is_rating()])
     return rows
 
 
-def _reply(dataset: Dataset, stored: int, erased: int, new_types: Collection[str]) -> Stored:
+def _reply(dataset: Dataset, stored: int, erased: int, duplicates: int, new_types: Collection[str]) -> Stored:
     reply: Stored = {"stored": stored}
     if erased:
         reply["erased"] = erased
+    if duplicates:
+        reply["duplicates"] = duplicates
     if new_types:
         reply["new_event_types"] = how_counted(dataset, new_types)
     return reply
@@ -158,9 +189,12 @@ def add(connection: Connection, name: str, events: Sequence[Event], token: UserT
     """Stores all of one call's events, or none."""
     if not events:
         return {"stored": 0}
-    with editing(connection, name, create=True) as edit:
-        stored = interactions.store(edit, _rows(edit, events, [token]).merged())
-    return _reply(edit.dataset, stored.written, int(stored.erased.sum()), stored.new_types)
+    # The store marks the data as changed unless it leaves every event out.
+    with editing(connection, name, create=True, data=False) as edit:
+        stored = interactions.store(edit, _rows(edit, events, [token] * len(events)).merged())
+    return _reply(
+        edit.dataset, stored.written, int(stored.erased.sum()), int(stored.duplicates.sum()), stored.new_types
+    )
 
 
 def store_singles(connection: Connection, name: str, singles: list[Single]) -> list[SingleOutcome]:
@@ -178,12 +212,13 @@ def store_singles(connection: Connection, name: str, singles: list[Single]) -> l
 
 def _store_distinct(connection: Connection, name: str, singles: list[Single]) -> list[SingleOutcome]:
     events = [single.event for single in singles]
-    with editing(connection, name, create=True) as edit:
-        rows = _rows(edit, events, {single.token for single in singles})
+    with editing(connection, name, create=True, data=False) as edit:
+        rows = _rows(edit, events, [single.token for single in singles])
         stored = interactions.store(edit, rows, keep_later=False)
+    columns = (column.astype(np.int64).tolist() for column in (rows.time, stored.erased, stored.duplicates))
     return [
-        SingleOutcome(_reply(edit.dataset, 1 - erased, int(erased), {event.type} & {*stored.new_types}), time)
-        for event, time, erased in zip(events, rows.time.tolist(), stored.erased.tolist(), strict=True)
+        SingleOutcome(_reply(edit.dataset, 1 - erased - seen, erased, seen, {event.type} & {*stored.new_types}), time)
+        for event, time, erased, seen in zip(events, *columns, strict=True)
     ]
 
 
@@ -195,7 +230,7 @@ def may_join_singles(events: Sequence[Event]) -> bool:
 async def rate(
     singles: Batcher[Single, SingleOutcome], name: str, user: str, item: str, body: RatingBody, token: UserToken | None
 ) -> RatingReply:
-    event = Event(user=user, item=item, type=RATING, value=body.rating)
+    event = Event(user=user, item=item, type=RATING, value=body.rating, list_id=body.list_id)
     # Set apart, since it has been read already and is in microseconds.
     event.time = body.time
     outcome = await singles.submit(name, Single(event, token))

@@ -110,7 +110,10 @@ def _write_interactions(installation: Installation, name: str, ratings: bool, fo
     with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)
         users, items = scans.keys(connection, dataset, "users"), scans.keys(connection, dataset, "items")
+        extras = interactions.extras_in_use(connection, dataset, ratings)
         # A query that is left half read would keep the connection's read open.
-        with closing(batch for batch in interactions.every(connection, dataset, ratings)) as rows:
-            frames = writers.interaction_frames(_while_wanted(rows, sink), users, items, dataset.event_types, ratings)
+        with closing(batch for batch in interactions.every(connection, dataset, ratings, extras)) as rows:
+            frames = writers.interaction_frames(
+                _while_wanted(rows, sink), users, items, dataset.event_types, ratings, extras
+            )
             writers.write_frames(frames, format, sink)

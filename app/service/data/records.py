@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from app import list_ids
 from app.artifacts.installation import Installation
 from app.engine.data.catalog import Item, User
 from app.engine.search.browsing import find_items, find_users
@@ -81,6 +82,8 @@ class HistoryRow(TypedDict):
     value: float
     time: str | None
     order: NotRequired[str]
+    price: NotRequired[float]
+    list_id: NotRequired[str]
 
 
 def write(connection: Connection, name: str, side: Side, key: str, body: UserBody, replace: bool) -> None:
@@ -156,6 +159,8 @@ def history(
     results = [
         {"item": row.key, **titled(row.attributes), "type": types[row.type], "value": row.value, "time": iso(row.time)}
         | ({"order": row.order} if row.order else {})
+        | ({} if row.price is None else {"price": row.price})
+        | ({"list_id": list_ids.as_text(abs(row.list_id))} if row.list_id else {})
         for row in rows
     ]
     return page(results, options.n, options.cursor + options.n)
