@@ -8,7 +8,7 @@ from app.values import now
 
 # The low bits tell apart the processes that serve a list in the same microsecond.
 PROCESS_BITS = 11
-_FORM = re.compile(r"[0-7][0-9a-f]{15}")
+FORM = re.compile(r"[0-7][0-9a-f]{15}")
 
 
 class ListIds:
@@ -38,4 +38,4 @@ def as_text(number: int) -> str:
 
 def as_number(text: str | None) -> int:
     """0 for anything that is not the id of a list."""
-    return int(text, 16) if text and _FORM.fullmatch(text) else 0
+    return int(text, 16) if text and FORM.fullmatch(text) else 0

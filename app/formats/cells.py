@@ -13,6 +13,8 @@ from app.values import MAX_ID_LENGTH
 UNKNOWN = (
     r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?)$"
 )
+# A long number as a spreadsheet shows it, with its last digits lost.
+ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def id_faults(column: str, role: str, as_written: str) -> list[tuple[pl.Expr, pl
         (ids.str.len_chars() > MAX_ID_LENGTH, pl.lit(f"the {role} is over {MAX_ID_LENGTH} characters long")),
         (ids.str.contains(r"^\.\.?$|\x00"), pl.lit(f"the {role} cannot be '.' or '..', or hold NUL")),
         (
-            pl.col(as_written).str.contains(r"^\d[.,]\d+[eE]\+\d\d$"),
+            pl.col(as_written).str.contains(ROUNDED),
             about(ids, f"the {role}", "was rounded by a spreadsheet"),
         ),
     ]

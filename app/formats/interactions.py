@@ -11,16 +11,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app import list_ids
 from app.engine.data.clock import CLOCK_SKEW
 from app.event_types import LOWER_CASE_TYPES
 from app.formats import names
-from app.formats.cells import UNKNOWN, Column, about, as_ids, id_faults, is_missing
+from app.formats.cells import ROUNDED, UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
 from app.formats.non_products import find_non_products
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
+from app.formats.prices import PriceReader
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
-from app.formats.roles import interaction_roles, known_export
+from app.formats.roles import interaction_roles, known_export, optional_roles
 from app.formats.rows import ABSENT, Coded, InteractionRows, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
@@ -29,7 +31,8 @@ from app.progress import Progress
 from app.values import MAX_VALUE, RATING, UNDATED, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")
-_NEGATIVE = r"^\p{Sc}? ?[-−(].*[1-9]"
+# On average. A few events are sent both as a guest's and as the user's.
+MAX_USERS_PER_EVENT_ID = 1.5
 
 
 def read_interactions(
@@ -44,22 +47,37 @@ def read_interactions(
     report, gathered, left_out = Report(), _Gathered(), 0
     default_type = RATING if kind == "ratings" else options.event_type
     with open_table(path, filename, kind, options) as table:
-        roles = {str(role): position for role, position in interaction_roles(table, kind, options).items()}
+        found = interaction_roles(table, kind, options)
+        found |= optional_roles(table, found, default_type == RATING, options, report.warnings)
+        roles = {str(role): position for role, position in found.items()}
         roles |= _clock(table, roles)
         numbers = NumberReader(_column(table, roles.get("value", 0), options))
         times = TimeReader(_column(table, roles.get("time", 0), options))
         faults = _faults(kind, scale, roles)
         guest = names.GUESTS.get(known_export(table))
-        for batch in table.batches(roles | _price(table, roles), progress):
+        wanted = {"price" if role == "line_total" else role: position for role, position in roles.items()}
+        prices = PriceReader(_column(table, wanted.get("price", 0), options), "line_total" in roles, report.warnings)
+        for batch in table.batches(wanted, progress):
             rows = _tidied(batch, default_type)
             if guest:
                 rows = rows.with_columns(pl.col("user").replace(guest, None))
             rows = rows.with_columns(number=numbers.read(rows["value"]), micros=times.read(rows["time"]))
             rows = rows.filter(~is_missing(pl.col("value"), options) | pl.col("fault").is_not_null())
             left_out += len(batch) - len(rows)
-            gathered.add(sound_rows(rows, faults, report, options.strict))
+            rows = sound_rows(rows, faults, report, options.strict)
+            gathered.add(rows.with_columns(prices.read(rows)) if "price" in rows else rows)
     refuse_if_unusable(report)
     result = gathered.rows()
+    prices.warn_of_odd_cells()
+    if prices.has_given_up:
+        result = replace(result, price=None)
+        roles = {role: position for role, position in roles.items() if position != wanted["price"]}
+    if result.id and not options.event_id_column and not _are_event_ids(result, result.id):
+        result = replace(result, id=None)
+        report.warnings.append(
+            f"Users share the ids in {table.columns[roles.pop('event_id')]!r}, so it was ignored. "
+            "If they are ids of single events, set event_id_column."
+        )
     report.non_products = find_non_products(result, gathered.negative_prices())
     report.understood = {
         **table.understood(),
@@ -96,10 +114,11 @@ def _clock(table: Table, roles: dict[str, int]) -> dict[str, int]:
     return {}
 
 
-def _price(table: Table, roles: dict[str, int]) -> dict[str, int]:
-    """The column with the price of an order line, if there is one."""
-    found = [position for position, name in enumerate(table.columns) if names.key(name) in names.PRICE]
-    return {"price": found[0]} if found and "order" in roles else {}
+def _are_event_ids(rows: InteractionRows, ids: Coded) -> bool:
+    """False for a column that many users share, such as the id of a concert or the code of a type."""
+    given = ids.codes != ABSENT
+    pairs = pl.Series(rows.user.codes[given].astype(np.int64) << 32 | ids.codes[given])
+    return pairs.n_unique() <= MAX_USERS_PER_EVENT_ID * len(ids.names)
 
 
 def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
@@ -114,6 +133,8 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     tidy["time"] = pl.when(~time.str.contains(UNKNOWN)).then(
         pl.concat_str(time, "clock", separator=" ", ignore_nulls=True) if "clock" in batch else time
     )
+    event_id = pl.col("event_id")
+    tidy["event_id"] = pl.when(~event_id.str.contains(UNKNOWN) & ~event_id.str.contains(ROUNDED)).then(as_ids(event_id))
     absent = {role: pl.lit(None, pl.String) for role in (*_ID_ROLES, "value", "time") if role not in batch}
     present = {role: cells for role, cells in tidy.items() if role in batch}
     present |= {f"written {role}": pl.col(role) for role in _ID_ROLES if role in batch}
@@ -161,7 +182,7 @@ class _Gathered:
         self.titles = Titles()
 
     def add(self, rows: pl.DataFrame) -> None:
-        for role in _ID_ROLES:
+        for role in (*_ID_ROLES, "event_id") if "event_id" in rows else _ID_ROLES:
             known, distinct = self.codes[role], rows[role].drop_nulls().unique(maintain_order=True)
             codes = pl.Series([known.setdefault(name, len(known)) for name in distinct.to_list()], dtype=pl.Int32)
             coded = rows[role].replace_strict(distinct, codes, default=ABSENT, return_dtype=pl.Int32)
@@ -171,9 +192,13 @@ class _Gathered:
         self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
         self.arrays["time"].append(rows["micros"].fill_null(UNDATED).to_numpy())
         if "price" in rows:
-            self.arrays["negative"].append(rows["price"].str.contains(_NEGATIVE).fill_null(False).to_numpy())
+            self.arrays["price"].append(rows["price"].fill_null(np.nan).to_numpy())
+            self.arrays["negative"].append(rows["is_negative"].to_numpy())
         else:
             self.arrays["negative"].append(np.zeros(len(rows), bool))
+        if "list_id" in rows:
+            lists = rows["list_id"].str.extract(f"^({list_ids.FORM.pattern})$").str.to_integer(base=16)
+            self.arrays["list_id"].append(lists.fill_null(0).to_numpy())
 
     def negative_prices(self) -> NDArray[np.bool_]:
         return self._joined("negative")
@@ -181,7 +206,10 @@ class _Gathered:
     def rows(self) -> InteractionRows:
         user, item, type, order = (Coded(self._joined(role), list(self.codes[role])) for role in _ID_ROLES)
         titles = self.titles.commonest()
-        return InteractionRows(user, item, type, order, self._joined("value"), self._joined("time"), titles)
+        price, list_id = (self._joined(role) if role in self.arrays else None for role in ("price", "list_id"))
+        ids = Coded(self._joined("event_id"), list(self.codes["event_id"])) if self.codes["event_id"] else None
+        value, time = self._joined("value"), self._joined("time")
+        return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
 
     def _joined(self, role: str) -> NDArray[Any]:
         return np.concatenate(self.arrays.pop(role))

@@ -5,7 +5,9 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-Role = Literal["id", "user", "item", "value", "time", "type", "order", "title"]
+Role = Literal[
+    "id", "user", "item", "value", "time", "type", "order", "title", "price", "line_total", "list_id", "event_id"
+]
 # Groups of names, the surest first. Two columns from one group are ambiguous.
 Ranked = tuple[frozenset[str], ...]
 
@@ -67,8 +69,18 @@ TITLE = _ranked(
 ITEM_TITLE = (TITLE[1] | {"lineitemname", "orderitemname"}, *_ranked("title", "itemdescription productdescription"))
 # Beside these, a bare `title` is the review's.
 REVIEW_TEXT = frozenset({"text", "body", "content", "comment", "review", "reviewtext", "reviewbody", "reviewid"})
-# Beside an order line. Only its sign is read, which tells a discount from a product.
-PRICE = frozenset({"price", "unitprice", "itemprice", "lineitemprice", "productprice", "itemcost"})
+# What one unit sold for.
+PRICE = _ranked(
+    "unitprice priceperunit priceperitem priceeach itemunitprice lineitemunitprice productunitprice",
+    "lineitemprice itemprice productprice orderitemprice",
+    "price",
+    "itemcost",
+)
+# What a whole line sold for. A bare `total` or `amount` may be the order's, and is not read.
+LINE_TOTAL = _ranked("linetotal lineitemtotal lineamount rowtotal extendedprice", "linesubtotal lineitemsubtotal")
+# A heading such as `Price (total)` is not a unit's price, though `key` drops its brackets.
+NOT_A_UNIT_PRICE = re.compile(r"(?i)total|\bsum\b|\bline\)|\((discount|order)\)")
+LIST_ID, EVENT_ID = _ranked("listid"), _ranked("eventid")
 ITEM_ID = (*ITEM[:2], frozenset({"id"}), *ITEM[2:])
 USER_ID = (*USER[:2], frozenset({"id"}), *USER[2:])
 

@@ -30,6 +30,12 @@ class ImportOptions(Strict):
     """The column of event types: a name, or a position from 1."""
     order_column: Column | None = None
     """The column of order or invoice ids: a name, or a position from 1."""
+    price_column: Column | None = None
+    """The column with the price of one unit, in a file of events: a name, a position from 1, or none."""
+    list_id_column: Column | None = None
+    """The column of the lists that led to the events: a name, a position from 1, or none."""
+    event_id_column: Column | None = None
+    """The column of your own ids of events: a name, a position from 1, or none."""
     event_type: EventType = DEFAULT_EVENT
     """The type of events that the file gives none."""
     header: bool | None = None

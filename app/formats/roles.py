@@ -12,6 +12,7 @@ from app.formats.table import Table
 from app.values import RATING, Side
 
 Roles = dict[Role, int]
+NO_COLUMN = "none"
 _SHAPES: dict[Role, str] = {
     "time": r"\d{8,}(\.\d+)?|\w+[-/. ]\w+,?[-/. ]\d+.*",
     "value": r"[-+]?[\d.,]+(e[-+]?\d+)?",
@@ -42,6 +43,9 @@ def interaction_roles(table: Table, kind: Literal["ratings", "events"], options:
             # An item's own id outranks the shape, which may have matched by chance.
             surer = usual[role][:1] if role == "item" else ()
             usual[role] = (*surer, frozenset({shape[role]}), *usual[role])
+    optional: list[Role] = ["list_id"] if are_ratings else ["price", "list_id", "event_id"]
+    # These are guessed last, by `optional_roles`.
+    usual |= {role: () for role in optional if getattr(options, f"{role}_column") != NO_COLUMN}
     roles = _by_name(table, usual, options)
     if not table.is_named:
         roles = _by_position(table, roles, are_ratings)
@@ -54,6 +58,39 @@ def interaction_roles(table: Table, kind: Literal["ratings", "events"], options:
     if not table.is_own:
         _refuse_nested_ids(table, roles)
     return roles | _title(table, roles, shape.get("title"))
+
+
+def optional_roles(table: Table, taken: Roles, are_ratings: bool, options: ImportOptions, warnings: list[str]) -> Roles:
+    """Guesses the columns of prices, lists and event ids. One that is in doubt is left out, with a warning."""
+    free = {k: name for k, name in enumerate(table.columns) if k not in taken.values()}
+    roles: Roles = {}
+
+    def guess(role: Role, ranked: Ranked, among: dict[int, str], option: str) -> bool:
+        """Whether the matter is settled, by the option or by a column of such a name."""
+        if getattr(options, option):
+            return True
+        matches = ([k for k, name in among.items() if names.key(name) in group] for group in ranked)
+        found = next(filter(None, matches), [])
+        if len(found) == 1:
+            roles[role] = found[0]
+        elif found:
+            rivals = " or ".join(repr(table.columns[k]) for k in found[:5])
+            warnings.append(f"The {role.replace('_', ' ')} may be in {rivals}, so none was read. Set {option}.")
+        return bool(found)
+
+    if not are_ratings:
+        unit = {k: name for k, name in free.items() if not names.NOT_A_UNIT_PRICE.search(name)}
+        if not guess("price", names.PRICE, unit, "price_column"):
+            guess("line_total", names.LINE_TOTAL, free, "price_column")
+        guess("event_id", names.EVENT_ID, free, "event_id_column")
+    guess("list_id", names.LIST_ID, free, "list_id_column")
+    quantities = [name for name in free.values() if names.key(name) in names.EVENT_VALUE[1]]
+    if quantities and "price" in taken | roles and "value" in taken and not options.value_column:
+        warnings.append(
+            f"Revenue is {table.columns[taken['value']]!r} × the price. "
+            f"If the quantity is in {quantities[0]!r}, set value_column."
+        )
+    return roles
 
 
 def _title(table: Table, roles: Roles, known: str | None) -> Roles:

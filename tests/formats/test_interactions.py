@@ -55,7 +55,7 @@ def test_order_lines(interactions):
     assert rows == [("17850", "A", "purchase", "1", 6), (None, "B", "purchase", "2", -2)]
     assert report.rejections == ["line 4: the user is blank"]
     assert report.understood["dates"] == ["2010-12-01T08:26:00Z", "2010-12-02T09:00:00Z"]
-    assert report.understood["ignored"] == ["UnitPrice"]
+    assert (report.understood["columns"]["price"], report.understood["ignored"]) == ("UnitPrice", [])
 
 
 def test_events_of_several_types(interactions):

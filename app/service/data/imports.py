@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NotRequired
@@ -22,7 +22,7 @@ from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.formats.scratch import unpacking_in
 from app.progress import Progress, within
 from app.service.data.events import Counting, how_counted
-from app.store import attributes, bulk, datasets, erasures, event_types, feeds, interactions, scans
+from app.store import attributes, bulk, datasets, erasures, event_ids, event_types, feeds, interactions, scans
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -34,6 +34,7 @@ SNAPSHOT_FROM_ROWS = 5000
 Result = dict[str, Any]
 WARNINGS = {
     "outdated": "{:,} of the ratings are older than the stored ones, which stay.",
+    "duplicates": "{:,} of the rows have an event id that has been seen, and were left out.",
     "erased": "{:,} of the rows are of erased users, and are not dated after the erasure. They were left out.",
 }
 # Each of these is followed by the ids and names of the items.
@@ -60,6 +61,8 @@ class ImportResult(TypedDict):
     replaced: int | None
     outdated: NotRequired[int]
     """Of the merged rows, the ratings that are older than the stored ones."""
+    duplicates: NotRequired[int]
+    """Of the merged rows, those whose event id has been seen."""
     erased: NotRequired[int]
     """Of the rejected rows, those that would have brought an erased user back."""
     new_event_types: NotRequired[dict[str, Counting]]
@@ -235,12 +238,13 @@ class _Storing:
                 return _foreseen(edit.connection, dataset, rows, report)
             non_products = _new_non_products(edit.connection, dataset, report)
             before = interactions.count(edit.connection, dataset)
-            stored = interactions.store(edit, rows, progress)
+            stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._every_row = None if before else stored.as_histories
             return {
                 "stored": stored.written,
                 "replaced": stored.written - (interactions.count(edit.connection, dataset) - before),
                 "outdated": stored.outdated,
+                "duplicates": int(stored.duplicates.sum()),
                 "erased": int(stored.erased.sum()),
                 "new_event_types": how_counted(dataset, stored.new_types),
                 "hidden": self._hide(non_products),
@@ -298,13 +302,19 @@ class _Storing:
 
 def _foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows, report: Report) -> Result:
     """What can be told of the rows without storing them."""
-    erased = int(erasures.old_rows(connection, dataset, rows).sum())
+    erased, duplicates = erasures.old_rows(connection, dataset, rows), 0
+    stored = len(rows) - int(erased.sum())
+    if rows.id is not None:
+        sifted = event_ids.sift(connection, dataset, kept := rows.where(~erased), whole_orders=True)
+        duplicates = int(sifted.duplicates.sum())
+        stored = len(replace(kept, time=sifted.time, id=None).where(~sifted.duplicates).merged())
     names = dict.fromkeys(event_types.spelled_as_known(dataset.event_types, rows.type.names))
     new_types = how_counted(dataset, (name for name in names if name not in dataset.event_types))
     return {
-        "stored": len(rows) - erased,
+        "stored": stored,
         "replaced": None,
-        "erased": erased,
+        "duplicates": duplicates,
+        "erased": int(erased.sum()),
         "new_event_types": new_types,
         "hidden": _new_non_products(connection, dataset, report),
     }

@@ -6,7 +6,7 @@ import { action, failure, field, heading, loading, Panel, select, table } from "
 
 const ROLES = {
   ratings: { user: "User", item: "Item", value: "Rating", time: "Time" },
-  events: { user: "User", item: "Item", type: "Type of event", value: "Quantity", time: "Time", order: "Order" },
+  events: { user: "User", item: "Item", type: "Type of event", value: "Quantity", time: "Time", order: "Order", price: "Unit price" },
   items: { id: "Id" },
   users: { id: "Id" },
 };
@@ -109,13 +109,15 @@ function steps(file, existing, datasets) {
     // A refusal names the option that settles it.
     if ([...Object.keys(CHOICES), ...TYPED].some((option) => problem?.includes(option))) more.open = true;
     importButton.hidden = Boolean(problem);
-    const guessed = result?.understood.columns ?? {};
+    const guessed = { ...result?.understood.columns };
+    if (guessed.line_total) guessed.price = `${guessed.line_total} ÷ quantity`;
     const roles = Object.entries(ROLES[options.kind]);
     const menus = roles.map(([role, label]) => {
       const option = `${role}_column`;
       const first = options[option] ? "guess again" : guessed[role] ? `${guessed[role]} (guessed)` : result ? "none" : "choose…";
       const named = columns.map((column, k) => [columns.indexOf(column) === k && /\D/.test(column) ? column : k + 1, column]);
-      return field(label, select([["", first], ...named], options[option] ?? "", set(option)));
+      const declined = role === "price" && (guessed.price || options[option]) ? [["none", "none"]] : [];
+      return field(label, select([["", first], ...declined, ...named], options[option] ?? "", set(option)));
     });
     const labelled = (column) => roles.find(([role]) => guessed[role] === column)?.[1];
     return [
