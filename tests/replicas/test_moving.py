@@ -16,6 +16,7 @@ def test_an_installation_moves_to_postgres_whole_and_its_backup_restores(likewis
         films = Dataset(server.start().client, "films").with_films()
         films.load("ratings", ratings_file(1500))
         films.events({"item": "jedi", "type": "purchase", "order": "Ü\t\\1", "value": 0.1})
+        films.events({"user": "s0", "item": "jedi", "type": "purchase", "price": 2.55, "list_id": "3a00000000000fff"})
         films.call("PUT", "/scenarios/home", {"n": 3})
         films.call("PUT", "/models/given/factors", {"users": {"s0": [1 / 3]}, "items": {"jedi": [1]}}, wait=True)
         films.train().call("POST", "/evaluations", {"models": ["svd"]}, wait=True)
