@@ -65,7 +65,7 @@ class Alternatives:
         # An order of views is a visit, in which people do compare alternatives.
         if self._orders and state.policy.weights.max() >= DECISIVE_WEIGHT:
             # A wholesaler buys every colour, so what is described nearly the same loses little.
-            scores *= 1 - COMPLEMENT_DISCOUNT * _row(self._orders, item, state) * (1 - cosines**2)
+            scores *= 1 - COMPLEMENT_DISCOUNT * np.sqrt(_row(self._orders, item, state)) * (1 - cosines**2)
         is_related = described + audience > 0
         return np.where(is_related, scores, np.nan), ratio(described, described + audience, 0), overlap * is_related
 

@@ -24,9 +24,10 @@ class LookAlikes:
         self._columns = unpacked("columns", fitted.arrays)
 
     @staticmethod
-    def fit(catalog: Catalog, items: Ints, context: FitContext) -> Fitted | None:
+    def fit(catalog: Catalog, items: Ints, context: FitContext, only_text: bool = False) -> Fitted | None:
         """Knows these items, which are in order. None if nothing describes them."""
         records, types = [catalog.items[item].attributes for item in items.tolist()], _descriptive(catalog.types)
+        types = {name: type_ for name, type_ in types.items() if type_ == "text" or not only_text}
         if not types or not (space := FeatureSpace.fit(SpaceParams(), records, types, context)).df.any():
             return None
         columns = packed("columns", space.vectors(records, types).astype(np.float32).T.tocsr())

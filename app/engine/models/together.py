@@ -15,7 +15,7 @@ from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.scoring import Candidates, Scorer
 from app.engine.similarity.similarities import Similarities
-from app.engine.solvers.complements import complement_weights, shared_baskets, uncrowded
+from app.engine.solvers.complements import complement_weights, complements_first, shared_baskets, uncrowded
 
 # Beside a cart, all that the customer had before counts as this share of it.
 PAST_SHARE = 0.25
@@ -43,6 +43,8 @@ class Votes(NamedTuple):
     place: Ints
     item: Ints
     amount: Floats
+    # How much the item looks like the one that votes for it, from 0 to 1.
+    likeness: Floats
 
 
 class VoteScorer(Scorer):
@@ -51,9 +53,14 @@ class VoteScorer(Scorer):
     is_exhaustive = True
 
     def __init__(self, history: Ints, votes: Votes) -> None:
-        self._history, self._votes = history, votes
         items, group = np.unique(votes.item, return_inverse=True)
         scores = totals(group, votes.amount, len(items))
+        factors: Floats = np.ones(len(items))
+        if len(alike := np.flatnonzero(votes.likeness * (votes.amount > 0))):
+            np.maximum.at(likeness := np.zeros(len(items)), group[alike], votes.likeness[alike])
+            factors = complements_first(scores, likeness, np.flatnonzero((scores > 0) & ~np.isin(items, history)))
+        scores = scores * factors
+        self._history, self._votes = history, votes._replace(amount=votes.amount * factors[group])
         self.items, self.scores = items[scores != 0], scores[scores != 0]
 
     def retrieve(self, k: int, eligible: Mask) -> Candidates:
@@ -66,7 +73,7 @@ class VoteScorer(Scorer):
 
     def explain(self, items: Ints) -> list[Explanation]:
         wanted = np.isin(self._votes.item, items)
-        place, item, amount = (column[wanted] for column in self._votes)
+        place, item, amount, _ = (column[wanted] for column in self._votes)
         owns = (item == each for each in items)
         return [[Terms("item", self._history, totals(place[own], amount[own], len(self._history)))] for own in owns]
 
@@ -75,7 +82,7 @@ class VoteScorer(Scorer):
 
 
 class Together(Calibrated):
-    """score(i) = Σ strength(j) × weight(j, i), over the items j of the history."""
+    """score(i) = Σ strength(j) × weight(j, i), over the items j of the history. The best ten are then reordered."""
 
     algorithm = "together"
     Parameters = TogetherParams
@@ -98,13 +105,17 @@ class Together(Calibrated):
         counts = totals(baskets.matrix.indices, None, len(state.catalog))
         k = min(params.k, max(MOST_WEIGHTS // int(np.count_nonzero(counts)), 10))
         weights = complement_weights(baskets, state.item_stats.clock, k)
-        described = LookAlikes.fit(
-            state.catalog, np.sort(top(counts, np.flatnonzero(counts), DESCRIBED_ITEMS)), context
-        )
+        known = np.sort(top(counts, np.flatnonzero(counts), DESCRIBED_ITEMS))
+        described = worded = LookAlikes.fit(state.catalog, known, context)
         # Sharing a category does not make a teacup an alternative to a teapot. It takes a text to tell.
-        if described and "text" in state.catalog.types.values():
-            weights = uncrowded(weights, LookAlikes(described).likeness(weights))
+        if not {"category", "tags"}.isdisjoint(state.catalog.types.values()):
+            worded = LookAlikes.fit(state.catalog, known, context, only_text=True)
+        likeness: Floats = np.zeros(weights.nnz)
+        if worded:
+            likeness = LookAlikes(worded).likeness(weights)
+            weights = uncrowded(weights, likeness)
         arrays = {"counts": counts.astype(np.float32), "overlaps": shared_baskets(baskets, weights)}
+        arrays["likeness"] = np.round(100 * likeness).astype(np.uint8)
         fitted = Fitted(packed("item_weights", weights) | arrays)
         return fitted.including("look_alikes", described) if described else fitted
 
@@ -135,7 +146,7 @@ class Together(Calibrated):
         place, item = places[voter], weights.indices[positions]
         # A lender's row may hold the borrower, which is no complement to itself.
         amount = (strengths[places] * shares)[voter] * weights.data[positions] * (item != history[place])
-        return VoteScorer(history, Votes(place, item, amount))
+        return VoteScorer(history, Votes(place, item, amount, self.fitted.arrays["likeness"][positions] / 100))
 
     def scorer(self, query: Query, state: DatasetState) -> VoteScorer:
         return self._tally(query.evidence.item, self.strengths(query), state)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, row_ids, sparse, totals, with_values
+from app.engine.arrays import Floats, Ints, Sparse, row_ids, sparse, top, totals, with_values
 from app.engine.data.baskets import Baskets
 from app.engine.data.clock import Clock
 from app.engine.runtime.threads import in_even_parts
@@ -23,6 +23,8 @@ HABIT_DAMPING = 10
 FULL_HABIT, HABITUAL_SHARE = 0.8, 0.05
 # Each look-alike that is ahead in an item's row, after the first, multiplies a look-alike's weight by this.
 CROWDING, MOST_CROWDED = 0.8, 5
+# Among this many best items, look-alikes go last. A full one keeps this share of its lead over the rest.
+FRONT, LEAD_KEPT = 10, 0.01
 
 
 def complement_weights(baskets: Baskets, clock: Clock, k: int) -> Sparse:
@@ -79,6 +81,15 @@ def uncrowded(weights: Sparse, likeness: Floats) -> Sparse:
     ahead -= ahead[np.searchsorted(row, row)]
     values[alike] *= CROWDING ** (likeness[alike] * (ahead - 1).clip(0, MOST_CROWDED))
     return with_values(weights, values)
+
+
+def complements_first(scores: Floats, likeness: Floats, candidates: Ints) -> Floats:
+    """A factor for each score that moves look-alikes to the end of the best ten candidates, and none out of them."""
+    best, factors = top(scores, candidates, FRONT + 1), np.ones(len(scores))
+    front, floor = best[:FRONT], scores[best[FRONT:]].sum()
+    # The high power spares what is only partly alike, as a teapot is to the teacup of its set.
+    factors[front] -= (1 - floor / scores[front]) * (1 - LEAD_KEPT ** (likeness[front] ** 4))
+    return factors
 
 
 def shared_baskets(baskets: Baskets, weights: Sparse) -> Ints:

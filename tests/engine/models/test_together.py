@@ -8,6 +8,7 @@ from app.engine.data.catalog import Item
 from app.engine.data.query import Query
 from app.engine.fitting import CannotTrain
 from app.engine.pipeline import MODEL, RankingOptions, recommend
+from app.engine.solvers.complements import complements_first
 from app.values import DAY, UNDATED
 from tests.support.states import fitted, interactions, state_of
 
@@ -95,7 +96,13 @@ def test_other_colors_do_not_crowd_out_a_complement():
     others = [[item, item + 1] for item in range(7, 66)] * 3
     rows = orders(*[[0, item] for item in range(1, 6)] * 6, *[[0, 6]] * 5, *others)
     assert listed(state_of(rows), 0).index(6) == 5
-    assert listed(titled(rows, *titles), 0).index(6) == 2
+    assert listed(titled(rows, *titles), 0).index(6) == 0
+
+
+def test_look_alikes_go_last_among_the_best_ten_and_stay_ahead_of_the_rest():
+    scores, likeness = np.arange(14, 0, -1.0), np.array([1, 0, 1] + [0] * 11)
+    moved = scores * complements_first(scores, likeness, np.arange(14))
+    assert np.argsort(-moved).tolist() == [1, 3, 4, 5, 6, 7, 8, 9, 0, 2, 10, 11, 12, 13]
 
 
 def test_an_item_that_is_newer_than_the_model_borrows_from_its_look_alikes():
