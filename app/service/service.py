@@ -23,6 +23,7 @@ from app.service.lists.recommendations import warm_up
 from app.service.runtime.batching import Batcher
 from app.service.runtime.dataset_cache import DatasetCache
 from app.service.runtime.heads import Heads
+from app.service.runtime.indexer import Indexer
 from app.service.runtime.loaded import LoadedDataset
 from app.service.runtime.watch import Watch
 from app.settings import Settings
@@ -82,6 +83,7 @@ class Service:
         if self.installation.settings.trainer:
             self.trainer.start(on_schedule=self.installation.settings.auto_train)
         self._in_background("start-up", self._get_ready)
+        self._in_background("indexer", Indexer(self.installation, self.dataset_cache).run)
         self.start_watch()
 
     def start_watch(self) -> None:

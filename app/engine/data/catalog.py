@@ -80,6 +80,9 @@ class Catalog:
     lineage: Lineage = field(default_factory=Lineage)
     # How many items have changed since the lineage began.
     edits: int = 0
+    # The same two, but never begun anew. They are for what can follow any number of edits, as the search index does.
+    origin: Lineage = field(default_factory=Lineage)
+    all_edits: int = 0
 
     def __len__(self) -> int:
         return len(self.items)
@@ -116,6 +119,8 @@ class Catalog:
             scheduled=count(self.scheduled, lambda item: (item.available_from, item.expires_at) != (None, None)),
             lineage=self.lineage if is_related else Lineage(),
             edits=self.edits + len(changed) if is_related else 0,
+            origin=self.origin,
+            all_edits=self.all_edits + len(changed),
         )
 
     def available(self, now: int) -> Mask:

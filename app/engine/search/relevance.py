@@ -14,7 +14,16 @@ import numpy as np
 from app.engine.arrays import NO_INDICES, Ints, Mask
 from app.engine.search.segment import ID, MAX_TITLE, NOTES, TITLE, WHOLE_ID, WHOLE_TITLE, Segment
 from app.engine.search.vocabulary import Spans
-from app.engine.search.words import OPTIONAL, UNSPACED, can_have_typos, compact, other_numbers, words_of
+from app.engine.search.words import (
+    OPTIONAL,
+    UNSPACED,
+    can_have_typos,
+    compact,
+    digits_of,
+    other_numbers,
+    other_numerals,
+    words_of,
+)
 
 MAX_WORDS = 16
 MAX_WORD_LENGTH = 40
@@ -30,15 +39,17 @@ MIN_FOR_TYPO, MIN_FOR_TWO_TYPOS = 4, 8
 
 # Relevance is counted in thousandths: the mean of the words' percentages, times this, and then the bonuses.
 FULL_RELEVANCE, PER_PERCENT = 1000, 7
-# For the share of the title's words that the query has, for having them all, and for being how the title starts.
-COVERAGE, COMPLETE, START = 80, 100, 70
+# For the share of the title's words that the query has, and for having them all.
+COVERAGE, COMPLETE = 80, 100
+# For being how the title starts, and for having the last two words of the query side by side.
+START, PHRASE = 70, 40
 # The least for a title that starts within one typo of the text, and for one that is all within one typo of it.
-NEAR_START = round(TYPO_IN_PREFIX * IN_TITLE * PER_PERCENT)
+NEAR_START = round(ONE_TYPO * IN_TITLE * PER_PERCENT) + COVERAGE // 2
 NEAR_TITLE = round(ONE_TYPO * IN_TITLE * PER_PERCENT) + COVERAGE + COMPLETE
 # These two are further above any other match than a user's taste can make up for.
 EXACT_ID, EXACT_TITLE = 1250, 1650
-# A plain number is as likely to be meant as a word of a title, as in "2001" or "Apollo 13".
-NUMBER_AS_ID = 830
+# A plain number is more likely meant as a word of a title, as in "2001". It still outranks the ids that start with it.
+NUMBER_AS_ID = 570
 
 
 class Tolerance(IntEnum):
@@ -85,8 +96,7 @@ class Matcher:
         starts = self._titles(vocabulary.starting(whole))
         if tolerance and len(whole) >= MIN_FOR_TYPO:
             # The text is compared with the start of each title, which forgives a typo at a space or in a short word.
-            is_correctable = MIN_FOR_TYPO < len(whole) <= MAX_TITLE and can_have_typos(whole)
-            meant = vocabulary.corrections(whole) if is_correctable else ()
+            meant = self._meant_starts()
             starts |= self._titles([span for prefix in meant for span in vocabulary.starting(prefix)])
             for rows, least in ((starts, NEAR_START), (self._titles(vocabulary.exactly(meant)), NEAR_TITLE)):
                 np.maximum(relevance, rows * np.int16(least), out=relevance)
@@ -103,6 +113,14 @@ class Matcher:
         relevance[ids] = np.maximum(relevance[ids], NUMBER_AS_ID if whole.isdigit() else EXACT_ID)
         relevance[titles] = of_titles
         return relevance
+
+    def _meant_starts(self) -> list[str]:
+        """What the whole text could be but for one typo. Its digits are taken as they are, and so is a single code."""
+        words, whole = self._text
+        is_code = len(words) == 1 and not can_have_typos(whole)
+        if is_code or len(whole) > MAX_TITLE or UNSPACED.search(whole):
+            return []
+        return [start for start in self._vocabulary.corrections(whole) if digits_of(start) == digits_of(whole)]
 
     def _titles(self, spans: Spans) -> Mask:
         found = np.zeros(len(self._segment), bool)
@@ -128,6 +146,9 @@ class Matcher:
         rows = np.flatnonzero(matches & (covered > 0))
         share = np.minimum(covered[rows] / self._segment.title_lengths[rows], 1)
         relevance[rows] += (COVERAGE * share + COMPLETE * (share == 1)).astype(np.int16)
+        if len(words) > 1 and len(rows):
+            phrases = np.unique(self._as_phrase(*words[-2:]))
+            relevance[phrases[matches[phrases]]] += PHRASE
         return relevance
 
     def _of_word(self, place: int, tolerance: Tolerance) -> tuple[Ints, Ints]:
@@ -155,6 +176,8 @@ class Matcher:
         is_word = is_long or len(words) > 1
         yield _Spelling(vocabulary.exactly([word]), EXACT if is_word else OTHER_NUMBER, is_word)
         yield _Spelling(vocabulary.exactly(other_numbers(word)), OTHER_NUMBER)
+        if len(words) > 1:
+            yield _Spelling(vocabulary.exactly(other_numerals(word)), OTHER_NUMBER, True, (IN_ID, IN_TEXT))
         if is_unspaced:
             yield _Spelling(vocabulary.starting(word), EXACT, False)
         elif is_last:
@@ -182,6 +205,15 @@ class Matcher:
             yield _Spelling(near(word, 1, as_prefix=True), TYPO_IN_PREFIX, False, (IN_ID, IN_TEXT))
         if len(word) >= MIN_FOR_TWO_TYPOS:
             yield _Spelling(near(word, 2), TWO_TYPOS, True, skipped)
+
+    def _as_phrase(self, before: str, after: str) -> Ints:
+        """The rows whose title has these words in a row, or as one word."""
+        segment, exactly, endings = self._segment, self._vocabulary.exactly, [after, *other_numbers(after)]
+        if before in OPTIONAL or after in OPTIONAL:
+            return NO_INDICES
+        joined = segment.holders([TITLE], exactly(before + ending for ending in endings))
+        first, second = exactly([before]), exactly([*endings, *other_numerals(after)])
+        return np.concatenate([joined, segment.neighbors(first, second) if first and second else NO_INDICES])
 
     def _as_two_words(self, word: str) -> Ints:
         """The rows whose title has the word with a space in it, as "Tea cup" has `teacup`."""

@@ -38,6 +38,15 @@ PLURAL_ENDINGS = [
     *[("foot", "feet"), ("tooth", "teeth"), ("mouse", "mice"), ("goose", "geese")],
 ]
 MIN_SINGULAR = 3
+# The ways to write each number from 1 to 13.
+NUMERALS = list(
+    zip(
+        map(str, range(1, 14)),
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen"],
+        ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii", "xiii"],
+        strict=True,
+    )
+)
 
 
 class _Folding(dict[int, str]):
@@ -133,6 +142,17 @@ def _with_and_without_article(name: str) -> tuple[str, ...]:
 def can_have_typos(word: str) -> bool:
     """A number or a code that is nearly right names something else, and so does another character of Chinese."""
     return not DIGIT_OR_UNSPACED.search(word)
+
+
+def digits_of(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
+
+
+def other_numerals(word: str) -> list[str]:
+    """`two` and `ii` for `2`. A single letter is too often something else to stand for a number in a query."""
+    if len(word) == 1 and word.isalpha():
+        return []
+    return [other for ways in NUMERALS if word in ways for other in ways if other != word]
 
 
 @lru_cache(1024)

@@ -95,6 +95,9 @@ class DatasetCache:
                 with suppress(NotFound):
                     self.get(entry.name)
 
+    def every_loaded(self) -> list[LoadedDataset]:
+        return [entry.loaded for entry in list(self._entries.values()) if entry.loaded]
+
     def forget(self, name: str, but: str | None = None) -> None:
         """Drops the loaded datasets of this name, except the one whose uid is `but`."""
         for uid, entry in list(self._entries.items()):

@@ -67,7 +67,7 @@ def _check(catalog, items):
     assert dict(catalog.index) == {item.key: item.position for item in items}
     assert f"i{len(items)}" not in catalog.index
     for name, value in vars(afresh).items():
-        if name not in ("items", "lineage", "edits"):
+        if name not in ("items", "lineage", "edits", "origin", "all_edits"):
             np.testing.assert_equal(getattr(catalog, name), value, err_msg=name)
     assert catalog.available(5).tolist() == [
         not (i.hidden or i.withdrawn or i.deleted) and (i.available_from or 0) <= 5 and i.expires_at not in range(6)

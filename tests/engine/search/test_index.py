@@ -8,7 +8,7 @@ import pytest
 
 from app.engine.data.catalog import Catalog, Item
 from app.engine.search import index
-from app.engine.search.index import is_indexed, search
+from app.engine.search.index import is_indexed, prepare, search
 
 WORDS = ["red", "mug", "mugs", "teapot", "tea", "pot", "blue", "clock", "block"]
 
@@ -53,6 +53,28 @@ def test_an_edit_indexes_only_the_items_whose_text_changed(monkeypatch):
     assert is_indexed(catalog)
     assert search(catalog, "zebra", catalog.listable, 5, None).items.tolist() == [5]
     assert sizes == [120, 1]
+
+
+def test_searches_leave_large_merges_to_the_background(monkeypatch):
+    catalog, sizes, segment = next(_catalogs(0)), [], index.Segment
+    prepare(catalog)
+    monkeypatch.setattr(index, "Segment", lambda items, types: sizes.append(len(items)) or segment(items, types))
+    for at in range(60):
+        catalog = catalog.updated([Item(at, f"i{at}", {"title": "Zebra"})], catalog.types)
+        assert search(catalog, "zebra", catalog.listable, 99).items.tolist() == list(range(at + 1))
+    assert max(sizes) <= index.QUICK_MERGE
+    prepare(catalog)
+    prepare(catalog)
+    assert search(catalog, "zebra", catalog.listable, 99).items.tolist() == list(range(60))
+    assert [size for size in sizes if size > index.QUICK_MERGE] == [120]
+
+
+def test_a_feed_that_changes_every_price_indexes_nothing(monkeypatch):
+    items, types = [Item(at, f"i{at}", {"title": "Mug"}) for at in range(1100)], {"title": "text", "price": "number"}
+    prepare(catalog := Catalog().updated(items, types))
+    monkeypatch.setattr(index, "Segment", None)
+    catalog = catalog.updated([item._replace(attributes={"title": "Mug", "price": 2}) for item in items], types)
+    assert len(search(catalog, "mug", catalog.listable, 5).items) == 5
 
 
 def test_an_empty_catalog_has_no_matches():

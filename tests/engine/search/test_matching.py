@@ -100,6 +100,29 @@ def test_words_may_be_in_different_attributes_and_ids_are_found():
     assert found(catalog, "1917") == [2]
 
 
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        ("tea cup", "Green teacup and saucer", "Cup of tea sign"),
+        ("hot water", "Big red hot water bottle", "Water, hot or cold"),
+        ("rocky 2", "Rocky II (1979)", None),
+        ("oceans 12", "Ocean's Twelve (2004)", None),
+        ("47 iro", "47 Ronin (2013)", None),
+        ("tok s", "Toy Story (1995)", None),
+        ("dacu", "Dracula (1931)", "My Life as Dicu"),
+    ],
+)
+def test_phrases_numerals_and_typos_in_short_starts(text, first, second):
+    matches = found(catalog_of({"title": second or "Rocky III"}, {"title": first}), text)
+    assert matches == [1, 0] if second else matches[0] == 1
+
+
+def test_a_number_names_a_title_before_an_id_and_an_id_before_longer_ones():
+    titles = {"20010": "Heat", "2001": "Lethal Weapon", "7": "Shrek (2001)", "8": "2001: A Space Odyssey (1968)"}
+    catalog = Catalog().updated([Item(k, key, {"title": titles[key]}) for k, key in enumerate(titles)], TYPES)
+    assert found(catalog, "2001") == [3, 2, 1, 0]
+
+
 def test_typos_are_left_out_where_enough_items_have_the_word():
     assert found(catalog_of(*[{"title": "Toy horse"}] * 5, {"title": "Toy house"}), "horse") == [0, 1, 2, 3, 4]
 

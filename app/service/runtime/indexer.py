@@ -1,0 +1,39 @@
+"""Keeps search indexes ready in the background, for the datasets that are likely to be searched and for no others."""
+
+import logging
+from contextlib import suppress
+
+from app.artifacts.installation import Installation
+from app.engine.search.index import has_been_indexed, prepare
+from app.service.runtime.dataset_cache import DatasetCache
+from app.service.runtime.loaded import LoadedDataset
+
+log = logging.getLogger("likewise")
+ROUND_SECONDS = 1
+
+
+class Indexer:
+    def __init__(self, installation: Installation, dataset_cache: DatasetCache) -> None:
+        self._installation, self._dataset_cache = installation, dataset_cache
+
+    def run(self) -> None:
+        while not self._installation.database.closing.wait(ROUND_SECONDS):
+            for loaded in self._dataset_cache.every_loaded():
+                try:
+                    if self._expects_searches(loaded):
+                        prepare(loaded.state.catalog)
+                except Exception:
+                    log.exception("The search index of %s could not be built ahead", loaded.dataset.name)
+
+    def _expects_searches(self, loaded: LoadedDataset) -> bool:
+        """Whether it has been searched, or is set up for browsers. An empty file tells other and later workers."""
+        mark = self._installation.settings.home / "searched" / loaded.dataset.uid
+        if mark.exists():
+            return True
+        if has_been_indexed(loaded.state.catalog):
+            # On a full disk, the only loss is that the next start does not build the index ahead.
+            with suppress(OSError):
+                mark.parent.mkdir(exist_ok=True)
+                mark.touch()
+            return True
+        return loaded.dataset.settings.public_attributes is not None
