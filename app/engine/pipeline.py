@@ -1,12 +1,12 @@
 """From a query to a ranked list. Every list of items is made here, so whatever keeps an item out holds for all.
 
-A model's scorer retrieves and ranks candidates among the eligible items. They are then re-ranked by pins, boosts, caps
-and diversity. If the list is still short, the next source is asked.
+A model's scorer retrieves and ranks candidates among the eligible items. They are then re-ranked by pins, boosts,
+fatigue, caps and diversity. If the list is still short, the next source is asked. Last, exploration takes its places.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, islice, repeat
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,16 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.models.interests import INTERESTS
-from app.engine.reasons import EXPLAINED_AT_ONCE, Explanation, single
+from app.engine.reasons import Explanation, single
 from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
+from app.engine.rerank.explore import explore
+from app.engine.rerank.fatigue import Fatigue
+from app.engine.rerank.ranked import RankedList as RankedList
+from app.engine.rerank.ranked import ScoredItem as ScoredItem
+from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
 from app.engine.rerank.variants import in_variants
-from app.engine.scoring import ExhaustiveScorer, Scorer
+from app.engine.scoring import Candidates, ExhaustiveScorer, Scorer
 from app.engine.search.personal import Find, MatchScorer
 
 # The names of a list's sources.
@@ -46,6 +51,9 @@ class RankingOptions:
     exclude_seen: bool = False
     # For a search: what finds the matches. Only those are listed.
     find: Find | None = None
+    # The share of the places that exploration may take, and what it has learned so far.
+    explore: float = 0
+    trials: Trials = NO_TRIALS
 
     def eligible(self, state: DatasetState) -> Mask:
         """The items that may be listed, whoever asks. The caller may change the array."""
@@ -61,31 +69,8 @@ class RankingOptions:
 class Source(NamedTuple):
     name: str
     scorer: Scorer
-
-
-@dataclass(slots=True)
-class ScoredItem:
-    item: int
-    score: float
-    source: str
-    unboosted: float
-    scorer: Scorer | None = field(default=None, compare=False, repr=False)
-
-
-class RankedList(list[ScoredItem]):
-    # Whether eligible items are left for a next page.
-    has_more = False
-
-    def explanations(self, boosts: Sequence[Boost] = ()) -> Iterator[Explanation]:
-        """For each item, terms that add up to its score."""
-        for scorer, run in groupby(self, lambda entry: entry.scorer):
-            while entries := list(islice(run, EXPLAINED_AT_ONCE)):
-                if scorer is None:
-                    yield from ([single("boost", entry.score, PINNED)] for entry in entries)
-                    continue
-                for entry, own in zip(entries, scorer.explain(np.array([e.item for e in entries])), strict=True):
-                    added = (float(boost.of(np.array(entry.unboosted), entry.item)) for boost in boosts)
-                    yield [*own, *(single("boost", amount, b.name) for b, amount in zip(boosts, added, strict=True))]
+    # Whether popular items follow, so that an item that this source leaves out can still be listed.
+    has_fill: bool = False
 
 
 def recommend(model: Model | None, query: Query, state: DatasetState, options: RankingOptions) -> RankedList:
@@ -117,15 +102,16 @@ def _list_for(
 
     def sources() -> Iterator[Source]:
         """The model's items, then its fallbacks', then popular ones, and last those that it advises against."""
+        has_fill = query.anchor is None and not (model and model.lacking)
         if scorer:
-            yield Source(MODEL, scorer)
-        if query.anchor is not None or (model and model.lacking):
+            yield Source(MODEL, scorer, has_fill)
+        if not has_fill:
             return
         if lists_seen and options.exclude_seen:
             leave_out(query.seen)
         for fallback in model.fallbacks if model else (INTERESTS,):
             if other := fallback.scorer(query, state):
-                yield Source(MODEL, other)
+                yield Source(MODEL, other, has_fill)
         popularity = state.popularity
         if len(against := scorer.disfavored() if scorer else NO_INDICES):
             (popularity := popularity.copy())[against] = np.nan
@@ -146,7 +132,8 @@ def _list_for(
         popularity = state.popularity[state.products.leads] if state.products else state.popularity
         taste = scorer and in_variants(scorer, query, state)
         return rank([Source(MODEL, MatchScorer(options.find, taste, popularity))], state, options, eligible)
-    return rank((Source(name, in_variants(each, query, state)) for name, each in sources()), state, options, eligible)
+    shown = (Source(name, in_variants(each, query, state), has_fill) for name, each, has_fill in sources())
+    return rank(shown, state, options, eligible, None if query.wants_repeats else query.asker or query)
 
 
 def _as_popular(scores: Floats) -> list[Explanation]:
@@ -154,9 +141,16 @@ def _as_popular(scores: Floats) -> list[Explanation]:
 
 
 def rank(
-    sources: Iterable[Source], state: DatasetState, options: RankingOptions, eligible: Mask | None = None
+    sources: Iterable[Source],
+    state: DatasetState,
+    options: RankingOptions,
+    eligible: Mask | None = None,
+    asker: Query | None = None,
 ) -> RankedList:
-    """Pinned items, then the best eligible items of each source in turn. A source that is not needed is not run."""
+    """Pinned items, then the best eligible items of each source in turn. A source that is not needed is not run.
+
+    Fatigue and exploration apply only with an `asker`, who is the person that the list is for.
+    """
     eligible, ranked = options.eligible(state) if eligible is None else eligible, RankedList()
     limits, products = options.caps, state.products
     if products and products.attribute in state.catalog.types:
@@ -168,36 +162,83 @@ def rank(
         if remaining[item] and len(ranked) < options.n:
             ranked.append(ScoredItem(item, float(len(options.pinned) - place), PINNED, 0))
             caps.take(item)
-    for name, scorer in sources if len(ranked) < options.n else ():
+    # Whoever gives the candidates has chosen what to show, as in a search.
+    fatigue = Fatigue.of(asker, state) if asker and options.candidates is None else None
+    for source in sources if len(ranked) < options.n else ():
         if options.diversity or limits:
-            ranked += _varied(Source(name, scorer), ranked, eligible, caps, options)
+            ranked += _varied(source, ranked, state, eligible, caps, options, fatigue)
         else:
-            (items, scores), unboosted = retrieve_boosted(scorer, options.n - len(ranked), eligible, options.boosts)
-            ranked += map(ScoredItem, items.tolist(), scores.tolist(), repeat(name), unboosted.tolist(), repeat(scorer))
-            eligible.put(items, False)
+            best = _retrieve(source, options.n - len(ranked), state, eligible, options, fatigue)
+            ranked += best.entries(source, slice(None))
+            eligible.put(best.candidates.items, False)
         if len(ranked) == options.n:
             break
-    if limits:
+    if asker and options.explore and ranked and eligible.any():
+        # What the user has met already is no discovery. It stays eligible for the next page.
+        remaining = remaining if limits else eligible.copy()
+        eligible.put(state.variants_of(asker.events.item), False)
+        if fatigue:
+            eligible.put(state.variants_of(fatigue.products), False)
+        pool = Pool.of(state, options.trials, options.now)
+        explore(ranked, options.explore, asker.seed, pool, state, eligible, caps, options.cosines)
+    if remaining is not eligible:
         remaining[state.variants_of(np.array([entry.item for entry in ranked], int))] = False
-    ranked.has_more = bool(remaining.any()) and (len(ranked) == options.n or bool(options.caps and ranked))
+    is_full = len(ranked) == options.n or bool(options.caps and ranked)
+    ranked.has_more = len(ranked) > options.n or (is_full and bool(remaining.any()))
+    del ranked[options.n :]
     return ranked
 
 
+class _Retrieved(NamedTuple):
+    candidates: Candidates
+    unboosted: Floats
+    # What fatigue added to each score.
+    fatigue: Floats | None = None
+
+    def entries(self, source: Source, places: slice | Ints) -> Iterator[ScoredItem]:
+        items, scores, unboosted = (each[places].tolist() for each in (*self.candidates, self.unboosted))
+        fatigue = repeat(0.0) if self.fatigue is None else self.fatigue[places].tolist()
+        return map(ScoredItem, items, scores, repeat(source.name), unboosted, repeat(source.scorer), fatigue)
+
+
+def _retrieve(
+    source: Source, k: int, state: DatasetState, eligible: Mask, options: RankingOptions, fatigue: Fatigue | None
+) -> _Retrieved:
+    """A source's k best items after boosts and fatigue. A tired item takes the score of the place that it sinks to."""
+    if fatigue is None:
+        return _Retrieved(*retrieve_boosted(source.scorer, k, eligible, options.boosts))
+    (items, scores), unboosted = retrieve_boosted(source.scorer, k + fatigue.depth, eligible, options.boosts)
+    if not len(items):
+        return _Retrieved(Candidates(items, scores), unboosted)
+    places = fatigue.sunk_places(state.product_of(items))
+    order = np.argsort(places, kind="stable")[:k]
+    if source.has_fill and len(items) < k + fatigue.depth:
+        # The source has run out. An item that sinks past its end and the list's makes way for the next source.
+        order = order[places[order] < max(len(items), options.n)]
+    sunk = np.interp(places[order], np.arange(len(items)), scores)
+    return _Retrieved(Candidates(items[order], sunk), unboosted[order], sunk - scores[order])
+
+
 def _varied(
-    source: Source, earlier: RankedList, eligible: Mask, caps: Caps, options: RankingOptions
+    source: Source,
+    earlier: RankedList,
+    state: DatasetState,
+    eligible: Mask,
+    caps: Caps,
+    options: RankingOptions,
+    fatigue: Fatigue | None,
 ) -> list[ScoredItem]:
     """Diversity and caps decide which items are listed. Their order is still that of their scores."""
     count = options.n - len(earlier)
     size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
     chosen: list[ScoredItem] = []
     while len(chosen) < count:
-        pool, unboosted = retrieve_boosted(source.scorer, size, eligible, options.boosts)
-        if not len(pool.items):
+        pool = _retrieve(source, size, state, eligible, options, fatigue)
+        if not len(pool.candidates.items):
             break
         listed = [entry.item for entry in (*earlier, *chosen)]
-        places = choose(pool, count - len(chosen), listed, eligible, caps, options.diversity, options.cosines)
-        chosen += (
-            ScoredItem(int(pool.items[k]), float(pool.scores[k]), source.name, float(unboosted[k]), source.scorer)
-            for k in sorted(places)
+        places = choose(
+            pool.candidates, count - len(chosen), listed, eligible, caps, options.diversity, options.cosines
         )
+        chosen += pool.entries(source, np.array(sorted(places), int))
     return sorted(chosen, key=lambda entry: -entry.score)

@@ -36,6 +36,11 @@ class Query:
     wants_repeats: bool = False
     # Where the events are of products: by product, the variant that the user had last.
     variants: Mapping[int, int] = field(default_factory=dict)
+    # Decides exploration's draws, so that asking twice gives the same list. Where there is an asker, theirs counts.
+    seed: int = 0
+    # By the position of the very variant shown: the decayed count of reported impressions as of the last one, and that
+    # one's time. Where there is an asker, theirs count.
+    impressions: Mapping[int, tuple[float, int]] = field(default_factory=dict)
 
     @classmethod
     def of(

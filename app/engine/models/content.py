@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, row_ids, sparse, unpacked, with_rows
+from app.engine.arrays import Floats, Ints, Sparse, packed, row_ids, sparse, unpacked, with_rows
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
 from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted
+from app.engine.kernels.rerank import count_entries, sparse_cosines
 from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
@@ -81,5 +82,8 @@ class Content(ProfileModel):
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         """These × those: the cosines of the items' vectors, with 0 for a negative one."""
         vectors = self.item_vectors(state.catalog)[1]
-        products = (vectors.rows[these] @ vectors.rows[those].T).toarray()
-        return ratio(products, np.sqrt(np.outer(vectors.squares[these], vectors.squares[those])), 0).clip(min=0)
+        rows, these, those = vectors.rows, np.ascontiguousarray(these, np.int64), np.ascontiguousarray(those, np.int64)
+        count, cosines = count_entries(rows.indptr, those), np.zeros((len(these), len(those)))
+        heads, links = np.zeros(2 << count.bit_length(), np.int32), np.empty(3 * count + 3, np.int32)
+        sparse_cosines(rows.indptr, rows.indices, rows.data, vectors.squares, these, those, heads, links, cosines)
+        return cosines

@@ -1,1 +1,1 @@
-"""What is done to ranked candidates: boosts, caps and diversity."""
+"""What is done to ranked candidates: boosts, fatigue, caps, diversity, exploration and interleaving."""

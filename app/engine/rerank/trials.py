@@ -1,0 +1,116 @@
+"""What exploration has learned so far, and the pool of items that are still worth a place."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from app.engine.arrays import Floats, Ints, Mask, padded, top, totals
+from app.engine.data.state import DatasetState
+from app.engine.kernels.rerank import gamma_quantile
+from app.engine.runtime.cache import DERIVED
+from app.values import DAY
+
+# The response rate per place that is assumed while it is unknown, and the least that is believed.
+ASSUMED_RATE, LEAST_RATE = 0.02, 0.001
+# An explored item must promise this share of the base rate. The item that it displaces is the list's weakest.
+BAR = 0.6
+# An item that misses the bar even this many standard deviations up is never shown.
+HOPE = 2.0
+# The long tail's own record counts as much as the base rate once it should have had this many responses.
+TAIL_PRIOR = 100
+# An item is new for this long, or until it has this many responses.
+NEW_FOR, PROVEN_RESPONSES = 30 * DAY, 10
+# Models are taken to know an item that has this many users, and has had rows for this long.
+LEARNED_USERS, LEARNED_AFTER = 50, 7 * DAY
+# The long tail is the items with no more users than the median item, or than this.
+FEW_USERS = 4
+# How many of the newest items every list considers, and how many items stand for everyone's taste.
+NEWEST_ITEMS, TYPICAL_ITEMS = 8, 32
+# A pool is made again after this many microseconds, even if the trials and the catalog are the same.
+POOL_LIFETIME = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The arrays are by item position, and may stop short of the newest items."""
+
+    # How many places exploration has given each item, and how many of them were credited with a click or a purchase.
+    places: Floats
+    responses: Floats
+    # The response rate per place of ordinary results, or None while it is unknown.
+    base_rate: float | None
+
+
+NO_TRIALS = Trials(np.zeros(0), np.zeros(0), None)
+
+
+class Ring(NamedTuple):
+    """Products in the order of their keys, which are spread from 0 to 1. A list samples a run of them."""
+
+    products: Ints
+    keys: Floats
+
+
+class Pool(NamedTuple):
+    # The very newest products, the other new ones, those that have earned their places so far, and the long tail.
+    rings: tuple[Ring, Ring, Ring, Ring]
+    # By product, the gamma posterior of its response rate, as a multiple of the base rate.
+    shapes: Floats
+    scales: Floats
+    # A sample of products, each as likely as it has users.
+    typical: Ints
+
+    @classmethod
+    def of(cls, state: DatasetState, trials: Trials, now: int) -> Self:
+        """It reads every item, so it is kept for the lists that follow."""
+        version = (trials, now // POOL_LIFETIME, state.products and state.products.attribute)
+        kept: tuple[object, Self] | None = DERIVED.peek(state.catalog, "exploration pool")
+        if kept is None or kept[0] != version:
+            kept = version, cls._made(state, trials, now)
+            DERIVED.put(state.catalog, "exploration pool", kept, 48 * len(state.catalog))
+        return kept[1]
+
+    @classmethod
+    def _made(cls, state: DatasetState, trials: Trials, now: int) -> Self:
+        catalog, size = state.catalog, len(state.catalog)
+        users, first_rows = state.item_stats.user_counts, state.item_stats.first_times
+        leads, available = state.product_of(np.arange(size)), state.available_products(now)
+        places, responses = (totals(leads, padded(each, size), size) for each in (trials.places, trials.responses))
+        expected = places * (ASSUMED_RATE if trials.base_rate is None else max(trials.base_rate, LEAST_RATE))
+
+        came_later = (catalog.arrivals > 0) | (catalog.published > np.median(catalog.published))
+        is_recent = came_later & (np.minimum(catalog.published, first_rows) > now - NEW_FOR)
+        is_tail = ~is_recent & (users <= max(float(np.median(users[available])), FEW_USERS))
+        # Before its trials, an item is expected to do as well as ordinary results, or as the long tail has done.
+        tail_mean = min((responses[is_tail].sum() + TAIL_PRIOR) / (expected[is_tail].sum() + TAIL_PRIOR), 1)
+        shapes, scales = 1 + responses, 1 / (expected + np.where(is_recent, 1, 1 / tail_mean))
+
+        is_hopeful = available & (gamma_quantile(shapes, HOPE) * scales > BAR)
+        is_learned = (users >= LEARNED_USERS) & (first_rows < now - LEARNED_AFTER)
+        is_new = is_hopeful & is_recent & (responses < PROVEN_RESPONSES) & (users < LEARNED_USERS)
+        is_earning = is_hopeful & ~is_new & ~is_learned & (responses > 0) & (shapes * scales > BAR)
+        is_newest = np.zeros(size, bool)
+        is_newest[top(catalog.published, np.flatnonzero(is_new)[::-1], NEWEST_ITEMS)] = True  # type: ignore[arg-type]
+        is_rest = is_hopeful & ~is_new & ~is_earning & (is_tail | is_recent & ~is_learned & (responses > 0))
+
+        reach = np.cumsum(np.where(available, users + 1e-3, 0))
+        typical = reach.searchsorted((np.arange(TYPICAL_ITEMS) + 0.5) / TYPICAL_ITEMS * reach[-1])
+        return cls(
+            (_ring(is_newest), _ring(is_new & ~is_newest), _ring(is_earning), _ring(is_rest)), shapes, scales, typical
+        )
+
+
+def _ring(members: Mask) -> Ring:
+    products, keys = _whole_ring(len(members))
+    places = np.flatnonzero(members[products])
+    return Ring(products[places], keys[places])
+
+
+@lru_cache(maxsize=8)
+def _whole_ring(size: int) -> Ring:
+    """An item's key depends on its position alone, so a sample changes little when others join or leave a ring."""
+    keys = np.arange(size) * (np.sqrt(5) - 1) / 2 % 1
+    order = np.argsort(keys)
+    return Ring(order, keys[order])
