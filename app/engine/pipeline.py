@@ -180,7 +180,7 @@ def rank(
         if fatigue:
             eligible.put(state.variants_of(fatigue.products), False)
         pool = Pool.of(state, options.trials, options.now)
-        explore(ranked, options.explore, asker.seed, pool, state, eligible, caps, options.cosines)
+        explore(ranked, options.explore, asker, pool, state, eligible, caps, options.cosines)
     if remaining is not eligible:
         remaining[state.variants_of(np.array([entry.item for entry in ranked], int))] = False
     is_full = len(ranked) == options.n or bool(options.caps and ranked)

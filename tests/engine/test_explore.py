@@ -101,8 +101,9 @@ def test_a_new_item_goes_to_those_whom_it_suits_and_before_the_long_tail():
     is_shown = np.array([60 in explored(ranked) for ranked in lists])
     shops_there = np.array([(state.history(seed % USERS).item < 10).any() for seed in range(2 * USERS)])
     is_offered_it = np.array([any(entry.item < 10 for entry in ask(seed, explore=0)) for seed in range(2 * USERS)])
-    assert is_shown[shops_there].mean() > max(0.4, 3 * is_shown[~shops_there].mean())
-    assert (~is_offered_it).sum() > 50 and not is_shown[~is_offered_it].any()
+    assert is_shown[shops_there].mean() > 0.4 and is_shown[~shops_there].mean() < 0.1
+    is_stranger = ~shops_there & ~is_offered_it
+    assert is_stranger.sum() > 50 and not is_shown[is_stranger].any()
 
 
 def test_propensities_are_the_chances_of_a_place():

@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask
+from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.kernels import rerank as kernels
 from app.engine.rerank.diversity import Caps, Cosines
@@ -24,8 +25,8 @@ PRECEDENCE = np.array([[2.0, 2, 3, 1], [3, 3, 1, 2]])
 ROUNDS = 24
 ROUND_NUMBERS = np.arange(ROUNDS)
 LEAST_PROPENSITY = 1e-6
-# The first items of a list stand for its user's taste.
-TASTE_ITEMS = 10
+# So many of the list's first items, and of those that the user liked last, stand for their taste.
+TASTE_LISTED, TASTE_LIKED = 10, 30
 # A mean squared cosine of about this size says nothing, and no likeness counts for more than this many times the usual.
 FAINT, MOST_SUITABLE = 0.004, 4
 
@@ -33,7 +34,7 @@ FAINT, MOST_SUITABLE = 0.004, 4
 def explore(
     ranked: RankedList,
     share: float,
-    seed: int,
+    asker: Query,
     pool: Pool,
     state: DatasetState,
     eligible: Mask,
@@ -42,7 +43,7 @@ def explore(
 ) -> None:
     """Puts explored items into a finished list, which grows by them. `eligible` is what could join it."""
     first = max(sum(entry.scorer is None for entry in ranked), int(share < 1))
-    free, random = len(ranked) - first, Random(seed)
+    free, random = len(ranked) - first, Random(asker.seed)
     # Rounded, so that 0.07 × 100 is not a little over 7.
     wanted = min(round(share * len(ranked), 9), free)
     rounding, turn, key, offset = (random.random() for _ in range(4))
@@ -54,12 +55,13 @@ def explore(
     if not len(products):
         return
 
-    suitability = _suitability(products, [entry.item for entry in ranked[:TASTE_ITEMS]], pool.typical, cosines)
+    taste = [entry.item for entry in ranked[:TASTE_LISTED]] + asker.liked[-TASTE_LIKED:].tolist()
+    suitability = _suitability(products, taste, pool.typical, cosines)
     # Of the items that do well, those with the fewest users have the most need of places.
     weights = np.sqrt(suitability) * RING_WEIGHTS[rings] / (1 + state.item_stats.user_counts[products] / LEARNED_USERS)
     # An item's record comes from users whom it suits, so suiting this one well does not lower its bar.
     bars, draws = BAR / np.minimum(suitability, 1), np.empty((ROUNDS, len(products)))
-    kernels.thompson_draws(seed % 2**63, products, pool.shapes, pool.scales, bars, weights, HOPE, draws)
+    kernels.thompson_draws(asker.seed % 2**63, products, pool.shapes, pool.scales, bars, weights, HOPE, draws)
     # A merit is the ring's precedence plus a fraction that grows with the draw, or 0 under the bar.
     precedence = PRECEDENCE.take(rings, axis=1).take((ROUND_NUMBERS + (turn < 0.5)) % 2, axis=0)
     merits = (draws > 0) * precedence + draws / (1 + draws)
@@ -96,13 +98,13 @@ def _sample(pool: Pool, eligible: Mask, key: float, places: int) -> tuple[Ints, 
     return products[:count], rings[:count], shares[:count]
 
 
-def _suitability(products: Ints, listed: list[int], typical: Ints, cosines: Cosines | None) -> Floats:
-    """How much more each product is like this list's items than like anyone's. It is 1 for one that is like nothing."""
+def _suitability(products: Ints, taste: list[int], typical: Ints, cosines: Cosines | None) -> Floats:
+    """How much more each product is like this user's items than like anyone's. It is 1 for one that is like nothing."""
     if cosines is None:
         return np.ones(len(products))
     # Squares, so that a few close relatives count for more than a slight likeness to everything.
-    squares = cosines(np.concatenate([listed, typical]), products).astype(np.float64, copy=False) ** 2
-    own, usual = squares[: len(listed)].sum(axis=0) / len(listed), squares[len(listed) :].sum(axis=0) / len(typical)
+    squares = cosines(np.concatenate([taste, typical]), products).astype(np.float64, copy=False) ** 2
+    own, usual = squares[: len(taste)].sum(axis=0) / len(taste), squares[len(taste) :].sum(axis=0) / len(typical)
     return np.asarray(np.minimum((own + FAINT) / (usual + FAINT), MOST_SUITABLE))
 
 
