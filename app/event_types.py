@@ -86,6 +86,28 @@ def is_about_buying(name: str) -> bool:
     )
 
 
+def is_before_buying(name: str) -> bool:
+    """Whether it names a step on the way to a purchase, such as `add_to_cart` or `begin_checkout`."""
+    words = _words(name)
+    is_step = not words.isdisjoint(("cart", "add", "begin", "start", "step", "wishlist", "wish", "info"))
+    return is_step and words.isdisjoint(("purchase", "buy", "bought", "complete"))
+
+
+def is_buying(name: str) -> bool:
+    return is_about_buying(name) and not is_before_buying(name)
+
+
+def is_refund(name: str) -> bool:
+    return not _words(name).isdisjoint(("refund", "return", "chargeback", "cancel"))
+
+
+@lru_cache(maxsize=4096)
+def is_impression(name: str) -> bool:
+    """Whether it says that the item was shown among others, as `impression` and `view_item_list` do."""
+    shown = ("impression", "shown", "show", "display", "expose", "exposure", "serve", "render", "recommend", "view")
+    return meaning_of(name) == "none" and not _words(name).isdisjoint(shown)
+
+
 def is_about_playing(name: str) -> bool:
     return not _words(name).isdisjoint(("play", "watch", "listen", "stream"))
 

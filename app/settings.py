@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     token_requests_per_minute: Annotated[int, Field(gt=0)] = 300
     max_queued_requests: Annotated[int, Field(ge=0)] = 1000
     max_queue_seconds: Annotated[float, Field(gt=0)] = 5
+    # How long served lists and impressions are kept, and how many of each for one dataset.
+    list_log_days: Annotated[float, Field(gt=0, le=400)] = 30
+    list_log_rows: Annotated[int, Field(gt=0)] = 10_000_000
     access_log: bool = False
     log_format: Literal["json", "text"] | None = None
 

@@ -18,7 +18,8 @@ MAX_VALUE = 1e12
 
 # A time is a count of microseconds since 1970, in UTC.
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 DEFAULT_EVENT = "interaction"
 UNDATED = -(2**63)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -99,7 +100,7 @@ def as_time(value: object) -> int:
 
 def as_duration(value: str | float) -> int:
     """Seconds, or a number with a unit: 90m, 12h, 2d, 1w."""
-    units = {"": SECOND, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": DAY, "w": 7 * DAY}
+    units = {"": SECOND, "s": SECOND, "m": 60 * SECOND, "h": HOUR, "d": DAY, "w": 7 * DAY}
     found = re.fullmatch(r"([0-9]{1,10}(?:\.[0-9]+)?) ?([smhdw]?)", str(value))
     if not found or float(found[1]) * units[found[2]] > 100 * 365 * DAY:
         raise ValueError('a duration is a number of seconds, or text such as "90m", "12h" or "2d", up to 100 years')

@@ -31,6 +31,7 @@ from app.api.routes import (
     keys,
     metrics,
     models,
+    outcomes,
     questions,
     records,
     scenarios,
@@ -64,6 +65,8 @@ def create_app(settings: Settings) -> FastAPI:
                 log.info("Made an admin key, and saved it in %s. `likewise keys show` prints it.", settings.key_file)
             # This worker or another may have made the key since the keys were read.
             service.keyring = Keyring(service.installation)
+            loop = asyncio.get_running_loop()
+            service.recorder.on_drop = lambda count: loop.call_soon_threadsafe(counts.dropped, count)
             service.start()
             sharing = asyncio.create_task(counts.share(service.installation.run))
             yield {"service": service, "load": Load(settings), "counts": counts}
@@ -84,6 +87,7 @@ def create_app(settings: Settings) -> FastAPI:
         evaluations,
         exports,
         scenarios,
+        outcomes,
         tokens,
         keys,
         metrics,

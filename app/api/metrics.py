@@ -24,14 +24,21 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from app.artifacts.installation import Installation
 from app.service.lists.predictions import Predictions
 from app.service.lists.recommendations import Recommendations
+from app.service.outcomes import reports
 from app.service.runtime import monitoring
+from app.service.service import Service
 
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60, float("inf"))
 FALLBACKS = ("popular", "baseline")
 SAVE_SECONDS = 1
+RECENT = {
+    "lists": "Lists served",
+    "click_rate": "The share of lists with a click",
+    "purchase_rate": "Purchases for each list",
+    "revenue": "Revenue that is credited to lists",
+}
 
 Totals = defaultdict[tuple[Any, ...], float]
 ModelResults = Recommendations | Predictions
@@ -48,6 +55,10 @@ class Counts:
         self._own["requests", route, status] += 1
         self._own["bucket", route, bisect_left(BUCKETS, seconds)] += 1
         self._own["seconds", route] += seconds
+
+    def dropped(self, count: int) -> None:
+        """Counts entries that the list log has lost."""
+        self._own["dropped",] += count
 
     def results(self, dataset: str, answers: Iterable[ModelResults]) -> None:
         """Counts the results that a model gave, and those that popularity or the baseline gave in its place."""
@@ -89,8 +100,8 @@ class Counts:
 
 
 class _Report(Collector):
-    def __init__(self, totals: Totals, installation: Installation) -> None:
-        self._totals, self._installation = totals, installation
+    def __init__(self, totals: Totals, service: Service) -> None:
+        self._totals, self._service, self._installation = totals, service, service.installation
 
     def _of(self, kind: str) -> list[tuple[Any, float]]:
         return sorted((key[1:], value) for key, value in self._totals.items() if key[0] == kind)
@@ -108,6 +119,30 @@ class _Report(Collector):
         for labels, count in monitoring.job_counts(self._installation).items():
             jobs.add_metric(labels, count)
         yield from (ages, stale, jobs)
+        yield from self._of_outcomes()
+
+    def _of_outcomes(self) -> Iterator[Metric]:
+        figures = {
+            name: GaugeMetricFamily(
+                f"likewise_recent_{name}", f"{text}, in the last day.", labels=["dataset", "scenario"]
+            )
+            for name, text in RECENT.items()
+        }
+        shares = GaugeMetricFamily(
+            "likewise_recent_revenue_share",
+            "The share of the last day's revenue that came through lists.",
+            labels=["dataset"],
+        )
+        for dataset, report in reports.of_the_last_day(self._service):
+            for row in report["results"]:
+                values: dict[str, Any] = {**row, "purchase_rate": row["purchases"] / max(row["lists"], 1)}
+                for name, figure in figures.items():
+                    figure.add_metric([dataset, row["id"]], values[name])
+            if (share := report["total"]["revenue_share"]) is not None:
+                shares.add_metric([dataset], share)
+        dropped = self._totals["dropped",]
+        yield from (*figures.values(), shares)
+        yield CounterMetricFamily("likewise_log_dropped", "Lists and impressions that the log could not take.", dropped)
 
     def _of_requests(self) -> Iterator[Metric]:
         requests = CounterMetricFamily("likewise_requests", "Requests answered.", labels=["route", "status"])
@@ -129,5 +164,5 @@ class _Report(Collector):
         yield from (requests, latency, results, fallbacks)
 
 
-def exposition(totals: Totals, installation: Installation) -> bytes:
-    return generate_latest(_Report(totals, installation))
+def exposition(totals: Totals, service: Service) -> bytes:
+    return generate_latest(_Report(totals, service))

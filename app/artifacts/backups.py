@@ -1,4 +1,4 @@
-"""A whole installation as one tar file: the database at one moment, and the files that it had published then."""
+"""A whole installation as one tar file: the database at one moment, the files that it had published, and the log."""
 
 import os
 import shutil
@@ -6,16 +6,19 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import cast
 
 from app.artifacts.files import Files, checksum
 from app.artifacts.installation import Installation, published
 from app.artifacts.moving import copy_database
 from app.errors import Conflict, Invalid
 from app.settings import Settings
+from app.store.log.database import file_beside
 from app.store.opening import file_of, open_database
 from app.store.sqlite import Sqlite, remove_logs
 
 DATABASE, FILES = "likewise.db", "models"
+LOG = file_beside(Path(DATABASE)).name
 
 
 def has_database(settings: Settings) -> bool:
@@ -33,6 +36,8 @@ def back_up(installation: Installation, target: Path) -> None:
         with installation.database.reading() as connection:
             _pin(installation.files, pinned, published(connection))
         if isinstance(installation.database, Sqlite):
+            # The log first, since it catches up with a database that is ahead of it.
+            cast(Sqlite, installation.log.database).copy_to(file_beside(copy))
             installation.database.copy_to(copy)
         else:
             copy_database(installation, f"sqlite:///{copy}")
@@ -42,17 +47,18 @@ def back_up(installation: Installation, target: Path) -> None:
         ):
             names = published(connection)
         _pin(installation.files, pinned, names)
-        copy.chmod(0o600)
         partial.touch(mode=0o600)
         with tarfile.open(partial, "w", dereference=True) as archive:
             # What is left out is rebuilt after a restore.
             for name in filter(pinned.is_sound, names):
                 archive.add(pinned.root / name, f"{FILES}/{name}")
-            # Last, so that an archive which is cut short anywhere lacks it.
-            member = archive.gettarinfo(copy, DATABASE)
-            member.pax_headers = {"comment": _seal(copy)}
-            with copy.open("rb") as file:
-                archive.addfile(member, file)
+            # The database is last, so that an archive which is cut short anywhere lacks it.
+            for path in (file_beside(copy), copy):
+                path.chmod(0o600)
+                member = archive.gettarinfo(path, path.name)
+                member.pax_headers = {"comment": _seal(path)}
+                with path.open("rb") as file:
+                    archive.addfile(member, file)
         shutil.rmtree(pinned.root, ignore_errors=True)
         _put_in_place(partial, target)
 
@@ -68,9 +74,11 @@ def restore(settings: Settings, source: Path) -> None:
     with _work_folder(settings.home / FILES) as folder, _work_folder(database) as beside_database:
         try:
             with tarfile.open(source) as archive:
-                seal = archive.getmember(DATABASE).pax_headers.get("comment")
+                # A backup of the first release has no list log.
+                names = [*({LOG} & set(archive.getnames())), DATABASE]
+                seals = [archive.getmember(name).pax_headers.get("comment") for name in names]
                 archive.extractall(folder, filter="data")
-            is_whole = seal == _seal(folder / DATABASE)
+            is_whole = seals == [_seal(folder / name) for name in names]
         except (tarfile.TarError, KeyError, EOFError):
             is_whole = False
         if not is_whole:
@@ -80,9 +88,12 @@ def restore(settings: Settings, source: Path) -> None:
         if (folder / FILES).exists():
             shutil.copytree(folder / FILES, settings.home / FILES, copy_function=shutil.move, dirs_exist_ok=True)
         # Last, so that an interrupted restore can be run again. The database may lie on another disk.
-        shutil.move(folder / DATABASE, beside_database)
-        remove_logs(database)
-        _put_in_place(beside_database / DATABASE, database)
+        file_beside(database).unlink(missing_ok=True)
+        for name, target in ((LOG, file_beside(database)), (DATABASE, database)):
+            remove_logs(target)
+            if name in names:
+                shutil.move(folder / name, beside_database)
+                _put_in_place(beside_database / name, target)
 
 
 def _seal(database: Path) -> str:

@@ -1,6 +1,7 @@
 """An installation's folder and database, as every one of its processes opens them."""
 
 import secrets
+import threading
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,7 @@ from app.errors import Conflict, Invalid
 from app.settings import Settings
 from app.store import datasets, models
 from app.store.locks import Locks
+from app.store.log.database import Log
 from app.store.opening import file_of, open_database
 
 
@@ -34,7 +36,20 @@ class Installation:
                     "Another Likewise on this database keeps its model files elsewhere. "
                     "Give all of them the same LIKEWISE_MODEL_STORE, or one LIKEWISE_HOME."
                 )
-            self.close = opened.pop_all().close
+            self._opened = opened.pop_all()
+        self._log: Log | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def log(self) -> Log:
+        """It is opened on its first use, so that a log that cannot be opened stops nothing else."""
+        with self._opening:
+            if self._log is None:
+                self._log = self._opened.enter_context(closing(Log(self.database, self.locks)))
+            return self._log
+
+    def close(self) -> None:
+        self._opened.close()
 
     def _place_of_files(self) -> str:
         """Identifies where the model files are. A home folder gets a random mark, as two machines may share a path."""

@@ -4,17 +4,25 @@ from contextlib import closing
 
 from app.artifacts.installation import Installation, published
 from app.errors import Conflict
+from app.store import tables
+from app.store.log import cursors
+from app.store.log.database import Log
 from app.store.migrate import migrate
 from app.store.opening import open_database
-from app.store.transfer import transfer
+from app.store.transfer import copy_tables, transfer
 
 
 def copy_database(installation: Installation, url: str) -> None:
-    """Copies the database to `url` as of one moment, whole or not at all."""
+    """Copies the database to `url` as of one moment, whole or not at all, and then the list log."""
     with closing(open_database(url, installation.locks)) as target:
         migrate(target, installation.locks)
-        with installation.database.reading() as source, target.writing() as connection:
-            transfer(source, connection)
+        # The log is read first. It catches up with a database that is ahead of it, whereas the reverse loses events.
+        with installation.log.reading() as old_log, closing(Log(target, installation.locks)) as log:
+            cursors.every(old_log)
+            with installation.database.reading() as source, target.writing() as connection:
+                transfer(source, connection)
+            with log.writing() as connection:
+                copy_tables(old_log, connection, tables.LOG)
 
 
 def move(installation: Installation, url: str) -> None:

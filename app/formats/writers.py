@@ -17,13 +17,18 @@ from app.values import UNDATED
 
 TIME = pl.Datetime("us", "UTC")
 _ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
-LIST_COLUMNS = {
-    "user_id": pl.String,
-    "rank": pl.Int32,
-    "item_id": pl.String,
-    "title": pl.String,
-    "score": pl.Float64,
-    "source": pl.String,
+COLUMNS: dict[str, dict[str, Any]] = {
+    "recommendations": {
+        **{"user_id": pl.String, "rank": pl.Int32, "item_id": pl.String, "title": pl.String},
+        **{"score": pl.Float64, "source": pl.String},
+    },
+    "lists": {
+        **{"list_id": pl.String, "timestamp": pl.Int64, "user_id": pl.String, "scenario": pl.String},
+        **{"model": pl.String, "model_version": pl.Int64, "experiment": pl.String, "variant": pl.String},
+        **{"position": pl.Int32, "item_id": pl.String, "source": pl.String, "propensity": pl.Float64},
+        **{"clicks": pl.Int64, "purchases": pl.Int64, "revenue": pl.Float64},
+    },
+    "impressions": {"user_id": pl.String, "item_id": pl.String, "timestamp": pl.Int64, "list_id": pl.String},
 }
 
 
@@ -66,8 +71,11 @@ def interaction_frames(
         yield frame
 
 
-def list_frames(batches: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:
-    return (pl.DataFrame(batch, LIST_COLUMNS, orient="row") for batch in chain([[]], batches))
+def frames_of(kind: str, batches: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:
+    """From rows with the `COLUMNS` of this kind of export. Times are in microseconds."""
+    for batch in chain([[]], batches):
+        frame = pl.DataFrame(batch, COLUMNS[kind], orient="row")
+        yield frame.cast({"timestamp": TIME}) if "timestamp" in frame else frame
 
 
 def as_texts(column: pl.Series) -> pl.Series:

@@ -20,6 +20,7 @@ from app.errors import NotFound, Problem
 from app.service.access.keys import Keyring
 from app.service.data import events
 from app.service.lists.recommendations import warm_up
+from app.service.outcomes.recorder import Recorder
 from app.service.runtime.batching import Batcher
 from app.service.runtime.dataset_cache import DatasetCache
 from app.service.runtime.heads import Heads
@@ -53,6 +54,7 @@ class Service:
         self.keyring, self.heads = Keyring(self.installation), Heads(self.installation.database)
         self.trainer = Trainer(self.installation)
         self.dataset_cache = DatasetCache(self.installation, on_damage=self.train)
+        self.recorder = Recorder(self.installation, self.dataset_cache.get)
         # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
         self.importer = ThreadPoolExecutor(1, "import")
         self.ready = threading.Event()
@@ -67,6 +69,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
+        self.recorder.wake()
         self.importer.shutdown(cancel_futures=True)
         self.trainer.stop()
         for thread in self._threads:
@@ -76,7 +79,7 @@ class Service:
         self.installation.close()
 
     def start(self) -> None:
-        """Starts a server's background work: the trainer, the watch, and training whatever has no saved model."""
+        """Starts a server's background work: the trainer, the list log, the watch, and training what has no model."""
         keep_to_one_thread()
         # The event loop gives up the GIL several times in a request, and must soon have it back from a busy thread.
         sys.setswitchinterval(0.0005)
@@ -84,6 +87,7 @@ class Service:
             self.trainer.start(on_schedule=self.installation.settings.auto_train)
         self._in_background("start-up", self._get_ready)
         self._in_background("indexer", Indexer(self.installation, self.dataset_cache).run)
+        self._in_background("list log", self.recorder.run)
         self.start_watch()
 
     def start_watch(self) -> None:

@@ -143,9 +143,9 @@ def _records(edit: Edit, side: Side) -> Iterator[Any]:
 def _filters(dataset: Dataset) -> Iterator[tuple[str, str]]:
     """Yields each stored filter as a description of where it is set, and its text."""
     yield "the dataset", dataset.settings.filter or ""
-    for name, options in dataset.scenarios.items():
+    for place, options in dataset.stored_options():
         for part in (options, *options.get("boosts", ())):
-            yield f"the scenario {name!r}", part.get("filter", "")
+            yield place, part.get("filter", "")
 
 
 def _configured(edit: Edit, side: Side) -> set[str]:
@@ -158,6 +158,6 @@ def _configured(edit: Edit, side: Side) -> set[str]:
     if side == "items":
         names.update(dataset.settings.public_attributes or (), *(attributes_in(text) for _, text in _filters(dataset)))
         names.update(filter(None, [dataset.settings.product_attribute]))
-        for options in dataset.scenarios.values():
+        for _, options in dataset.stored_options():
             names.update(options.get("fields", ()), options.get("max_per", ()))
     return names

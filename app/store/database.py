@@ -70,8 +70,11 @@ class Database(ABC):
         """A read transaction. Every query in it sees the same moment."""
 
     @abstractmethod
-    def writing(self) -> AbstractContextManager[Connection]:
-        """A write transaction. When it ends without an error, the changes are on disk."""
+    def writing(self, turn: int = 0) -> AbstractContextManager[Connection]:
+        """A write transaction. When it ends without an error, the changes are on disk.
+
+        It waits for others with the same `turn`, and where the database has one writer, for all.
+        """
 
     @abstractmethod
     def problem_for(self, error: Exception) -> Problem | None:

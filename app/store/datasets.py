@@ -1,7 +1,9 @@
 """A dataset's own row: its settings, its counters and its version."""
 
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -80,6 +82,19 @@ class Dataset:
     declared_attributes: dict[Side, list[str]] = field(default_factory=lambda: {"items": [], "users": []})
     experiments: dict[str, dict[str, Any]] = field(default_factory=dict)
 
+    @cached_property
+    def running_experiments(self) -> dict[str, dict[str, Any]]:
+        """By the name of their scenario."""
+        return {each["scenario"]: each for each in self.experiments.values() if each["finished_at"] is None}
+
+    def stored_options(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yields the options of each scenario and of each variant that is being tried, with where they are set."""
+        for name, options in self.scenarios.items():
+            yield f"the scenario {name!r}", options
+        for name, experiment in self.experiments.items():
+            for options in experiment["variants"].values() if experiment["finished_at"] is None else ():
+                yield f"the experiment {name!r}", options
+
     def columns(self) -> dict[str, Any]:
         columns = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "id"}
         return columns | {"settings": self.settings.model_dump(exclude_defaults=True)}
@@ -113,6 +128,11 @@ def get(connection: Connection, name: str) -> Dataset:
 def every(connection: Connection) -> list[Dataset]:
     # Sorted here, since each database has its own order for text.
     return sorted(map(_dataset, connection.execute(select(tables.datasets))), key=lambda dataset: dataset.name)
+
+
+def versions(connection: Connection) -> list[tuple[str, str, int]]:
+    """The uid, the name and the version of each dataset."""
+    return list(connection.execute(select(*tables.datasets.c["uid", "name", "version"])).tuples())
 
 
 def create(connection: Connection, name: str) -> Dataset:

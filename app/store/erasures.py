@@ -42,7 +42,7 @@ def person_of(dataset: Dataset, user: str | None) -> int:
     return 0 if user is None else person_in(digest(dataset, user))
 
 
-def record(edit: Edit, user: str, position: int) -> None:
+def record(edit: Edit, user: str, position: int | None) -> None:
     """Records a user's erasure. Call it before their rows are deleted."""
     connection, dataset, moment = edit.connection, edit.dataset, now()
     own = (interactions.c.dataset == dataset.id, interactions.c.user == position)
@@ -78,6 +78,13 @@ def since(connection: Connection, dataset: Dataset, moment: int) -> dict[str, in
     """The time of each erasure after this moment, by the digest of the user's id."""
     query = select(table.c.digest, table.c.erased_at).where(table.c.dataset == dataset.id, table.c.erased_at > moment)
     return {row.digest: row.erased_at for row in connection.execute(query)} if dataset.erasures else {}
+
+
+def latest(connection: Connection, dataset: Dataset, count: int) -> list[tuple[int, int]]:
+    """The person and the time of the last so many erasures."""
+    query = select(table.c.digest, table.c.erased_at).where(table.c.dataset == dataset.id)
+    rows = connection.execute(query.order_by(table.c.erased_at.desc()).limit(count)) if count > 0 else ()
+    return [(person_in(row.digest), row.erased_at) for row in rows]
 
 
 def old_rows(connection: Connection, dataset: Dataset, rows: InteractionRows) -> Mask:

@@ -40,7 +40,7 @@ FROZEN_AFTER_MILLISECONDS = 600_000
 # spells, so that it can be called off, and loses its turn if its process freezes.
 _TAKING_TURN = f"""
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '2s';
-    SELECT pg_advisory_xact_lock({WRITER}, 0);
+    SELECT pg_advisory_xact_lock({WRITER}, {{}});
     SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = {{}}
 """
 PASSING_FAULTS = {
@@ -204,11 +204,11 @@ class Postgres(Database):
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, turn: int = 0) -> Iterator[Connection]:
         with _explained(), self.engine.begin() as connection:
             while True:
                 try:
-                    connection.exec_driver_sql(_TAKING_TURN.format(FROZEN_AFTER_MILLISECONDS))
+                    connection.exec_driver_sql(_TAKING_TURN.format(turn, FROZEN_AFTER_MILLISECONDS))
                     break
                 except DBAPIError as error:
                     if not isinstance(error.orig, psycopg.errors.LockNotAvailable):

@@ -6,10 +6,10 @@ delays that, so the duty is recorded with the erasure, and stays until some proc
 
 import time
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Table, select, update
 
 from app.store.database import Database
-from app.store.tables import installation
+from app.store.tables import installation, users
 from app.store.writes import random_id
 
 PAUSE_SECONDS = 0.25
@@ -19,18 +19,22 @@ def request(connection: Connection) -> None:
     connection.execute(update(installation).values(purge_due=random_id()))
 
 
-def rewrite_users(connection: Connection) -> None:
-    """Writes the table of users onto fresh pages, and asks for a purge of the old ones.
+def rewrite(connection: Connection, table: Table) -> None:
+    """Writes a table of users' ids onto fresh pages, and asks for a purge of the old ones.
 
     SQLite overwrites a deleted row, but not the copies that it left in a page's free space when it moved the row
     earlier. About one erased id in 500 would stay there.
     """
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("CREATE TABLE moving_users AS SELECT * FROM users")
-        connection.exec_driver_sql("DELETE FROM users")
-        connection.exec_driver_sql("INSERT INTO users SELECT * FROM moving_users")
-        connection.exec_driver_sql("DROP TABLE moving_users")
+        connection.exec_driver_sql(f"CREATE TABLE moving AS SELECT * FROM {table.name}")
+        connection.exec_driver_sql(f"DELETE FROM {table.name}")
+        connection.exec_driver_sql(f"INSERT INTO {table.name} SELECT * FROM moving")
+        connection.exec_driver_sql("DROP TABLE moving")
         request(connection)
+
+
+def rewrite_users(connection: Connection) -> None:
+    rewrite(connection, users)
 
 
 def purge(database: Database, seconds: float = 0) -> bool:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,11 @@ LOCKED = "Another program holds the database's write lock. Nothing was stored. E
 class Sqlite(Database):
     is_remote = False
 
-    def __init__(self, url: URL, locks: Locks) -> None:
+    def __init__(self, url: URL, locks: Locks, own_write: str = OWN_WRITE, is_durable: bool = True) -> None:
         super().__init__(url, connect_args={"timeout": SPELL_SECONDS, "isolation_level": None})
         self.leases = self._locks = locks
-        event.listen(self.engine, "connect", _configure)
-        self._own_write = locks.named(OWN_WRITE, per_thread=True)
+        event.listen(self.engine, "connect", partial(_configure, "FULL" if is_durable else "NORMAL"))
+        self._own_write_name, self._own_write = own_write, locks.named(own_write, per_thread=True)
         self._probe: Any = None
         self._probe_lock = threading.Lock()
 
@@ -42,7 +43,7 @@ class Sqlite(Database):
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, turn: int = 0) -> Iterator[Connection]:
         with _explained(), ExitStack() as past_commit, self.engine.begin() as connection:
             self._lock(connection)
             past_commit.enter_context(self._own_write.acquire(poll_interval=0.001))
@@ -59,7 +60,7 @@ class Sqlite(Database):
                     raise
             if self.closing.is_set():
                 raise CALLED_OFF
-            if self._locks.is_held(OWN_WRITE):
+            if self._locks.is_held(self._own_write_name):
                 ours_at = time.monotonic()
             elif time.monotonic() > ours_at + FOREIGN_SECONDS:
                 raise Unavailable(LOCKED)
@@ -131,6 +132,6 @@ def _explained() -> Iterator[None]:
         raise
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864"):
+def _configure(synchronous: str, connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode=WAL", f"synchronous={synchronous}", "secure_delete=ON", "journal_size_limit=67108864"):
         connection.execute(f"PRAGMA {pragma}")

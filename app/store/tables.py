@@ -269,6 +269,8 @@ log_cursors = Table(
     "log_cursors",
     metadata,
     _key("dataset", BigInteger),
+    # Events from this time on are outcomes.
+    _required("began_at", BigInteger),
     # As in `datasets`. `removals` is its `row_edits` less its `arrivals`.
     _required("version", BigInteger),
     _required("arrivals", BigInteger),
@@ -304,7 +306,7 @@ log_lists = Table(
     _required("variant", Text),
     # JSON: the positions of the items, in the order served.
     _required("items", Text),
-    # JSON, or '' for a first page that the model made by itself. See `log.entries.Details`.
+    # JSON, or '' for a first page that the model made by itself. See `log.lists.Details`.
     _required("details", Text),
     Index("log_lists_by_person", "dataset", "person", "id"),
     sqlite_with_rowid=False,
@@ -326,7 +328,7 @@ log_counts = Table(
     sqlite_with_rowid=False,
 )
 
-# Each click and purchase since the dataset was created, with the place in a list that it is credited to, if any.
+# Each click and purchase since the log began, with the place in a list that it is credited to, if any.
 log_outcomes = Table(
     "log_outcomes",
     metadata,
@@ -336,6 +338,8 @@ log_outcomes = Table(
     _key("item", Integer),
     _key("arrival", BigInteger),
     _required("type", SmallInteger),
+    _required("person", BigInteger),
+    # The latest that it can have happened, where the time is given only to the second, the minute or the day.
     _required("time", BigInteger),
     # After refunds.
     _required("revenue", Double),
@@ -356,9 +360,9 @@ log_participants = Table(
     "log_participants",
     metadata,
     _key("dataset", BigInteger),
-    # The experiment's random id.
-    _key("experiment", Text),
     _key("person", BigInteger),
+    # The experiment's name, a slash and a random id.
+    _key("experiment", Text),
     _required("variant", Text),
     _required("joined_at", BigInteger),
     # When they took the place of the guest that they had been, whose variant they keep. Otherwise 0.

@@ -53,6 +53,7 @@ def upgrade() -> None:
     op.create_table(
         "log_cursors",
         _key("dataset", sa.BigInteger),
+        _required("began_at", sa.BigInteger),
         _required("version", sa.BigInteger),
         _required("arrivals", sa.BigInteger),
         _required("removals", sa.BigInteger),
@@ -104,6 +105,7 @@ def upgrade() -> None:
         _key("item", sa.Integer),
         _key("arrival", sa.BigInteger),
         _required("type", sa.SmallInteger),
+        _required("person", sa.BigInteger),
         _required("time", sa.BigInteger),
         _required("revenue", sa.Double),
         _required("list_id", sa.BigInteger),
@@ -120,8 +122,8 @@ def upgrade() -> None:
     op.create_table(
         "log_participants",
         _key("dataset", sa.BigInteger),
-        _key("experiment", sa.Text),
         _key("person", sa.BigInteger),
+        _key("experiment", sa.Text),
         _required("variant", sa.Text),
         _required("joined_at", sa.BigInteger),
         _required("merged_at", sa.BigInteger),

@@ -16,6 +16,11 @@ SEPARATOR = "=== next command ==="
 def _same(shown, real):
     """Numbers are shown rounded."""
     if isinstance(shown, dict):
+        # A list's id is new each time, and a page may leave it out.
+        shown, real = (
+            {k: v for k, v in each.items() if k != "list_id"} if isinstance(each, dict) else each
+            for each in (shown, real)
+        )
         return isinstance(real, dict) and shown.keys() == real.keys() and all(_same(shown[k], real[k]) for k in shown)
     if isinstance(shown, list):
         return isinstance(real, list) and len(shown) == len(real) and all(map(_same, shown, real))

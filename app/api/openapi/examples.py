@@ -22,6 +22,7 @@ USUAL: Json = {
 # Whatever is deleted is something that another example made, so trying them all leaves the demo whole.
 _SANDBOX, _ITEM, _USER = {"dataset": "sandbox"}, {"item": "my-film"}, {"user": "ada"}
 _MODEL, _SCENARIO = {"name": "compact"}, {"name": "home"}
+_EXPERIMENT = {"name": "more-variety"}
 _FILMS = ["star-wars", "the-matrix", "blade-runner"]
 
 # By operation: values of parameters, and the `body`.
@@ -39,6 +40,12 @@ CALLS: dict[str, Json] = {
     "recommend_page": {
         "body": {"user": "u1", "rows": [{"scenario": "because-you-liked", "n": 3}, {"scenario": "trending", "n": 3}]}
     },
+    "get_report": {"by": "scenario"},
+    "put_experiment": _EXPERIMENT
+    | {"body": {"scenario": "new", "variants": {"control": {}, "varied": {"diversity": 0.5}}, "goal": "clicks"}},
+    "get_experiment": _EXPERIMENT,
+    "finish_experiment": _EXPERIMENT | {"body": {}},
+    "delete_experiment": _EXPERIMENT,
     "recommend_in_bulk": {"body": {"users": ["u1", "u2"], "n": 3}},
     "user_segments": {"by": "genres", "n": 5},
     "predict_for_user": {"item": _FILMS},

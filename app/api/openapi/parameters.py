@@ -12,6 +12,7 @@ IN_PATH = {
     "models": "The model's name.",
     "factors": "The factor's number, from 1.",
     "scenarios": "The scenario's name.",
+    "experiments": "The experiment's name.",
     "jobs": "The `id` from the reply that started the job.",
     "evaluations": "The `id` of the evaluation's job.",
     "exports": "What to export.",

@@ -6,6 +6,7 @@ from app.api.routing import FOR_TOKENS, NOT_FOR_DEMO, TheDataset, TheService, ro
 from app.service.data import events, records
 from app.service.data.events import Deleted, EventChoice, Events, RatingBody, RatingReply, Stored
 from app.service.data.records import HistoryOptions, HistoryRow
+from app.service.outcomes import impressions
 from app.service.replies import Listing
 from app.values import Id, Name
 
@@ -22,11 +23,17 @@ async def put_rating(
 
 @routes.post("/events", **FOR_TOKENS)
 async def add_events(service: TheService, request: Request, dataset: Name, body: Events) -> Stored:
-    """Stores all of these events, or none."""
-    token = request.scope["caller"].token
-    if not events.may_join_singles(body):
-        return await service.write(events.add, dataset, body, token)
-    return (await service.single_events.submit(dataset, events.Single(body[0], token))).reply
+    """Stores all of these events, or none. Impressions go to the list log."""
+    token, reply = request.scope["caller"].token, Stored(stored=0)
+    others, shown = await impressions.take_out(service, dataset, body)
+    if events.may_join_singles(others):
+        reply = (await service.single_events.submit(dataset, events.Single(others[0], token))).reply
+    elif others:
+        reply = await service.write(events.add, dataset, others, token)
+    if shown:
+        await impressions.record(service, shown)
+        reply["stored"] += len(shown)
+    return reply
 
 
 @routes.delete("/users/{user}/ratings/{item}", status_code=204, **FOR_TOKENS)

@@ -69,6 +69,6 @@ class Download(StreamingResponse):
     responses={200: {"content": {media: {} for media in MEDIA_TYPES.values()}}},
 )
 def export(service: TheService, dataset: Name, kind: ExportKind, query: Annotated[ExportOptions, Query()]) -> Response:
-    """Everything of one kind, in a form that imports again, or every user's top items."""
+    """Everything of one kind, in a form that imports again, or every user's top items, or the list log."""
     spool = spooling(exports.export(service, dataset, kind, query), service.installation.locks.scratch())
     return Download(spool, MEDIA_TYPES[query.format], f"{dataset}-{kind}.{query.format}")

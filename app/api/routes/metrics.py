@@ -17,5 +17,5 @@ async def get_metrics(service: TheService, request: Request) -> Response:
     if not request.scope["caller"].reaches(None):
         raise Forbidden("Metrics name every dataset, so they need a key that is for all of them.")
     # Not on the requests' threads, since metrics matter most under overload.
-    text = await asyncio.to_thread(exposition, request.state.counts.totals(), service.installation)
+    text = await asyncio.to_thread(exposition, request.state.counts.totals(), service)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

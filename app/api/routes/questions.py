@@ -4,13 +4,14 @@ from fastapi import Query, Request, Response
 
 from app.api.declarations import counts_results, on_loop_if
 from app.api.outputs import json_response
-from app.api.routing import FOR_TOKENS, TheDataset, router
+from app.api.routing import FOR_TOKENS, TheDataset, TheService, router
 from app.service.lists import neighbors, predictions, profiles, recommendations, sets
 from app.service.lists.neighbors import (
     AudienceOptions,
     AudienceReply,
     Comparison,
     ItemNeighborOptions,
+    ItemNeighbors,
     NeighborOptions,
     Neighbors,
     SimilarityReply,
@@ -27,41 +28,45 @@ routes = router("Questions", changing="read", demo=True)
 
 
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, user, query: recommendations.is_quick(loaded, user, query))
+@on_loop_if(lambda loaded, user, query, service: recommendations.is_quick(loaded, user, query))
 @counts_results()
-def recommend_for_user(loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]) -> Recommendations:
+def recommend_for_user(
+    service: TheService, loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]
+) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
-    return recommendations.for_user(loaded, user, query)
+    return recommendations.for_user(loaded, user, query, service.recorder)
 
 
 @routes.get("/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, query: recommendations.is_quick(loaded, query.user, query))
+@on_loop_if(lambda loaded, query, service: recommendations.is_quick(loaded, query.user, query))
 @counts_results()
-def recommend_by_query(loaded: TheDataset, query: Annotated[GuestOptions, Query()]) -> Recommendations:
+def recommend_by_query(
+    service: TheService, loaded: TheDataset, query: Annotated[GuestOptions, Query()]
+) -> Recommendations:
     """A list that needs no user, such as `scenario=trending`, or `scenario=similar` with an `item`."""
-    return recommendations.for_user(loaded, query.user, query)
+    return recommendations.for_user(loaded, query.user, query, service.recorder)
 
 
 @routes.post("/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, body: recommendations.is_quick(loaded, body.user, body))
+@on_loop_if(lambda loaded, body, service: recommendations.is_quick(loaded, body.user, body))
 @counts_results()
-def recommend(loaded: TheDataset, body: ListRequest) -> Recommendations:
-    """The best items for a user, a guest or a basket. Nothing is stored."""
-    return recommendations.for_request(loaded, body)
+def recommend(service: TheService, loaded: TheDataset, body: ListRequest) -> Recommendations:
+    """The best items for a user, a guest or a basket. The history is not stored."""
+    return recommendations.for_request(loaded, body, service.recorder)
 
 
 @routes.post("/pages", **FOR_TOKENS)
 @counts_results(lambda reply: reply["rows"])
-def recommend_page(loaded: TheDataset, body: PageRequest) -> Page:
+def recommend_page(service: TheService, loaded: TheDataset, body: PageRequest) -> Page:
     """Several rows in one call, with no item in two of them."""
-    return recommendations.for_page(loaded, body)
+    return recommendations.for_page(loaded, body, service.recorder)
 
 
 @routes.post("/recommendations/bulk")
 @counts_results(lambda reply: reply["results"])
-def recommend_in_bulk(loaded: TheDataset, body: BulkRequest) -> Listing[UserList]:
+def recommend_in_bulk(service: TheService, loaded: TheDataset, body: BulkRequest) -> Listing[UserList]:
     """Many users' lists, in the order asked."""
-    return {"results": recommendations.for_users(loaded, body)}
+    return {"results": recommendations.for_users(loaded, body, service.recorder)}
 
 
 @routes.get("/items/{item}/audience")
@@ -85,9 +90,11 @@ def predict(loaded: TheDataset, body: PredictionRequest) -> Predictions:
 
 
 @routes.get("/items/{item}/neighbors", **FOR_TOKENS)
-def item_neighbors(loaded: TheDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]) -> Neighbors:
+def item_neighbors(
+    service: TheService, loaded: TheDataset, item: Id, query: Annotated[ItemNeighborOptions, Query()]
+) -> ItemNeighbors:
     """The items most like this one."""
-    return neighbors.of_item(loaded, item, query)
+    return neighbors.of_item(loaded, item, query, service.recorder)
 
 
 @routes.get("/users/{user}/neighbors")

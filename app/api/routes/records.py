@@ -5,6 +5,7 @@ from fastapi import Query
 from app.api.routing import TheDataset, TheService, router
 from app.service.data import records
 from app.service.data.records import BrowseOptions, ItemBody, ItemReply, MergeBody, Merged, Record, UserBody, UserReply
+from app.service.outcomes import people
 from app.service.replies import Listing
 from app.values import Id, Name, Strict
 
@@ -76,11 +77,11 @@ async def patch_user(service: TheService, dataset: Name, user: Id, body: UserBod
 
 @routes.delete("/users/{user}", status_code=204)
 async def erase_user(service: TheService, dataset: Name, user: Id) -> None:
-    """Erases a user, with their attributes, ratings and events."""
-    await service.write(records.erase_user, dataset, user)
+    """Erases a user, with their attributes, ratings, events and logged lists."""
+    await people.erase(service, dataset, user)
 
 
 @routes.post("/users/{user}/merge")
 async def merge_guest(service: TheService, dataset: Name, user: Id, body: MergeBody) -> Merged:
     """At login: moves a guest's stored history to this user, and erases the guest."""
-    return await service.write(records.merge, dataset, user, body)
+    return await people.merge(service, dataset, user, body)

@@ -19,7 +19,7 @@ class Visibility:
 
     def __init__(self, state: DatasetState, public_attributes: Set[str], user: str, posted: Sequence[str]) -> None:
         self.public_attributes = public_attributes
-        self._state, self._user, self._posted = state, user, posted
+        self._state, self.user, self._posted = state, user, posted
 
     def shows_reason(self, kind: Kind, id_: str | None) -> bool:
         """Whether a reason may be shown. `id_` is an item's id or a feature's name, as the reply would give it."""
@@ -35,7 +35,7 @@ class Visibility:
     @cached_property
     def _interests(self) -> set[str]:
         """The public features that the user has asked for, which a user attribute of the same name does not hide."""
-        query = self._state.query(self._state.user_index.index.get(self._user))
+        query = self._state.query(self._state.user_index.index.get(self.user))
         return {
             each.feature for each in stated_interests(query, self._state) if each.attribute in self.public_attributes
         }
@@ -53,7 +53,7 @@ class Visibility:
 
     @cached_property
     def _may_name_history(self) -> bool:
-        stored = self._state.stored_history(self._state.user_index.index.get(self._user)).item
+        stored = self._state.stored_history(self._state.user_index.index.get(self.user)).item
         return not self.private_items[stored].any() and all(map(self._may_name_item, self._posted))
 
     def _is_public(self, feature: str) -> bool:

@@ -127,6 +127,7 @@ async def delete(service: Service, name: str) -> None:
     dataset = await service.write(_remove, name)
     service.dataset_cache.forget(name)
     await asyncio.to_thread(service.installation.files.remove, dataset.uid)
+    await service.recorder.settled()
     # The deletion stands either way, and the server's watch goes on with a purge that has to wait.
     with suppress(Problem):
         await asyncio.to_thread(purges.purge, service.installation.database, PURGE_SECONDS)

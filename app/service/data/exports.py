@@ -11,6 +11,8 @@ from app.formats.rows import STATE_TYPES, FileFormat, Kind, Sink
 from app.formats.scratch import unpacking_in
 from app.service.lists import recommendations
 from app.service.lists.requests import ListOptions
+from app.service.outcomes.exports import impression_rows, list_rows
+from app.service.outcomes.reports import Period
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.store import datasets, interactions, scans
@@ -20,12 +22,13 @@ from app.values import Side
 T = TypeVar("T")
 # The memory that a row of a list takes besides its title.
 _LIST_ROW_BYTES = 500
-ExportKind = Literal[Kind, "recommendations"]
+ExportKind = Literal[Kind, "recommendations", "lists", "impressions"]
+OF_THE_LOG = {"lists": list_rows, "impressions": impression_rows}
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
 
 
-class ExportOptions(ListOptions):
-    """The file's format and, for `recommendations` only, the options of each list."""
+class ExportOptions(ListOptions, Period):
+    """The file's format, the options of each list for `recommendations`, and a period for `lists` and `impressions`."""
 
     format: FileFormat = "csv"
     """The format of the file."""
@@ -40,8 +43,14 @@ def export(service: Service, name: str, kind: ExportKind, options: ExportOptions
     if not installation.database.head(name).uid:
         raise datasets.missing(name)
     given = options.model_dump(exclude_defaults=True).keys() - {"format"}
-    if unusable := given & {"explain", "fields", "cursor"} if kind == "recommendations" else given:
+    usable = (
+        ListOptions.model_fields.keys() - {"explain", "fields", "cursor", "explore"}
+        if kind == "recommendations"
+        else set()
+    )
+    if unusable := given - (Period.model_fields.keys() if kind in OF_THE_LOG else usable):
         raise Invalid(f"An export of {kind} does not take {min(unusable)!r}.")
+    period = options.bounds()
     if kind == "recommendations":
         recommendations.for_user(loaded := service.dataset_cache.get(name), None, options)
 
@@ -51,7 +60,14 @@ def export(service: Service, name: str, kind: ExportKind, options: ExportOptions
 
         with unpacking_in(installation.locks.scratch()):
             if kind == "recommendations":
-                writers.write_frames(writers.list_frames(_while_wanted(_lists(loaded, options), sink)), format, sink)
+                writers.write_frames(
+                    writers.frames_of(kind, _while_wanted(_lists(loaded, options), sink)), format, sink
+                )
+            elif kind in OF_THE_LOG:
+                service.recorder.settle()
+                with installation.log.reading() as connection:
+                    rows = OF_THE_LOG[kind](connection, service.dataset_cache.get(name), *period)
+                    writers.write_frames(writers.frames_of(kind, _while_wanted(rows, sink)), format, sink)
             elif kind == "items" or kind == "users":
                 _write_records(installation, name, kind, format, sink)
             else:

@@ -15,7 +15,7 @@ from app.errors import Invalid
 from app.formats.attributes import MAX_VECTOR_LENGTH
 from app.service.replies import MAX_N, Count, Cursor, Listing, page, titled
 from app.service.runtime.loaded import LoadedDataset
-from app.store import attributes, datasets, erasures, interactions, records
+from app.store import attributes, datasets, erasures, interactions, merges, records
 from app.store.edit import editing
 from app.values import MAX_NAMES, Attributes, Id, Side, Strict, Time, iso
 
@@ -115,6 +115,7 @@ def merge(connection: Connection, name: str, user: str, body: MergeBody) -> Merg
     if body.guest == user:
         raise Invalid("A user cannot be merged into themselves. Name the guest's id.")
     with editing(connection, name) as edit:
+        merges.record(edit, body.guest, user)
         return {"merged": records.merge_users(edit, body.guest, user)}
 
 

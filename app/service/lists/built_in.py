@@ -3,7 +3,7 @@
 from typing import Any
 
 BUILT_IN_SCENARIOS: dict[str, dict[str, Any]] = {
-    "home": {"based_on": "user", "diversity": 0.2},
+    "home": {"based_on": "user", "diversity": 0.2, "explore": 0.1},
     "similar": {"based_on": "item"},
     "bought-together": {"based_on": "item", "model": "together"},
     "cart": {"based_on": "history", "model": "together"},

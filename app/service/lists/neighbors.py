@@ -17,8 +17,10 @@ from app.engine.scoring import ExhaustiveScorer
 from app.engine.similarity.measures import MeasureName
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.errors import Invalid
+from app.service.lists.delivery import Delivery
 from app.service.lists.options import Boosts, Continued, Shape, next_page, ranking_options, scenario, with_scenario
 from app.service.lists.queries import query_of
+from app.service.outcomes.recorder import Recorder
 from app.service.replies import Count, Ranked, ResultFormatter, WithFields
 from app.service.runtime.loaded import LoadedDataset
 from app.values import Id, Side, Strict
@@ -82,6 +84,11 @@ class Neighbors(TypedDict):
     measure: str
     results: list[Neighbor]
     next_cursor: NotRequired[str]
+
+
+class ItemNeighbors(Neighbors):
+    list_id: str
+    variant: NotRequired[str]
 
 
 class SimilarityReply(TypedDict):
@@ -148,19 +155,20 @@ def _product(loaded: LoadedDataset, key: str) -> int:
     return loaded.state.product_of(loaded.item(key).position)
 
 
-def _with_scenario(loaded: LoadedDataset, options: ItemNeighborOptions) -> _WithBoosts:
+def _with_scenario(loaded: LoadedDataset, options: ItemNeighborOptions, variant: str) -> _WithBoosts:
     """A scenario's model counts only if the scenario is about an item. Any other may not compare items."""
     asked = _WithBoosts.model_construct(options.model_fields_set, **vars(options))
-    merged = with_scenario(loaded, options.scenario, asked, ignoring=("model",))
+    merged = with_scenario(loaded, options.scenario, asked, variant, ignoring=("model",))
     if options.scenario is not None and options.model is None and not options.is_plain:
-        stored = scenario(loaded, options.scenario)
+        stored = scenario(loaded, options.scenario, variant)
         merged.model = stored.get("model", AUTO) if stored.get("based_on") == "item" else None
     return merged
 
 
-def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Neighbors:
+def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions, recorder: Recorder) -> ItemNeighbors:
     state, item = loaded.state, _product(loaded, key)
-    options, asker = _with_scenario(loaded, options), query_of(loaded, options.user)
+    delivery = Delivery(loaded, recorder, options.user, options.scenario, may_interleave=False)
+    options, asker = _with_scenario(loaded, options, delivery.variants[0]), query_of(loaded, options.user)
     formatter = ResultFormatter(loaded, options.fields)
     ranking = ranking_options(loaded, options, options.cursor, np.append(asker.seen, item), options.boosts)
     wanted = state.products.with_any(ranking.eligible(state)) if state.products else ranking.eligible(state)
@@ -189,12 +197,13 @@ def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions) -> Ne
         for entry, overlap in zip(entries, overlaps, strict=True)
     ]
     reply: Any = {
+        **delivery.log(name or similarities.measure, entries, options.cursor),
         "model": name,
         "measure": similarities.measure,
         "results": results,
         **next_page(loaded, options.cursor, entries, more),
     }
-    return cast(Neighbors, reply)
+    return cast(ItemNeighbors, reply)
 
 
 def audience(loaded: LoadedDataset, key: str, options: AudienceOptions) -> AudienceReply:

@@ -89,11 +89,13 @@ class Continued(Strict):
 T = TypeVar("T", bound=Strict)
 
 
-def with_scenario(loaded: LoadedDataset, name: str | None, options: T, ignoring: tuple[str, ...] = ()) -> T:
+def with_scenario(
+    loaded: LoadedDataset, name: str | None, options: T, variant: str = "", ignoring: tuple[str, ...] = ()
+) -> T:
     """The scenario's filter, exclusions, caps and boosts hold as well as the request's. Otherwise the request wins."""
     if name is None:
         return options
-    stored, given = scenario(loaded, name), options.model_dump(exclude_unset=True)
+    stored, given = scenario(loaded, name, variant), options.model_dump(exclude_unset=True)
     merged = {
         key: value for key, value in stored.items() if key in type(options).model_fields and key not in ignoring
     } | given
@@ -116,10 +118,11 @@ def scenarios_of(loaded: LoadedDataset) -> dict[str, dict[str, Any]]:
     return BUILT_IN_SCENARIOS | loaded.dataset.scenarios
 
 
-def scenario(loaded: LoadedDataset, name: str) -> dict[str, Any]:
+def scenario(loaded: LoadedDataset, name: str, variant: str = "") -> dict[str, Any]:
+    """Its options, under those of a variant of the experiment that is running on it."""
     if name not in (known := scenarios_of(loaded)):
         raise NotFound(f"There is no scenario {name!r}. {choices(name, known)}")
-    return known[name]
+    return known[name] | loaded.dataset.running_experiments[name]["variants"][variant] if variant else known[name]
 
 
 def _served(cursor: str) -> bytes:
@@ -129,6 +132,10 @@ def _served(cursor: str) -> bytes:
         if len(marks) % MARK_BYTES == 0 and len(marks) < MAX_N * MARK_BYTES:
             return marks
     raise Invalid("The cursor is not one that this service gave. Pass `next_cursor` on unchanged.")
+
+
+def served_before(cursor: str) -> int:
+    return len(_served(cursor)) // MARK_BYTES if cursor else 0
 
 
 def next_page(loaded: LoadedDataset, cursor: str, entries: list[ScoredItem], more: bool) -> dict[str, str]:
@@ -152,6 +159,7 @@ def ranking_options(
     cursor: str,
     excluded: Ints,
     boosts: Sequence[BoostRule] = (),
+    explore: float = 0,
 ) -> RankingOptions:
     state, moment, catalog = loaded.state, now(), loaded.state.catalog
     if shape.exclude:
@@ -171,5 +179,6 @@ def ranking_options(
         known_items(state, shape.pin) if shape.pin else NO_INDICES,
         shape.max_per,
         shape.diversity,
-        _cosines(loaded) if shape.diversity else None,
+        _cosines(loaded) if shape.diversity or explore else None,
+        explore=explore,
     )

@@ -31,7 +31,9 @@ class ListPlan:
         if self._item is not None:
             excluded = np.append(excluded, self._item)
         in_body = request if isinstance(request, Scenario) else None
-        self.ranking = ranking_options(loaded, request, cursor, excluded, in_body.boosts if in_body else ())
+        self.ranking = ranking_options(
+            loaded, request, cursor, excluded, in_body.boosts if in_body else (), request.explore
+        )
         if in_body and in_body.candidates is not None:
             self._limit_to_candidates(in_body)
         if request.q.strip():

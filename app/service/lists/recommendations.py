@@ -1,8 +1,9 @@
 """Top-N lists: for one person, as the rows of a page, and in bulk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import tee
-from typing import Any, NotRequired, cast
+from typing import Any, NamedTuple, NotRequired, cast
 from weakref import WeakSet
 
 import numpy as np
@@ -12,15 +13,19 @@ from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.query import Query
 from app.engine.models.base import Model
 from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many
+from app.engine.rerank.interleave import team_draft
 from app.engine.search.index import is_indexed
 from app.errors import Invalid, Problem
+from app.service.lists.delivery import Delivery
 from app.service.lists.notes import note_for
 from app.service.lists.options import next_page, with_scenario
 from app.service.lists.planning import ListPlan
 from app.service.lists.queries import query_of
-from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Row
+from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Personal, Row
+from app.service.outcomes.recorder import Recorder
 from app.service.replies import Cause, Details, Ranked, ReasonReply, known_items, require_room_for_fields
 from app.service.runtime.loaded import LoadedDataset
+from app.store.log.lists import Details as LogDetails
 
 MAX_BULK_RESULTS = 100_000
 # The most results, events and other entries, characters of filters, and items of the catalog that a quick list has.
@@ -33,6 +38,8 @@ _HAVE_SERVED: WeakSet[Model] = WeakSet()
 
 class Recommendation(Ranked):
     source: str
+    variant: NotRequired[str]
+    """In an interleaved list, the variant that chose it."""
     reasons: NotRequired[list[ReasonReply]]
     because: NotRequired[list[Cause]]
 
@@ -42,6 +49,9 @@ class Anchor(Details):
 
 
 class Recommendations(TypedDict):
+    list_id: str
+    """Send it with an event that this list has led to."""
+    variant: NotRequired[str]
     model: str
     anchor: NotRequired[Anchor]
     results: list[Recommendation]
@@ -59,8 +69,15 @@ class Page(TypedDict):
 
 def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | ListRequest) -> bool:
     """Whether this list takes a few milliseconds at most, and so less than handing it to a thread would."""
+    if options.scenario is None:
+        return _is_quick(loaded, user, options, options)
+    experiment = loaded.dataset.running_experiments.get(options.scenario)
+    variants = experiment["variants"] if experiment else [""]
+    return all(_is_quick(loaded, user, _with_scenario(loaded, options, each), options) for each in variants)
+
+
+def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, options: ListOptions | ListRequest) -> bool:
     state = loaded.state
-    request = options if options.scenario is None else _with_scenario(loaded, options)
     given = len(request.exclude) + len(state.stored_history(state.user_index.index.get(user or "")))
     filters = len(request.filter)
     if isinstance(request, Row):
@@ -82,67 +99,152 @@ def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | Lis
     )
 
 
-def for_user(loaded: LoadedDataset, user: str | None, options: ListOptions) -> Recommendations:
-    request = options if options.scenario is None else _with_scenario(loaded, options)
-    return _listed(ListPlan(loaded, request, options.cursor), query_of(loaded, user))
+def for_user(
+    loaded: LoadedDataset, user: str | None, options: ListOptions, recorder: Recorder | None = None
+) -> Recommendations:
+    return _served(
+        Delivery(loaded, recorder, user, options.scenario), partial(_plan, loaded, options), query_of(loaded, user)
+    )
 
 
-def for_request(loaded: LoadedDataset, request: ListRequest) -> Recommendations:
-    plan = ListPlan(loaded, _with_scenario(loaded, request), request.cursor)
-    return _listed(plan, query_of(loaded, request.user, request.history))
+def for_request(loaded: LoadedDataset, request: ListRequest, recorder: Recorder) -> Recommendations:
+    delivery, asker = (
+        Delivery(loaded, recorder, request.user, request.scenario),
+        query_of(loaded, request.user, request.history),
+    )
+    return _served(delivery, partial(_plan, loaded, request), asker)
 
 
-def for_page(loaded: LoadedDataset, page: PageRequest) -> Page:
+def for_page(loaded: LoadedDataset, page: PageRequest, recorder: Recorder) -> Page:
     """The rows are filled from the top, each without the items of those above and the pins of those below."""
-    state, asker, replies = loaded.state, query_of(loaded, page.user, page.history), []
+    state, asker = loaded.state, query_of(loaded, page.user, page.history)
     rows = [_with_scenario(loaded, row) for row in page.rows]
     require_room_for_fields(sum(row.n for row in rows), max((row.fields for row in rows), key=len))
-    listed = anchors = NO_INDICES
-    for place, row in enumerate(rows):
-        if row.item is None and page.item is not None:
-            # A plain row stays the user's own. A scenario says for itself what it is based on.
-            row = row.model_copy(update={"item": page.item, "based_on": row.basis})
-        reserved = known_items(state, (key for later in rows[place + 1 :] for key in later.pin if key not in row.pin))
+    listed, anchors, made = NO_INDICES, NO_INDICES, []
+    for place, row in enumerate(page.rows):
+        pins = (key for later in rows[place + 1 :] for key in later.pin if key not in rows[place].pin)
+        plan_for = partial(
+            _plan, loaded, row, excluded=np.append(listed, known_items(state, pins)), page_item=page.item
+        )
         try:
-            reply = _listed(ListPlan(loaded, row, row.cursor, np.append(listed, reserved)), asker, anchors)
+            delivery = Delivery(loaded, recorder, page.user, row.scenario)
+            made.append((delivery, own := _made(delivery, plan_for, asker, anchors)))
         except Problem as problem:
             raise type(problem)(f"In row {place + 1}: {problem.detail}") from None
-        listed = np.append(listed, known_items(state, (result["id"] for result in reply["results"])))
-        anchors = np.append(anchors, known_items(state, [reply["anchor"]["id"]] if "anchor" in reply else []))
-        replies.append(reply)
-    return {"rows": replies}
+        listed = np.append(listed, np.array([entry.item for entry in own.ranked], int))
+        anchors = np.append(anchors, known_items(state, [own.reply["anchor"]["id"]] if "anchor" in own.reply else []))
+    # Only now, since a page that fails was never served.
+    return {"rows": [_logged(*each) for each in made]}
 
 
-def for_users(loaded: LoadedDataset, request: BulkRequest) -> list[UserList]:
-    request = with_scenario(loaded, request.scenario, request)
-    if len(request.users) * request.n > MAX_BULK_RESULTS:
+def for_users(loaded: LoadedDataset, request: BulkRequest, recorder: Recorder) -> list[UserList]:
+    merged = with_scenario(loaded, request.scenario, request)
+    if len(request.users) * merged.n > MAX_BULK_RESULTS:
         raise Invalid(f"One call gives at most {MAX_BULK_RESULTS:,} results. Ask for fewer, or export the lists.")
-    require_room_for_fields(len(request.users) * request.n, request.fields)
-    plan = ListPlan(loaded, request)
-    lists = _many(plan, (query_of(loaded, user) for user in request.users))
-    return [{"user": user, **_reply(plan, *each)} for user, each in zip(request.users, lists, strict=True)]
+    require_room_for_fields(len(request.users) * merged.n, merged.fields)
+    plan_for = cache(lambda variant: ListPlan(loaded, with_scenario(loaded, request.scenario, request, variant)))
+    deliveries = [Delivery(loaded, recorder, user, request.scenario) for user in request.users]
+    askers = [each.personalise(query_of(loaded, each.user)) for each in deliveries]
+    if request.scenario in loaded.dataset.running_experiments:
+        made = [_made(delivery, plan_for, asker) for delivery, asker in zip(deliveries, askers, strict=True)]
+    else:
+        (plan := plan_for("")).ranking.trials = recorder.memory.trials(loaded.dataset)
+        made = [_Made(_reply(plan, query, ranked), ranked) for query, ranked in _many(plan, askers)]
+    return [{"user": user, **reply} for user, reply in zip(request.users, map(_logged, deliveries, made), strict=True)]
 
 
 def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
-    plan, users = ListPlan(loaded, _with_scenario(loaded, options)), dict(loaded.state.user_index.index)
+    """These lists are not logged, so they have no exploration: nothing would be learned from it."""
+    request = _with_scenario(loaded, options).model_copy(update={"explore": 0})
+    plan, users = ListPlan(loaded, request), dict(loaded.state.user_index.index)
     lists = _many(plan, map(loaded.state.query, users.values()))
     return zip(users, (_results(plan, ranked) for _, ranked in lists), strict=True)
 
 
-def _with_scenario(loaded: LoadedDataset, options: ListOptions | Row) -> Row:
+def _with_scenario(loaded: LoadedDataset, options: ListOptions | Row, variant: str = "") -> Row:
     """The options with their scenario's, and without the person who asks."""
     given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
-    return with_scenario(loaded, options.scenario, _BLANK.model_copy(update=given))
+    return with_scenario(loaded, options.scenario, _BLANK.model_copy(update=given), variant)
 
 
-def _listed(plan: ListPlan, asker: Query, used_anchors: Ints = NO_INDICES) -> Recommendations:
-    state, query = plan.loaded.state, plan.query_for(asker, used_anchors)
-    ranked = RankedList() if query is None or plan.missing else recommend(plan.model, query, state, plan.ranking)
-    # Any list may need popularity, which takes a pass over all rows the first time.
-    state.trend(state.policy.half_life)
-    if plan.model and ranked and ranked[0].source == MODEL and plan.request.basis in ("user", "history"):
-        _HAVE_SERVED.add(plan.model)
-    return _reply(plan, query, ranked)
+def _plan(
+    loaded: LoadedDataset,
+    options: ListOptions | Row,
+    variant: str,
+    excluded: Ints = NO_INDICES,
+    page_item: str | None = None,
+) -> ListPlan:
+    request = options if options.scenario is None else _with_scenario(loaded, options, variant)
+    if request.item is None and page_item is not None:
+        # A plain row stays the user's own. A scenario says for itself what it is based on.
+        request = request.model_copy(update={"item": page_item, "based_on": request.basis})
+    return ListPlan(loaded, request, options.cursor, excluded)
+
+
+class _Made(NamedTuple):
+    """A list that has yet to be logged."""
+
+    reply: Any
+    ranked: RankedList
+    cursor: str = ""
+    details: LogDetails | None = None
+
+
+def _served(delivery: Delivery, plan_for: Callable[[str], ListPlan], asker: Query) -> Recommendations:
+    return _logged(delivery, _made(delivery, plan_for, asker))
+
+
+def _logged(delivery: Delivery, made: _Made) -> Recommendations:
+    return cast(Recommendations, delivery.log(made.reply["model"], made.ranked, made.cursor, made.details) | made.reply)
+
+
+def _made(
+    delivery: Delivery, plan_for: Callable[[str], ListPlan], asker: Query, used_anchors: Ints = NO_INDICES
+) -> _Made:
+    asker, lists = delivery.personalise(asker), []
+    for variant in delivery.variants:
+        plan = plan_for(variant)
+        state, query, plan.ranking.trials = plan.loaded.state, plan.query_for(asker, used_anchors), delivery.trials
+        ranked = RankedList() if query is None or plan.missing else recommend(plan.model, query, state, plan.ranking)
+        # Any list may need popularity, which takes a pass over all rows the first time.
+        state.trend(state.policy.half_life)
+        if plan.model and ranked and ranked[0].source == MODEL and plan.request.basis in ("user", "history"):
+            _HAVE_SERVED.add(plan.model)
+        lists.append(_Made(_reply(plan, query, ranked), ranked, plan.cursor))
+    return (
+        lists[0]
+        if len(lists) == 1
+        else _interleaved(plan_for(delivery.variants[0]), delivery.variants, lists, asker.seed)
+    )
+
+
+def _interleaved(plan: ListPlan, variants: list[str], lists: list[_Made], seed: int) -> _Made:
+    """The reply is the control's, with the mixed results."""
+    first, second = lists
+    ranked, teams = team_draft(first.ranked, second.ranked, plan.request.n, seed, plan.loaded.state)
+    by_item = [{e.item: result for e, result in zip(each.ranked, each.reply["results"], strict=True)} for each in lists]
+    results = [
+        (by_item[0].get(e.item) or by_item[1][e.item])
+        if team is None
+        else by_item[team][e.item] | {"variant": variants[team]}
+        for e, team in zip(ranked, teams, strict=True)
+    ]
+    has_more = first.ranked.has_more or second.ranked.has_more or len(by_item[0] | by_item[1]) > len(ranked)
+    reply = {
+        "model": "+".join(dict.fromkeys(each.reply["model"] for each in lists)),
+        **{
+            name: first.reply[name]
+            for name in ("anchor", "note")
+            if name in first.reply and (name == "anchor" or not ranked)
+        },
+        "results": results,
+        **next_page(plan.loaded, plan.cursor, ranked, has_more),
+    }
+    details: LogDetails = {
+        "sources": [r["source"] for r in results],
+        "variants": [r.get("variant", "") for r in results],
+    }
+    return _Made(reply, ranked, plan.cursor, details)
 
 
 def _many(plan: ListPlan, askers: Iterable[Query]) -> Iterator[tuple[Query | None, RankedList]]:
@@ -156,7 +258,7 @@ def _results(plan: ListPlan, ranked: RankedList) -> list[Any]:
     return plan.formatter.listed([(e.item, e.score, model if e.source == MODEL else e.source) for e in ranked])
 
 
-def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Recommendations:
+def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Any:
     request, formatter = plan.request, plan.formatter
     reply: Any = {"model": request.model}
     if query and request.basis == "favorite":
@@ -171,7 +273,7 @@ def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Recommend
     reply |= next_page(plan.loaded, plan.cursor, ranked, ranked.has_more)
     if note := note_for(plan, query, ranked):
         reply["note"] = note
-    return cast(Recommendations, reply)
+    return reply
 
 
 def warm_up(loaded: LoadedDataset) -> None:

@@ -38,6 +38,8 @@ class Personal(Shape):
     """Also list items that the user has rated or touched. With `candidates` or `q`, that is the default."""
     only_seen: bool = False
     """List only what the user has had, the most due first."""
+    explore: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of the places that may go to new and little-shown items. Their `source` is `explore`."""
     explain: bool = False
     """Give each result its `reasons`, and a `because` that is fit to show to the user."""
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
-from app.errors import Invalid
+from app.errors import Conflict, Invalid
 from app.service.lists.built_in import BUILT_IN_SCENARIOS
 from app.service.lists.options import ranking_options, scenario
 from app.service.lists.requests import Scenario
@@ -54,5 +54,7 @@ def store(connection: Connection, dataset: str, name: str, options: Scenario | N
         scenarios.pop(name, None)
         if options is not None:
             scenarios[name] = options.model_dump(exclude_unset=True)
+        elif name in edit.dataset.running_experiments and name not in BUILT_IN_SCENARIOS:
+            raise Conflict(f"An experiment is running on {name!r}. Finish or delete that first.")
         if len(scenarios) > MAX_SCENARIOS:
             raise Invalid(f"A dataset has at most {MAX_SCENARIOS} scenarios. Delete one.")

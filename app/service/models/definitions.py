@@ -147,9 +147,9 @@ async def delete(service: Service, loaded: LoadedDataset, name: str) -> None:
 def _remove(connection: Connection, dataset: str, name: str) -> str | None:
     with editing(connection, dataset, data=False) as edit:
         row = models.every(connection, edit.dataset).get(name)
-        for scenario, options in edit.dataset.scenarios.items():
+        for place, options in edit.dataset.stored_options():
             if options.get("model") == name and name not in BUILT_IN:
-                raise Conflict(f"The scenario {scenario!r} uses the model {name!r}. Change or delete it first.")
+                raise Conflict(f"T{place[1:]} uses the model {name!r}. Change or delete it first.")
         models.remove(connection, edit.dataset, name)
         for job in jobs.unfinished(connection):
             if (job.dataset, job.kind, job.request.get("name")) == (dataset, "model", name):

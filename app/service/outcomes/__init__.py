@@ -1,0 +1,1 @@
+"""What comes of lists: their log, impressions, reports and experiments."""

@@ -1,0 +1,148 @@
+"""Brings the log's outcomes in step with a dataset's events.
+
+A user's outcomes on an item are always worked out afresh from all of their stored events on it. So an event that is
+sent again, replaced, refunded, moved at a login or deleted needs no rule of its own, and a pass can be repeated.
+"""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.engine.arrays import NO_INDICES
+from app.engine.data.policy import Policy
+from app.engine.data.state import DatasetState
+from app.engine.outcomes.attribution import Event, Place, credit, latest_moment
+from app.engine.outcomes.kinds import Kinds
+from app.store import bulk, erasures, merges, purges, tables
+from app.store.datasets import Dataset
+from app.store.edit import batches
+from app.store.log import cursors, lists, people, sql
+from app.store.log.cursors import Cursor, Point
+from app.store.log.database import key_of
+from app.store.log.lists import Logged
+from app.values import DAY, LATEST, as_duration, now
+
+USERS_AT_ONCE = 2000
+# Outcomes and counts are kept for this long, so that a month can be set beside the same month a year before.
+OUTCOMES_KEPT_FOR = 400 * DAY
+_EVENT_COLUMNS = ('"user"', "item", *(f'"{name}"' for name in Event._fields))
+_OUTCOME_COLUMNS = [f'"{column.name}"' for column in tables.log_outcomes.c]
+
+
+class Crediting:
+    """`main` reads the dataset as of `dataset`, and `log` holds the log's turn to write."""
+
+    def __init__(self, main: Connection, log: Connection, dataset: Dataset, state: DatasetState) -> None:
+        """The state may be a little older than the dataset. It gives the rating scale and the products."""
+        self._main, self._log, self._dataset, self._key = main, log, dataset, key_of(dataset)
+        self._scale, self._leads = state.policy.scale, state.products.leads if state.products else NO_INDICES
+        self._kinds = Kinds.of(Policy(self._scale, tuple(dataset.event_types), dataset.settings.event_types))
+        self._window = as_duration(dataset.settings.attribution_window)
+
+    def _product_of(self, item: int) -> int:
+        return int(self._leads.item(item)) if item < len(self._leads) else item
+
+    def catch_up(self, cursor: Cursor) -> None:
+        main, log, dataset = self._main, self._log, self._dataset
+        # If the database has lost writes, as in a failover, everything is read again.
+        point = Point(removals=-1) if cursor.point.version > dataset.version else cursor.point
+        kept_lists, kept_impressions = cursor.lists, cursor.impressions
+        logins = merges.since(main, dataset, point.version)
+        for guest, person, moment in logins:
+            kept_impressions -= people.merge(log, dataset, guest, person, moment)
+        erased = erasures.latest(main, dataset, dataset.erasures - point.erasures)
+        for person, moment in erased:
+            gone = people.forget(log, dataset, person, moment)
+            kept_lists, kept_impressions = kept_lists - gone[0], kept_impressions - gone[1]
+        if erased:
+            purges.rewrite(log, tables.log_people)
+        since = max(cursor.began_at, now() - OUTCOMES_KEPT_FOR)
+        arrived = None if logins or point.removals != Point.of(dataset).removals else point.arrivals
+        rest = "FROM users WHERE dataset = ? AND version > ?"
+        for batch in batches(sql.select(main, ("position", "key"), rest, dataset.id, point.version), USERS_AT_ONCE):
+            self._credit(dict(batch), since, arrived)
+        cursors.save(log, dataset, Cursor(cursor.began_at, Point.of(dataset), kept_lists, kept_impressions))
+
+    def _credit(self, users: dict[int, str | None], since: int, arrived: int | None) -> None:
+        """Works out these users' outcomes: on the items of the rows from `arrived` on, or else on all."""
+        chosen, recent = f'dataset = ? AND "user" IN {sql.among(users)}', (self._dataset.id, since - DAY)
+        if arrived is not None:
+            rest = f"FROM interactions WHERE {chosen} AND time >= ? AND arrival >= ? GROUP BY item"
+            if not (items := sql.select(self._main, ["item"], rest, *recent, arrived)):
+                return
+            # The plus keeps the database from looking up every item for every user.
+            chosen += f" AND +item IN {sql.among(item for (item,) in items)}"
+        events = defaultdict(list)
+        for user, item, *event in sql.select(
+            self._main, _EVENT_COLUMNS, f"FROM interactions WHERE {chosen} AND time >= ?", *recent
+        ):
+            if latest_moment(event[0]) >= since:
+                events[user, item].append(Event(*event))
+        before = set(
+            map(tuple, sql.select(self._log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen}", self._key))
+        )
+        after = self._outcomes(
+            events, {user: erasures.person_of(self._dataset, users[user]) for user, _ in events}, before
+        )
+        if outdated := before - after:
+            owners, arrivals = (sql.among({row[k] for row in outdated}) for k in (1, 3))
+            statement = f'DELETE FROM log_outcomes WHERE dataset = ? AND "user" IN {owners} AND +arrival IN {arrivals}'
+            bulk.changed(self._log, statement, self._key)
+        sql.insert(self._log, tables.log_outcomes, list(after - before))
+
+    def _outcomes(
+        self, events: dict[tuple[int, int], list[Event]], persons: dict[int, int], before: set[tuple[Any, ...]]
+    ) -> set[tuple[Any, ...]]:
+        if not events:
+            return set()
+        log, dataset = self._log, self._dataset
+        first = min(event.time for own in events.values() for event in own)
+        ids = {abs(event.list_id) for own in events.values() for event in own if event.list_id}
+        named = {each.id: each for each in lists.where(log, dataset, f"id IN {sql.among(ids)}")}
+        recent = lists.of_people(log, dataset, filter(None, persons.values()), first - self._window, LATEST)
+        # By person and product, and then by list.
+        places: dict[tuple[int, int], dict[int, Place]] = {(persons[u], self._product_of(i)): {} for u, i in events}
+        for each in (*recent, *named.values()):
+            for k, product in enumerate(map(self._product_of, each.items) if each.person else ()):
+                if (each.person, product) in places:
+                    places[each.person, product].setdefault(each.id, _place(each, k))
+        # A credit outlasts its list, which may have left the log.
+        credited = defaultdict[tuple[int, int], list[Place]](list)
+        for row in before:
+            if (place := Place(*row[-len(Place._fields) :])).list_id:
+                credited[row[1], row[2]].append(place)
+        rows = set()
+        for (user, item), own in events.items():
+            person, product = persons[user], self._product_of(item)
+            shown = {place.list_id: place for place in credited[user, item]} | places[person, product]
+            finder = partial(self._named, named, product)
+            for outcome in credit(sorted(own), sorted(shown.values()), finder, self._kinds, self._scale, self._window):
+                rows.add(
+                    (
+                        self._key,
+                        user,
+                        item,
+                        outcome.arrival,
+                        outcome.type,
+                        person,
+                        outcome.time,
+                        outcome.revenue,
+                        *outcome.place,
+                    )
+                )
+        return rows
+
+    def _named(self, named: dict[int, Logged], product: int, list_id: int) -> Place | None:
+        if (found := named.get(list_id)) is None:
+            return None
+        products = list(map(self._product_of, found.items))
+        if product in products:
+            return _place(found, products.index(product))
+        return Place(list_id, found.scenario, found.model, experiment=found.experiment)
+
+
+def _place(logged: Logged, k: int) -> Place:
+    position, source, _, variant = logged.place(k)
+    return Place(logged.id, logged.scenario, logged.model, source, position, logged.experiment, variant)
