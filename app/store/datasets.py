@@ -132,7 +132,7 @@ def every(connection: Connection) -> list[Dataset]:
 
 def versions(connection: Connection) -> list[tuple[str, str, int]]:
     """The uid, the name and the version of each dataset."""
-    return list(connection.execute(select(*tables.datasets.c["uid", "name", "version"])).tuples())
+    return list(map(tuple, connection.execute(select(*tables.datasets.c["uid", "name", "version"]))))
 
 
 def create(connection: Connection, name: str) -> Dataset:

@@ -27,4 +27,4 @@ def record(edit: Edit, guest: str, user: str) -> None:
 def since(connection: Connection, dataset: Dataset, version: int) -> list[tuple[int, int, int]]:
     """The guest, the person and the time of each login after this version, in order."""
     query = select(table.c.guest, table.c.person, table.c.merged_at).order_by(table.c.version)
-    return list(connection.execute(query.where(table.c.dataset == dataset.id, table.c.version > version)).tuples())
+    return list(map(tuple, connection.execute(query.where(table.c.dataset == dataset.id, table.c.version > version))))

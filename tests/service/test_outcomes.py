@@ -60,7 +60,7 @@ def test_an_event_goes_to_the_list_that_it_names_or_else_to_the_latest_that_show
     assert (total["click_rate"], total["all_revenue"], total["revenue_share"]) == (0.25, 32, 0.25)
     assert shop.send("GET", "/reports", by="source", format="csv").text.split() == [
         "id,lists,clicks,click_rate,purchases,revenue",
-        "pinned,4,2,0.25,1,8",
+        "pinned,4,2,0.25,1,8.0",
     ]
 
 
@@ -127,6 +127,7 @@ def test_a_guests_lists_follow_them_at_login(shop, has_events):
 
 
 def test_a_token_reports_on_its_own_lists_only(shop):
+    shop.call("PUT", "", {"public_attributes": []})
     headers = bearer(shop.call("POST", "/tokens", {"user": "eve", "event_types": ["click"]})["token"])
     others = serve(shop, "ann", "tea", scenario="home")
     own = shop.client.post(f"{shop.base}/recommendations", json={"pin": ["milk"], "n": 1}, headers=headers).json()[

@@ -115,7 +115,13 @@ def _name(group: str | int, by: By) -> str:
 
 def _figures(lists: int, clicked: int = 0, clicks: int = 0, purchases: int = 0, revenue: float = 0) -> Figures:
     rate = min(clicked / lists, 1) if lists else 0
-    return {"lists": lists, "clicks": clicks, "click_rate": rate, "purchases": purchases, "revenue": round(revenue, 6)}
+    return {
+        "lists": lists,
+        "clicks": clicks,
+        "click_rate": rate,
+        "purchases": purchases,
+        "revenue": round(float(revenue), 6),
+    }
 
 
 def as_csv(reply: Report) -> str:
