@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.optimize import brentq
@@ -10,14 +11,15 @@ from scipy.optimize import brentq
 from app.data.shoppers import Shoppers, invent_tastes
 from app.engine.arrays import Floats, Ints, totals
 from app.engine.experiments.verdict import Observed
+from app.engine.rerank.interleave import team_draft
+from app.engine.rerank.ranked import RankedList, ScoredItem
 
 GOALS = ("clicks", "purchases", "revenue")
 PROFILES, ITEMS, PLACES = 500, 200, 10
 TASTES = invent_tastes(PROFILES, ITEMS, seed=1)
 PRICES = np.random.default_rng(2).lognormal(3, 1, ITEMS)
 CONTROL_NOISE = 1.0
-# Row r says, for each round of a draft, which team picks first.
-COINS = (np.arange(2 ** (PLACES // 2))[:, None] >> np.arange(PLACES // 2)) & 1
+DRAFT_SEEDS = 16
 
 
 def ranker(noise: float, seed: int) -> Ints:
@@ -37,8 +39,6 @@ def worth(lists: Ints, goal: str = "clicks") -> Floats:
 def rankers(lift: float) -> Ints:
     """The control's lists, and those of a ranker with errors of its own that gets this lift in clicks."""
     control = ranker(CONTROL_NOISE, 3)
-    if not lift:
-        return np.stack([control, control])
     noise = brentq(lambda noise: worth(ranker(noise, 4)).sum() / worth(control).sum() - 1 - lift, 0, 2, xtol=1e-3)
     return np.stack([control, ranker(noise, 4)])
 
@@ -49,15 +49,20 @@ def true_lift(lift: float, goal: str) -> float:
 
 
 @cache
-def drafts(lift: float) -> tuple[Ints, Ints]:
-    """The items and the teams of every team draft that can happen, by row of `COINS`, profile and place."""
-    teams = np.stack([COINS, 1 - COINS], axis=2).reshape(len(COINS), PLACES)
-    items = np.empty((len(COINS), PROFILES, PLACES), np.intp)
-    for place in range(PLACES):
-        wishes = rankers(lift)[teams[:, place]]
-        is_taken = (wishes[..., None] == items[:, :, None, :place]).any(axis=3)
-        items[:, :, place] = np.take_along_axis(wishes, is_taken.argmin(axis=2)[..., None], axis=2)[..., 0]
-    return items, np.broadcast_to(teams[:, None], items.shape)
+def drafts(lift: float) -> Ints:
+    """The items and the teams of the service's own team drafts, by draft, profile and place. A place with no team has −1.
+
+    Each seed is also drafted with the lists exchanged, which turns every coin over, so the drafts favor neither team.
+    """
+    no_variants = SimpleNamespace(product_of=int)
+    found = np.empty((2, 2 * DRAFT_SEEDS, PROFILES, PLACES), np.intp)
+    for profile in range(PROFILES):
+        lists = [RankedList(ScoredItem(int(item), 0, "model", 0) for item in own[profile]) for own in rankers(lift)]
+        for draft in range(2 * DRAFT_SEEDS):
+            seed, first = divmod(draft, 2)
+            mixed, teams = team_draft(lists[first], lists[1 - first], PLACES, profile * DRAFT_SEEDS + seed, no_variants)
+            found[:, draft, profile] = [e.item for e in mixed], [-1 if team is None else team ^ first for team in teams]
+    return found
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ class Shop:
         activity = random.exponential(self.visits, self.users)
         arrivals = np.sort(random.uniform(0, 1 if self.is_closed else self.days, self.users))
         assigned = (random.random(self.users) < self.share).astype(np.intp)
+        # Without a lift, each user gets the two rankers under either name. They may prefer one, but the names are equal.
+        exchanged = random.integers(2, size=self.users) * (self.lift == 0)
         covariates = _histories(random, activity * worth(rankers(0)[0])[profiles], shoppers.conversion)
         outcomes = np.zeros((len(GOALS), self.users, 2))
         for day in range(1, self.days + 1):
@@ -87,13 +94,14 @@ class Shop:
             visits[known:] += 1
             visitors = np.repeat(np.arange(present), visits)
             if self.design == "split":
-                items, teams = rankers(self.lift)[assigned[visitors], profiles[visitors]], None
+                items, teams = rankers(self.lift)[(assigned ^ exchanged)[visitors], profiles[visitors]], None
             else:
-                coins = random.integers(len(COINS), size=len(visitors))
-                items, teams = (part[coins, profiles[visitors]] for part in drafts(self.lift))
+                picked = random.integers(2 * DRAFT_SEEDS, size=len(visitors))
+                items, teams = drafts(self.lift)[:, picked, profiles[visitors]]
             response = shoppers.respond(profiles[visitors], items)
-            clicks = response.clicked.nonzero()
-            cells = 2 * visitors[clicks[0]] + (0 if teams is None else teams[clicks])
+            clicks = (response.clicked if teams is None else response.clicked & (teams >= 0)).nonzero()
+            clickers = visitors[clicks[0]]
+            cells = 2 * clickers + (0 if teams is None else teams[clicks] ^ exchanged[clickers])
             bought = response.bought[clicks]
             spent = bought * PRICES[items[clicks]] * np.where(random.random(len(cells)) < self.whales, 100, 1)
             for table, amounts in zip(outcomes, (None, bought, spent), strict=True):

@@ -21,11 +21,13 @@ class Wording:
 
     def no_outcomes(self, users: int) -> str:
         whom = "the one user" if users == 1 else f"the {users:,} users"
+        # In an interleaving, a place where both variants want the same item is credited to neither.
+        where = " on places where the variants differ" if self.is_interleaved else ""
         if self.is_finished:
-            return f"The experiment finished with no {self.goal} reported for {whom} in it."
+            return f"The experiment finished with no {self.goal} reported for {whom}{where}."
         needed = {"clicks": "clicks", "purchases": "purchases", "revenue": "purchases with their prices"}[self.goal]
         have = "has" if self.goal == "revenue" else "have"
-        return f"No {self.goal} {have} been reported for {whom} so far. Check that {needed} are sent as events."
+        return f"No {self.goal} {have} been reported for {whom}{where}. Check that {needed} are sent as events."
 
     def uneven(self) -> str:
         return "Users did not divide among the variants as set, so the figures may mislead and no winner is named."
@@ -56,7 +58,7 @@ class Wording:
 
     def _compared(self, lift: Interval, name: str | None = None) -> str:
         subject = f"{name or 'it'} brings"
-        where = "in the mixed lists" if self.is_interleaved else "per user"
+        where = "in contested places" if self.is_interleaved else "per user"
         if lift.value == inf:
             return f"{subject} {self.goal} while {self.control} has brought none"
         if lift.high == inf:

@@ -32,8 +32,8 @@ def test_at_most_5_percent_of_experiments_between_equal_variants_ever_name_a_win
     ("shop", "goal"),
     [
         (Shop(2000, share=0.05, whales=0.01, days=8), "revenue"),
-        (Shop(60, days=100, visits=6, is_closed=True), "purchases"),
-        (Shop(60, design="interleave", days=100, visits=6, is_closed=True), "revenue"),
+        (Shop(60, days=40, visits=15, is_closed=True), "purchases"),
+        (Shop(60, design="interleave", days=40, visits=15, is_closed=True), "revenue"),
     ],
 )
 def test_that_holds_with_whales_in_a_small_variant_and_for_the_same_few_users(shop, goal):

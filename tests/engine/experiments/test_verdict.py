@@ -158,7 +158,8 @@ def test_waiting_does_not_help_when_the_same_few_users_differ_widely():
         (split([9, 10, 11] * 1000, [9, 10, 11] * 1000), "too small to matter"),
         (split([0] * 9, [0] * 9, goal="revenue"), "Check that purchases with their prices are sent"),
         (split([1], []), "Nobody has been shown a list from b yet."),
-        (interleaved([[1, 2]] * 50), "100% more clicks in the mixed lists"),
+        (interleaved([[1, 2]] * 50), "100% more clicks in contested places"),
+        (interleaved([[0, 0]] * 50), "for the 50 users on places where the variants differ"),
     ],
 )
 def test_the_summary_says_what_is_known(observed, words):
