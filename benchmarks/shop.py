@@ -50,7 +50,7 @@ def true_lift(lift: float, goal: str) -> float:
 
 @cache
 def drafts(lift: float) -> Ints:
-    """The items and the teams of the service's own team drafts, by draft, profile and place. A place with no team has −1.
+    """The items and the teams of the service's own team drafts, by draft, profile and place. No team is −1.
 
     Each seed is also drafted with the lists exchanged, which turns every coin over, so the drafts favor neither team.
     """
@@ -83,7 +83,7 @@ class Shop:
         activity = random.exponential(self.visits, self.users)
         arrivals = np.sort(random.uniform(0, 1 if self.is_closed else self.days, self.users))
         assigned = (random.random(self.users) < self.share).astype(np.intp)
-        # Without a lift, each user gets the two rankers under either name. They may prefer one, but the names are equal.
+        # Without a lift, each user gets the two rankers under either name. So the names are equally good.
         exchanged = random.integers(2, size=self.users) * (self.lift == 0)
         covariates = _histories(random, activity * worth(rankers(0)[0])[profiles], shoppers.conversion)
         outcomes = np.zeros((len(GOALS), self.users, 2))

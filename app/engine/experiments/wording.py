@@ -58,14 +58,16 @@ class Wording:
 
     def _compared(self, lift: Interval, name: str | None = None) -> str:
         subject = f"{name or 'it'} brings"
-        where = "in contested places" if self.is_interleaved else "per user"
+        than = (
+            f"than {self.control} where their lists differ" if self.is_interleaved else f"per user than {self.control}"
+        )
         if lift.value == inf:
             return f"{subject} {self.goal} while {self.control} has brought none"
         if lift.high == inf:
             bounds = f"no worse than {self._change(lift.low)}"
         else:
             bounds = f"between {self._change(lift.low)} and {self._change(lift.high)}"
-        return f"{subject} {self._change(lift.value)} {self.goal} {where} than {self.control} (the truth is {bounds})"
+        return f"{subject} {self._change(lift.value)} {self.goal} {than} (the truth is {bounds})"
 
     def _change(self, lift: float) -> str:
         fewer = "less" if self.goal == "revenue" else "fewer"

@@ -158,9 +158,18 @@ def test_waiting_does_not_help_when_the_same_few_users_differ_widely():
         (split([9, 10, 11] * 1000, [9, 10, 11] * 1000), "too small to matter"),
         (split([0] * 9, [0] * 9, goal="revenue"), "Check that purchases with their prices are sent"),
         (split([1], []), "Nobody has been shown a list from b yet."),
-        (interleaved([[1, 2]] * 50), "100% more clicks in contested places"),
+        (interleaved([[1, 2]] * 50), "100% more clicks than a where their lists differ"),
         (interleaved([[0, 0]] * 50), "for the 50 users on places where the variants differ"),
     ],
 )
 def test_the_summary_says_what_is_known(observed, words):
     assert words in judge(observed)["summary"]
+
+
+@pytest.mark.slow
+def test_identical_users_whose_totals_grow_a_thousandfold_seldom_give_a_winner():
+    """This is the hardest case for repeated looks, as no lasting difference between users steadies the estimate."""
+    steps = np.diff(np.geomspace(0.05, 50, 100), prepend=0)[:, None, None]
+    runs = (np.random.default_rng(seed).poisson(steps, (100, 2, 100)).cumsum(axis=0) for seed in range(200))
+    named = sum(any(judge(split(*look, is_finished=True))["winner"] for look in looks) for looks in runs)
+    assert named <= 10
