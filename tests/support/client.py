@@ -1,5 +1,7 @@
 """One dataset of a running server."""
 
+import json
+import re
 from importlib import resources
 from urllib.parse import quote
 
@@ -83,3 +85,10 @@ class Dataset:
         for kind in ("items", "users", "ratings", "events"):
             self.load(kind, (resources.files("app.data") / f"{kind}.csv").read_bytes())
         return self
+
+
+def without_list_ids(reply):
+    """Each list that is served has a new id, so replies are compared without it."""
+    if isinstance(reply, bytes):
+        return without_list_ids(reply.decode()).encode()
+    return re.sub(r'"list_id": ?"\w+",? ?', "", reply if isinstance(reply, str) else json.dumps(reply))

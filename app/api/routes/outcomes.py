@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from app.api.outputs import json_response
 from app.api.routing import TheDataset, TheService, router
 from app.service.outcomes import experiments, reports
-from app.service.outcomes.experiments import Definition, Experiment, ExperimentBody, FinishBody
+from app.service.outcomes.experiments import Experiment, ExperimentBody, ExperimentSummary, FinishBody
 from app.service.outcomes.reports import Report, ReportOptions
 from app.service.replies import Listing
 from app.values import Name
@@ -22,7 +22,7 @@ def get_report(service: TheService, loaded: TheDataset, query: Annotated[ReportO
 
 
 @routes.get("/experiments")
-async def list_experiments(loaded: TheDataset) -> Listing[Definition]:
+async def list_experiments(loaded: TheDataset) -> Listing[ExperimentSummary]:
     """Every experiment by name, without its results."""
     return {"results": [experiments.definition_of(loaded.dataset, name) for name in sorted(loaded.dataset.experiments)]}
 

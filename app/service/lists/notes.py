@@ -4,6 +4,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.pipeline import POPULAR, RankedList, RankingOptions
+from app.engine.rerank.explore import EXPLORE
 from app.service.lists.planning import ListPlan
 
 
@@ -11,10 +12,17 @@ def note_for(plan: ListPlan, query: Query | None, ranked: RankedList) -> str | N
     """A sentence or two, or None for a list that the model made by itself. Hidden items have no part in it."""
     if not ranked:
         return plan.missing or _why_none_eligible(plan.loaded.state, plan.ranking) or _why_empty(plan, query)
+    if query and query.wants_repeats and plan.model is None:
+        return f"These are in order of popularity, because the model {plan.request.model!r} has not been trained yet."
     # Popular items come after the model's, and before those that it advises against.
-    if not (popular := [entry.source for entry in ranked].count(POPULAR)) or query is None:
+    sources = [entry.source for entry in ranked]
+    if not (popular := sources.count(POPULAR)) or query is None:
         return None
-    which = "These are popular items" if popular == len(ranked) else f"Popularity filled {popular} of the places"
+    which = (
+        "These are popular items"
+        if popular + sources.count(EXPLORE) == len(ranked)
+        else f"Popularity filled {popular} of the places"
+    )
     return f"{which}, because {_why_popular(plan.request.model, plan.model, query)}."
 
 

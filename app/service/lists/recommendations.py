@@ -21,7 +21,7 @@ from app.service.lists.notes import note_for
 from app.service.lists.options import next_page, with_scenario
 from app.service.lists.planning import ListPlan
 from app.service.lists.queries import query_of
-from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, Personal, Row
+from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, PageRow, Personal
 from app.service.outcomes.recorder import Recorder
 from app.service.replies import Cause, Details, Ranked, ReasonReply, known_items, require_room_for_fields
 from app.service.runtime.loaded import LoadedDataset
@@ -80,7 +80,7 @@ def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, option
     state = loaded.state
     given = len(request.exclude) + len(state.stored_history(state.user_index.index.get(user or "")))
     filters = len(request.filter)
-    if isinstance(request, Row):
+    if isinstance(request, PageRow):
         given += 3 * len(request.candidates or ())
         filters += QUICK_FILTER * len(request.boosts)
     if isinstance(options, ListRequest):
@@ -161,7 +161,7 @@ def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[
     return zip(users, (_results(plan, ranked) for _, ranked in lists), strict=True)
 
 
-def _with_scenario(loaded: LoadedDataset, options: ListOptions | Row, variant: str = "") -> Row:
+def _with_scenario(loaded: LoadedDataset, options: ListOptions | PageRow, variant: str = "") -> PageRow:
     """The options with their scenario's, and without the person who asks."""
     given = {name: getattr(options, name) for name in options.model_fields_set if name in vars(_BLANK)}
     return with_scenario(loaded, options.scenario, _BLANK.model_copy(update=given), variant)
@@ -169,7 +169,7 @@ def _with_scenario(loaded: LoadedDataset, options: ListOptions | Row, variant: s
 
 def _plan(
     loaded: LoadedDataset,
-    options: ListOptions | Row,
+    options: ListOptions | PageRow,
     variant: str,
     excluded: Ints = NO_INDICES,
     page_item: str | None = None,
@@ -282,4 +282,4 @@ def warm_up(loaded: LoadedDataset) -> None:
         for_user(loaded, user, ListOptions())
 
 
-_BLANK = Row()
+_BLANK = PageRow()

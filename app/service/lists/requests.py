@@ -81,11 +81,11 @@ class Scenario(Personal):
         return self
 
 
-class Row(Scenario, Continued):
+class PageRow(Scenario, Continued):
     pass
 
 
-class ListRequest(Row):
+class ListRequest(PageRow):
     user: Id | None = None
     history: History = []
     """A guest's ratings or a basket, oldest first. It is not stored."""
@@ -97,7 +97,7 @@ class PageRequest(Strict):
     """A guest's ratings or a basket, oldest first. It is not stored."""
     item: Id | None = None
     """The item whose page this is, for every row that names none."""
-    rows: Annotated[list[Row], Field(min_length=1, max_length=MAX_ROWS)]
+    rows: Annotated[list[PageRow], Field(min_length=1, max_length=MAX_ROWS)]
 
 
 class BulkRequest(Scenario):

@@ -73,7 +73,7 @@ class FinishBody(Strict):
     """This variant's options become the scenario's. By default the scenario stays as it is."""
 
 
-class Definition(TypedDict):
+class ExperimentSummary(TypedDict):
     name: str
     scenario: str
     variants: dict[str, dict[str, Any]]
@@ -86,7 +86,7 @@ class Definition(TypedDict):
     kept: str | None
 
 
-class Experiment(Definition, Verdict):
+class Experiment(ExperimentSummary, Verdict):
     pass
 
 
@@ -162,7 +162,7 @@ def _finish(connection: Connection, dataset: str, name: str, id_: str, verdict: 
                 stored[target] = stored.get(target, BUILT_IN_SCENARIOS.get(target, {})) | changed
 
 
-def definition_of(dataset: Dataset, name: str) -> Definition:
+def definition_of(dataset: Dataset, name: str) -> ExperimentSummary:
     experiment = _stored(dataset, name)
     reply = {
         "name": name,
@@ -170,7 +170,7 @@ def definition_of(dataset: Dataset, name: str) -> Definition:
         "state": "running" if experiment["finished_at"] is None else "finished",
         **{key: iso(experiment[key]) for key in ("started_at", "finished_at")},
     }
-    return cast(Definition, reply)
+    return cast(ExperimentSummary, reply)
 
 
 def describe(service: Service, loaded: LoadedDataset, name: str) -> Experiment:

@@ -50,11 +50,11 @@ class Figures(TypedDict):
     """Value × price, after refunds."""
 
 
-class Row(Figures):
+class ReportRow(Figures):
     id: str
 
 
-class Total(Figures):
+class ReportTotal(Figures):
     all_revenue: float
     """Of every purchase in the period, through a list or not."""
     revenue_share: float | None
@@ -63,8 +63,8 @@ class Total(Figures):
 
 class Report(TypedDict):
     by: By
-    results: list[Row]
-    total: Total
+    results: list[ReportRow]
+    total: ReportTotal
 
 
 def report(service: Service, loaded: LoadedDataset, options: ReportOptions) -> Report:
