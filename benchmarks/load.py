@@ -14,9 +14,9 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-import polars as pl
 
 from benchmarks.common import Row, command, free_port, serving, wait_until_ready
+from benchmarks.sets import write_events
 
 HERE = Path(__file__).parent
 LISTS = "/v1/datasets/set/users/%d/recommendations"
@@ -37,11 +37,6 @@ def wrk(
 
 def medians(runs: list[dict[str, float]]) -> dict[str, float]:
     return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
-
-
-def write_events(path: Path, pairs: dict[str, np.ndarray]) -> Path:
-    pl.DataFrame({"user_id": pairs["user"], "item_id": pairs["item"]}).write_csv(path)
-    return path
 
 
 @contextmanager
@@ -104,7 +99,7 @@ def requests(folder: Path) -> Iterator[Row]:
     data, home = folder / "ml-1m-pairs.npz", folder / "requests"
     pairs = dict(np.load(data))
     users, items = int(pairs["user"].max()) + 1, int(pairs["item"].max()) + 1
-    command(home, "import", "set", "--events", write_events(folder / "pairs.csv", pairs))
+    command(home, "import", "set", "--events", write_events(folder / "pairs.csv", [pairs]))
     command(home, "train", "set")
     with serving(home) as server:
         with plain_route(data) as peer:

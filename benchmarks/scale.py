@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from benchmarks import sets
 from benchmarks.common import Dataset, Row, command, serving
-from benchmarks.load import LISTS, against_quiet, write_events, wrk
+from benchmarks.load import LISTS, against_quiet, wrk
 
 FILTERED = LISTS + "?filter=" + quote('price < 40 AND category != "c1"').replace("%", "%%")
 # Each figure's unit, and its aim at ten million rows.
@@ -27,7 +27,7 @@ FIGURES = {
 def measured(folder: Path, rows: int) -> tuple[list[float], Row]:
     home, users, items = folder / str(rows), rows // 50, rows // 200
     sets.catalog(items).write_csv(folder / "items.csv")
-    events = write_events(folder / "events.csv", sets.synthetic(rows))
+    events = sets.write_events(folder / "events.csv", sets.synthetic_parts(rows, users, items))
     figures = [
         *command(home, "import", "set", "--items", folder / "items.csv", "--events", events),
         *command(home, "train", "set"),

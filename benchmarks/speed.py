@@ -72,7 +72,7 @@ def main() -> None:
         np.savez(folder / "ml-100k", **sets.ml_100k(options.data))
         np.savez(folder / "ml-1m-pairs", **sets.ml_1m_pairs(options.data))
         if fits in parts:
-            np.savez(folder / "large", **sets.synthetic(10_000_000))
+            np.savez(folder / "large", **sets.distinct_pairs(sets.synthetic(10_000_000)))
         print("| what | Likewise | against | ratio | aim |\n| --- | --- | --- | --- | --- |")
         for part in parts:
             for row in part(folder):

@@ -25,7 +25,7 @@ from app.service.service import Service
 from app.settings import Settings
 from app.store.edit import editing
 from tests.support import servers
-from tests.support.client import SPACE, Dataset
+from tests.support.client import SPACE, Dataset, without_list_ids
 from tests.support.servers import Commands
 
 MIB = 1024**2
@@ -196,7 +196,7 @@ def test_a_reply_in_chunks_is_the_same_json(films):
     reply = films.send("POST", "/recommendations/bulk", {"users": users, **options})
     assert "content-length" not in reply.headers
     alone = [{"user": user, **films.call(*LISTS, {"user": user, **options})} for user in users]
-    assert reply.json() == {"results": alone}
+    assert without_list_ids(reply.json()) == without_list_ids({"results": alone})
 
 
 def test_reasons_do_not_depend_on_how_many_are_asked_for(demo):

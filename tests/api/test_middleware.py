@@ -3,7 +3,7 @@ from fastapi.middleware.gzip import GZipMiddleware
 from opentelemetry import trace
 
 from app.service.data import records
-from tests.support.client import Dataset
+from tests.support.client import Dataset, without_list_ids
 from tests.support.servers import eventually, running
 
 HISTORY = "/v1/datasets/{dataset}/users/{user}/history"
@@ -52,7 +52,10 @@ def films(tmp_path_factory, seen):
 def test_added_middleware_can_change_any_reply(films, path):
     plain, zipped = (films.client.get(films.base + path, headers={"Accept-Encoding": e}) for e in ("identity", "gzip"))
     assert (zipped.headers["content-encoding"], zipped.headers["x-signed"]) == ("gzip", "yes")
-    assert ("content-encoding" in plain.headers, plain.content) == (False, zipped.content)
+    assert ("content-encoding" in plain.headers, without_list_ids(plain.content)) == (
+        False,
+        without_list_ids(zipped.content),
+    )
 
 
 def test_added_middleware_sees_routes_refusals_and_errors(films, seen, monkeypatch):

@@ -1,4 +1,4 @@
-from tests.support.client import Dataset
+from tests.support.client import Dataset, without_list_ids
 from tests.support.servers import running
 
 
@@ -12,11 +12,11 @@ def test_a_backup_made_while_serving_restores_to_the_same_answers(likewise, tmp_
         films = Dataset(client, "films").with_films().train()
         films.model("mine", "ease")
         likewise.run("backup", tmp_path / "backup.tar")
-        expected = answers(films)
+        expected = without_list_ids(answers(films))
         films.rate("s0", "jedi", 1)
         assert "never overwrites" in likewise.run("restore", tmp_path / "backup.tar", status=1)
     (tmp_path / "cut.tar").write_bytes((tmp_path / "backup.tar").read_bytes()[:20_000])
     assert "not a whole backup" in likewise.run("restore", tmp_path / "cut.tar", "--home", tmp_path / "new", status=1)
     likewise.run("restore", tmp_path / "backup.tar", "--home", tmp_path / "new")
     with running(home=tmp_path / "new", auto_train=False) as client:
-        assert answers(Dataset(client, "films")) == expected
+        assert without_list_ids(answers(Dataset(client, "films"))) == expected

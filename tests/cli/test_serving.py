@@ -22,7 +22,7 @@ def test_workers_read_each_others_writes_and_retrain_unasked_without_a_pause(lik
 
 def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(likewise):
     films = Dataset(likewise.serve(auto_train="false"), "films").with_films().train()
-    answer = films.get("/users/s0/recommendations", model="svd")
+    answer = films.results("/users/s0/recommendations", model="svd")
     films.events({"user": "r0", "item": "jedi", "type": "search"})
     models = films.get("/models")
     assert {model["state"] for model in models["results"] if model["name"] in ("auto", "svd")} == {"stale"}
@@ -33,4 +33,4 @@ def test_a_restart_maps_saved_models_even_stale_ones_and_rebuilds_damaged_ones(l
     for file in (likewise.home / "models").rglob("*.npy"):
         file.write_bytes(file.read_bytes()[:-8])
     films.client = likewise.serve(auto_train="false")
-    assert films.get("/users/s0/recommendations", model="svd") == answer
+    assert films.results("/users/s0/recommendations", model="svd") == answer

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.client import ROMANCE, SPACE
+from tests.support.client import ROMANCE, SPACE, without_list_ids
 
 
 def listed(data, **body):
@@ -168,7 +168,8 @@ def test_the_other_direction_and_many_lists_at_once(films):
     films.call("PUT", "/items/dune", {"attributes": {"genres": ["SciFi"]}})
     assert {user[0] for user in films.ids("/items/dune/audience")} == {"s"}
     bulk = films.call("POST", "/recommendations/bulk", {"users": ["r1", "nobody"], "n": 2})["results"]
-    assert bulk == [{"user": user, **films.get(f"/users/{user}/recommendations", n=2)} for user in ("r1", "nobody")]
+    alone = [{"user": user, **films.get(f"/users/{user}/recommendations", n=2)} for user in ("r1", "nobody")]
+    assert without_list_ids(bulk) == without_list_ids(alone)
 
 
 def test_on_dated_events_popularity_decays(data):

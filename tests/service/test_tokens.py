@@ -5,7 +5,7 @@ import time
 import jwt
 import pytest
 
-from tests.support.client import ROMANCE, SPACE, Dataset
+from tests.support.client import ROMANCE, SPACE, Dataset, without_list_ids
 from tests.support.servers import client_for, eventually, running
 
 OPEN_TO_TOKENS = {
@@ -155,7 +155,7 @@ def test_an_unreleased_item_cannot_be_told_from_one_that_does_not_exist(shop):
             ("POST", "/recommendations", {"model": "content", "history": [{"item": item}], "explain": True}),
             ("POST", "/events", [{"user": "s0", "item": item, "type": "view"}]),
         ]
-        return [page.send(*call).text.replace(item, "…") for call in calls]
+        return [without_list_ids(page.send(*call).text).replace(item, "…") for call in calls]
 
     assert replies("soon") == replies("never")
 
