@@ -170,6 +170,23 @@ event_ids = Table(
     sqlite_with_rowid=False,
 )
 
+# How far each query of another database has been imported. See `service.data.new_rows`.
+bookmarks = Table(
+    "bookmarks",
+    metadata,
+    _key("dataset", Integer),
+    # A hash of the query and of its database's address, without any password.
+    _key("query", Text),
+    # The sorted digests of the rows in the window, 8 bytes each. A query that is read whole has one for all its rows.
+    _required("seen", LargeBinary),
+    # The value at which the window starts, or NULL for the first row; where it moves next; and when it last moved.
+    Column("start", Text),
+    Column("next_start", Text),
+    _required("moved_at", BigInteger),
+    # The columns that the last import understood, by role.
+    _required("roles", JSON),
+)
+
 # Recent logins, from which the list log learns whose lists a guest's now are. Both are known by their `person` hash.
 merges = Table(
     "merges",
