@@ -3,9 +3,9 @@
 import re
 from statistics import median_high
 
-from app.errors import Invalid
+from app.errors import Invalid, choices
 from app.formats import names
-from app.formats.options import ImportOptions
+from app.formats.options import NO_COLUMN, ImportOptions
 from app.formats.rows import Kind
 from app.formats.sources import Row
 
@@ -36,12 +36,15 @@ def names_the_ids(row: Row, kind: Kind, options: ImportOptions) -> bool:
     keys = {names.key(cell) for cell in row}
 
     def has(option: str | None, usual: names.Ranked) -> bool:
-        if option and not option.isdecimal():
+        if option and option != NO_COLUMN and not option.isdecimal():
             return names.key(option) in keys
         return any(keys & group for group in usual)
 
     if kind in ("ratings", "events"):
-        return has(options.user_column, names.USER + names.ORDER) and has(options.item_column, names.ITEM)
+        if options.user:
+            return has(options.item_column, names.ITEM[:-1] + names.PERSONAL_ITEM[:-1])
+        has_user = has(options.user_column, names.USER + names.LASTING_USER + names.ORDER)
+        return has_user and has(options.item_column, names.ITEM + names.ITEM_BY_NAME)
     keys -= _BARE_NOUNS
     return has(options.id_column, names.ITEM_ID if kind == "items" else names.USER_ID)
 
@@ -60,9 +63,29 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
         return False
     raise Invalid(
         f"The first row ({', '.join(first[:5])[:200]}) may be a header or data. Set header to true or false, "
-        "and delimiter if the cells are not parted as they should be."
+        "and delimiter if the cells are not parted as they should be. If each line is an order, set layout to baskets."
     )
 
 
 def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))
+
+
+def given_position(columns: Row, role: str, given: str) -> int:
+    """The column that an option names, by its name or its position from 1."""
+    if found := [k for k, name in enumerate(columns) if name == given]:
+        return only(columns, role, found)
+    if re.fullmatch(r"[0-9]{1,9}", given):
+        if not 1 <= int(given) <= len(columns):
+            raise Invalid(f"{role}_column is {given}, but the columns are numbered 1 to {len(columns)}.")
+        return int(given) - 1
+    if found := [k for k, name in enumerate(columns) if names.key(name) == names.key(given)]:
+        return only(columns, role, found)
+    raise Invalid(f"{role}_column: the file has no column {given!r}. {choices(given, columns)}")
+
+
+def only(columns: Row, role: str, positions: list[int]) -> int:
+    if len(positions) > 1:
+        rivals = " or ".join(f"{columns[k]!r} (column {k + 1})" for k in positions[:5])
+        raise Invalid(f"The {role} may be in {rivals}. Set {role}_column.")
+    return positions[0]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from app import list_ids
 from app.engine.data.clock import CLOCK_SKEW
 from app.event_types import LOWER_CASE_TYPES
-from app.formats import names
+from app.formats import contents, names
 from app.formats.cells import ROUNDED, UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
 from app.formats.non_products import find_non_products
@@ -27,8 +27,9 @@ from app.formats.rows import ABSENT, Coded, InteractionRows, Report
 from app.formats.table import Table, open_table
 from app.formats.times import TimeReader
 from app.formats.titles import Titles
+from app.formats.unrated import check_unrated, is_shelf
 from app.progress import Progress
-from app.values import MAX_VALUE, RATING, UNDATED, iso, now
+from app.values import DAY, MAX_VALUE, RATING, UNDATED, iso, now
 
 _ID_ROLES = ("user", "item", "type", "order")
 # On average. A few events are sent both as a guest's and as the user's.
@@ -47,10 +48,12 @@ def read_interactions(
     report, gathered, left_out = Report(), _Gathered(), 0
     default_type = RATING if kind == "ratings" else options.event_type
     with open_table(path, filename, kind, options) as table:
-        found = interaction_roles(table, kind, options)
+        found = interaction_roles(table, kind, options, report.warnings)
         found |= optional_roles(table, found, default_type == RATING, options, report.warnings)
         roles = {str(role): position for role, position in found.items()}
         roles |= _clock(table, roles)
+        if has_unrated := default_type == RATING and is_shelf(table, roles["value"], options, scale):
+            options = options.model_copy(update={"missing": "0"})
         numbers = NumberReader(_column(table, roles.get("value", 0), options))
         times = TimeReader(_column(table, roles.get("time", 0), options))
         faults = _faults(kind, scale, roles)
@@ -59,6 +62,8 @@ def read_interactions(
         prices = PriceReader(_column(table, wanted.get("price", 0), options), "line_total" in roles, report.warnings)
         for batch in table.batches(wanted, progress):
             rows = _tidied(batch, default_type)
+            if options.user:
+                rows = rows.with_columns(user=pl.lit(options.user))
             if guest:
                 rows = rows.with_columns(pl.col("user").replace(guest, None))
             rows = rows.with_columns(number=numbers.read(rows["value"]), micros=times.read(rows["time"]))
@@ -68,6 +73,14 @@ def read_interactions(
             gathered.add(rows.with_columns(prices.read(rows)) if "price" in rows else rows)
     refuse_if_unusable(report)
     result = gathered.rows()
+    if has_unrated and left_out:
+        report.warnings.append(
+            f'In {left_out:,} rows the rating is 0, which was taken for "not rated". If it is one, set missing to none.'
+        )
+    if options.missing is None and scale is None:
+        check_unrated(
+            result.value if kind == "ratings" else result.value[result.is_rating()], table, options, report.warnings
+        )
     prices.warn_of_odd_cells()
     if prices.has_given_up:
         result = replace(result, price=None)
@@ -93,6 +106,13 @@ def read_interactions(
         report.warnings.append("Every value is 0, so each event counts as 1.")
     if ahead := int(np.count_nonzero(result.time > now() + CLOCK_SKEW)):
         report.warnings.append(f"{ahead:,} rows are dated in the future. They are stored, but have no part in trends.")
+    if 0 <= result.time.max() < 365 * DAY:
+        report.warnings.append(
+            f"Every date in {table.columns[roles['time']]!r} falls in 1970, so it may hold durations, steps or times "
+            "that were cut short. Set time_column to another column, or to none."
+        )
+    if options.user:
+        report.understood["user"] = options.user
     if anonymous := int(np.count_nonzero(result.user.codes == ABSENT)):
         report.understood["anonymous_rows"] = anonymous
     return result, report
@@ -125,6 +145,9 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     """Every role as a column of text."""
     time, type = pl.col("time"), pl.col("type")
     tidy = {role: as_ids(pl.col(role)) for role in ("user", "item")}
+    if "visitor" in batch:
+        user = pl.when(~pl.col("user").str.contains(r"^(NULL|null|\\N)$")).then(pl.col("user"))
+        batch = batch.with_columns(user=user.fill_null(pl.col("visitor")))
     tidy["order"] = pl.when(~pl.col("order").str.contains(r"^(NULL|\\N)$")).then(as_ids(pl.col("order")))
     name = unescaped(type).str.strip_chars().replace("", None)
     tidy["type"] = (
@@ -138,7 +161,11 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     absent = {role: pl.lit(None, pl.String) for role in (*_ID_ROLES, "value", "time") if role not in batch}
     present = {role: cells for role, cells in tidy.items() if role in batch}
     present |= {f"written {role}": pl.col(role) for role in _ID_ROLES if role in batch}
-    return batch.with_columns(**absent, **present).with_columns(type.fill_null(default_type))
+    type = type.fill_null(default_type)
+    if "label" in batch:
+        is_no = pl.col("label").str.to_lowercase().is_in(contents.NO).fill_null(True)
+        type = pl.when(is_no & (type != RATING)).then(pl.lit("impression")).otherwise(type)
+    return batch.with_columns(**absent, **present).with_columns(type=type)
 
 
 def _faults(kind: str, scale: tuple[float, float] | None, roles: dict[str, int]) -> list[Fault]:

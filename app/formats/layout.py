@@ -50,7 +50,7 @@ def find_grid(lines: list[int], rows: list[Row]) -> Grid:
 
 
 def evident_layout(rows: list[Row], grid: Grid, options: ImportOptions) -> str:
-    if options.user_column or options.item_column or options.value_column or options.header is False:
+    if options.user or options.user_column or options.item_column or options.value_column or options.header is False:
         return "long"
     if any(names_the_ids(row, "ratings", options) for row in rows):
         return "long"

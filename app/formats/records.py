@@ -17,6 +17,7 @@ from app.formats.cells import Column, id_faults
 from app.formats.columns import Misfit, column_type, first_non_number, split_heading, value_reader
 from app.formats.long_tags import read_long_tags, tag_position
 from app.formats.options import ImportOptions
+from app.formats.properties import PropertyCells, property_columns
 from app.formats.record_cells import RecordCells
 from app.formats.rejections import refuse_if_unusable, sound_rows
 from app.formats.roles import id_position
@@ -42,7 +43,8 @@ def read_records(
             position = id_position(table, kind, options)
             if kind == "items" and (tag_at := tag_position(table)) is not None:
                 return read_long_tags(table, position, tag_at, options, progress)
-            source = RecordCells(table, position, options)
+            long = property_columns(table, position, kind, options)
+            source = PropertyCells(table, long, options) if long else RecordCells(table, position, options)
             reading.gather(source, within(progress, 0, 0.4))
 
         report, ignored = reading.report, []
@@ -62,11 +64,13 @@ def read_records(
                     report.warnings.append(doubt)
             progress(0.4 + 0.4 * done / len(source.headings))
         written.close()
-        records = reading.records(options.strict, within(progress, 0.8, 1))
+        records = reading.records(options.strict, within(progress, 0.8, 1), blanks_clear=not long)
 
     refuse_if_unusable(report)
     roles = {"id": table.columns[position]} | ({"title": title} if title else {}) | {n: n for n in reading.states}
     report.understood = {**table.understood(), "columns": roles, "ignored": ignored, "types": records.types}
+    if isinstance(source, PropertyCells):
+        source.account(report)
     return records, report
 
 
@@ -84,7 +88,7 @@ class _Reading:
         self._headings: dict[str, str] = {}
         self._converted: list[str] = []
 
-    def gather(self, source: RecordCells, progress: Progress) -> None:
+    def gather(self, source: RecordCells | PropertyCells, progress: Progress) -> None:
         size = 0
         for rows, columns in source.batches(progress):
             self._batches.append(self._spill.put((rows, {key: each["row"].to_list() for key, each in columns.items()})))
@@ -106,7 +110,7 @@ class _Reading:
         else:
             self._types[name], self._headings[name] = type, column.name
 
-    def records(self, strict: bool, progress: Progress) -> RecordRows:
+    def records(self, strict: bool, progress: Progress, blanks_clear: bool) -> RecordRows:
         kept = Spill()
         last: dict[str, Place] = {}
         rejected: set[str] = set()
@@ -119,11 +123,11 @@ class _Reading:
                 ids = rows["id"].filter(rows["id"].str.len_chars() <= MAX_ID_LENGTH)
                 rejected.update(id for id in ids.unique().to_list() if id not in last)
             progress(done / len(self._batches))
-        no_attributes, no_states = dict.fromkeys(self._types), dict.fromkeys(self.states)
+        no_attributes, no_states = (dict.fromkeys(each if blanks_clear else ()) for each in (self._types, self.states))
         return RecordRows(
             Spilled(last, lambda place: no_attributes | kept.get(place)[0]),
             self._types,
-            Spilled(last, lambda place: no_states | kept.get(place)[1]) if no_states else {},
+            Spilled(last, lambda place: no_states | kept.get(place)[1]) if self.states else {},
             frozenset(id for id in rejected if id not in last),
         )
 

@@ -4,20 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from app.errors import Invalid, choices
-from app.formats import names
-from app.formats.names import Ranked, Role
-from app.formats.options import ImportOptions
+from app.errors import Invalid
+from app.formats import contents, names
+from app.formats.baskets import Baskets
+from app.formats.guesses import Guesses
+from app.formats.header import given_position, only
+from app.formats.names import Ranked, Role, Roles
+from app.formats.options import NO_COLUMN, ImportOptions
+from app.formats.positions import by_position
 from app.formats.table import Table
 from app.values import RATING, Side
-
-Roles = dict[Role, int]
-NO_COLUMN = "none"
-_SHAPES: dict[Role, str] = {
-    "time": r"\d{8,}(\.\d+)?|\w+[-/. ]\w+,?[-/. ]\d+.*",
-    "value": r"[-+]?[\d.,]+(e[-+]?\d+)?",
-    "type": r"[^\W\d]\D*",
-}
 
 
 def known_export(table: Table) -> str:
@@ -26,11 +22,15 @@ def known_export(table: Table) -> str:
     return next((name for name, shape in names.SHAPES.items() if keys.issuperset(shape.values())), "")
 
 
-def interaction_roles(table: Table, kind: Literal["ratings", "events"], options: ImportOptions) -> Roles:
+def interaction_roles(
+    table: Table, kind: Literal["ratings", "events"], options: ImportOptions, warnings: list[str]
+) -> Roles:
+    if isinstance(table.source, Baskets):
+        return dict(table.source.roles)
     are_ratings = kind == "ratings" or options.event_type == RATING
     usual: dict[Role, Ranked] = {
-        "user": names.USER,
-        "item": names.ITEM,
+        "user": (*names.USER[:2], *names.LASTING_USER, *names.USER[2:]),
+        "item": names.ITEM + (names.PERSONAL_ITEM if options.user else names.ITEM_BY_NAME),
         "value": names.RATING_VALUE if are_ratings else names.EVENT_VALUE,
         "time": names.TIME,
         # Beside ratings, a plain `type` is the item's.
@@ -43,21 +43,43 @@ def interaction_roles(table: Table, kind: Literal["ratings", "events"], options:
             # An item's own id outranks the shape, which may have matched by chance.
             surer = usual[role][:1] if role == "item" else ()
             usual[role] = (*surer, frozenset({shape[role]}), *usual[role])
-    optional: list[Role] = ["list_id"] if are_ratings else ["price", "list_id", "event_id"]
-    # These are guessed last, by `optional_roles`.
-    usual |= {role: () for role in optional if getattr(options, f"{role}_column") != NO_COLUMN}
+    optional: list[Role] = ["title", "list_id"] if are_ratings else ["title", "price", "list_id", "event_id"]
+    # These are guessed last, by `_title` and `optional_roles`.
+    usual |= dict.fromkeys(optional, ())
     roles = _by_name(table, usual, options)
     if not table.is_named:
-        roles = _by_position(table, roles, are_ratings)
-    if "user" not in roles and "order" not in roles:
-        raise _not_found(table, "user", "users")
+        ids: list[Role] = ["item", "user"] if _has_item_first(table) else ["user", "item"]
+        roles = by_position(table, roles, ids, are_ratings, options, warnings)
+    if options.user:
+        _drop_the_one_user(table, roles)
+    elif "user" not in roles and "order" not in roles:
+        raise _not_found(table, "user", "users", " If the file is one person's, set user to their id.")
     if "item" not in roles:
-        raise _not_found(table, "item", "items", " For a matrix, set layout.")
+        raise _not_found(table, "item", "items", " For a matrix or baskets, set layout.")
     if are_ratings and "value" not in roles:
         raise _not_found(table, "value", "ratings", " A file without ratings can be imported as events.")
     if not table.is_own:
         _refuse_nested_ids(table, roles)
-    return roles | _title(table, roles, shape.get("title"))
+    if table.is_named:
+        _refuse_dates_as_ids(table, roles, options)
+        Guesses(table, roles, options, warnings).check(are_ratings)
+    return roles if options.title_column else roles | _title(table, roles, shape.get("title"))
+
+
+def _drop_the_one_user(table: Table, roles: Roles) -> None:
+    position = roles.pop("user", None)
+    if position is not None and len(set(table.sampled(position))) > 1:
+        raise Invalid(
+            f"user is set, but {table.columns[position]!r} names several users. "
+            "Leave user out, or set user_column to none if the rows are all one person's."
+        )
+
+
+def _refuse_dates_as_ids(table: Table, roles: Roles, options: ImportOptions) -> None:
+    for role in ("user", "item"):
+        is_guess = role in roles and not getattr(options, f"{role}_column") and not table.is_own
+        if is_guess and contents.are_dates(table.sampled(roles[role])):
+            raise Invalid(f"{table.columns[roles[role]]!r} holds dates, which are seldom ids. Set {role}_column.")
 
 
 def optional_roles(table: Table, taken: Roles, are_ratings: bool, options: ImportOptions, warnings: list[str]) -> Roles:
@@ -105,15 +127,18 @@ def _title(table: Table, roles: Roles, known: str | None) -> Roles:
 def _refuse_nested_ids(table: Table, roles: Roles) -> None:
     for role in ("user", "item"):
         cells = table.sampled(roles[role]) if role in roles else []
-        if cells and all(re.fullmatch(r'\{".*\}|\[["{\d].*\]', cell) for cell in cells):
+        are_nested = cells and all(re.fullmatch(r'\{".*\}|\[["{\d].*\]', cell) for cell in cells)
+        if are_nested or (role == "item" and contents.are_lists_of_ids(cells)):
             raise Invalid(
                 f"{table.columns[roles[role]]!r} holds lists or objects, not ids. "
-                f"Give each row one {role} id, or set {role}_column."
+                f"Give each row one {role} id, or set {role}_column. If each row is an order, set layout to baskets."
             )
 
 
 def id_position(table: Table, side: Side, options: ImportOptions) -> int:
-    if not table.is_named and options.id_column is None and options.header is None:
+    if options.id_column == NO_COLUMN:
+        raise Invalid(f"A file of {side} needs a column of ids. Set id_column to a name or a position.")
+    if not table.is_named and options.id_column is None and options.header is None and options.layout != "properties":
         raise Invalid("The file has no header to name its attributes. Add one, or set id_column to a position.")
     if options.id_column is None and table.columns[0] == f"{side[:-1]}_id":
         return 0
@@ -125,9 +150,10 @@ def id_position(table: Table, side: Side, options: ImportOptions) -> int:
 
 def _by_name(table: Table, usual: Mapping[Role, Ranked], options: ImportOptions) -> Roles:
     roles: Roles = {}
+    usual = {role: ranked for role, ranked in usual.items() if getattr(options, f"{role}_column") != NO_COLUMN}
     for role in usual:
         if given := getattr(options, f"{role}_column"):
-            position = _given_position(table, role, given)
+            position = given_position(table.columns, role, given)
             if position in roles.values():
                 raise Invalid(f"{role}_column names a column that another option names too.")
             roles[role] = position
@@ -135,62 +161,13 @@ def _by_name(table: Table, usual: Mapping[Role, Ranked], options: ImportOptions)
         free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
         matches = ([k for k, key in free.items() if key in group] for group in ranked)
         if role not in roles and (found := next(filter(None, matches), None)):
-            roles[role] = _only(table, role, found)
-    return roles
-
-
-def _given_position(table: Table, role: Role, given: str) -> int:
-    if found := [k for k, name in enumerate(table.columns) if name == given]:
-        return _only(table, role, found)
-    if re.fullmatch(r"[0-9]{1,9}", given):
-        if not 1 <= int(given) <= len(table.columns):
-            raise Invalid(f"{role}_column is {given}, but the columns are numbered 1 to {len(table.columns)}.")
-        return int(given) - 1
-    if found := [k for k, name in enumerate(table.columns) if names.key(name) == names.key(given)]:
-        return _only(table, role, found)
-    raise Invalid(f"{role}_column: the file has no column {given!r}. {choices(given, table.columns)}")
-
-
-def _only(table: Table, role: Role, positions: list[int]) -> int:
-    if len(positions) > 1:
-        rivals = " or ".join(f"{table.columns[k]!r} (column {k + 1})" for k in positions[:5])
-        raise Invalid(f"The {role} may be in {rivals}. Set {role}_column.")
-    return positions[0]
-
-
-def _by_position(table: Table, given: Roles, are_ratings: bool) -> Roles:
-    """Without a header the user comes first, then the item. The other columns are told apart by their cells."""
-    roles = dict(given)
-    free = [k for k in range(len(table.columns)) if k not in given.values()]
-    ids: list[Role] = ["item", "user"] if _has_item_first(table) else ["user", "item"]
-    for role in ids:
-        if role not in roles and free:
-            roles[role] = free.pop(0)
-    for position in free:
-        shape = _shape(table.sampled(position))
-        if shape in given or (are_ratings and shape == "type") or not table.sampled(position):
-            continue
-        if shape is None or shape in roles:
-            if shape is None and {"user", "item"} <= given.keys():
-                continue
-            raise Invalid(
-                f"The file has no header, and it is not clear what column {position + 1} holds. "
-                "Add a header, or set user_column, item_column, value_column and time_column to positions."
-            )
-        roles[shape] = position
+            roles[role] = only(table.columns, role, found)
     return roles
 
 
 def _has_item_first(table: Table) -> bool:
     columns = [(pattern, table.sampled(k)) for k, pattern in enumerate(names.ITEM_THEN_USER)]
     return all(cells and all(re.fullmatch(pattern, cell) for cell in cells) for pattern, cells in columns)
-
-
-def _shape(cells: list[str]) -> Role | None:
-    for role, pattern in _SHAPES.items():
-        if sum(bool(re.fullmatch(pattern, cell, re.IGNORECASE)) for cell in cells if len(cell) < 64) * 2 > len(cells):
-            return role
-    return None
 
 
 def _not_found(table: Table, role: Role, what: str, advice: str = "") -> Invalid:

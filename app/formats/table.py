@@ -10,9 +10,11 @@ import polars as pl
 from app.errors import Invalid
 from app.formats import movielens
 from app.formats.archives import ZIP_STARTS, unpacked
+from app.formats.baskets import Baskets, are_evident_baskets
+from app.formats.blocks import Blocks, evident_blocks
 from app.formats.delimited import DelimitedText
 from app.formats.escaping import escaped
-from app.formats.header import find_start
+from app.formats.header import find_start, names_the_ids
 from app.formats.json_text import JsonText, is_json
 from app.formats.layout import evident_layout, find_grid
 from app.formats.matrix import Matrix
@@ -24,6 +26,7 @@ from app.formats.sources import CELLS, Row, Source, check_width, head, unheard
 from app.formats.spill import Spill
 from app.formats.workbooks import Workbook
 from app.progress import Progress
+from app.values import RATING
 
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average|mean):?\s*$"
 _XLS_START = b"\xd0\xcf\x11\xe0"
@@ -32,8 +35,8 @@ _XLS_START = b"\xd0\xcf\x11\xe0"
 class Table:
     def __init__(self, source: Source, filename: str, kind: Kind, options: ImportOptions) -> None:
         lines, rows = head(source)
-        if matrix := _as_matrix(source, lines, rows, kind, options):
-            source = matrix
+        if reshaped := _as_long_rows(source, lines, rows, kind, options):
+            source = reshaped
             lines, rows = head(source)
         self.source = source
         self.delimiter = source.understood().get("delimiter")
@@ -139,11 +142,36 @@ def _source(path: Path, name: str, options: ImportOptions, spill: Spill) -> Sour
     return DelimitedText(path, name, options)
 
 
-def _as_matrix(source: Source, lines: list[int], rows: list[Row], kind: Kind, options: ImportOptions) -> Matrix | None:
-    if options.layout == "long" or (options.layout is None and kind != "ratings"):
+def _as_long_rows(
+    source: Source, lines: list[int], rows: list[Row], kind: Kind, options: ImportOptions
+) -> Source | None:
+    """A file in another layout, as a source with one rating or event in each row. None if it needs no reshaping."""
+    layout: str | None = options.layout
+    if layout == "long":
         return None
     if kind in ("items", "users"):
-        raise Invalid(f"layout is for ratings and events. Leave it out for a file of {kind}.")
+        if layout not in (None, "properties"):
+            raise Invalid(f"layout={layout} is for ratings and events. Leave it out for a file of {kind}.")
+        return None
+    if layout == "properties":
+        raise Invalid(f"layout=properties is for items and users. Leave it out for a file of {kind}.")
+    top = rows if source.columns is None else [source.columns]
+    is_described = options.user or options.user_column or options.item_column
+    if not (layout or is_described or any(names_the_ids(row, kind, options) for row in top)):
+        layout = evident_blocks(rows) if source.columns is None else None
+        layout = layout or ("baskets" if kind == "events" and are_evident_baskets(top) else None)
+    if layout == "baskets":
+        if kind == "ratings" or options.event_type == RATING:
+            raise Invalid("Baskets hold no ratings. Import the file as events.")
+        return Baskets(source, lines, rows, options)
+    if layout in ("item-blocks", "user-blocks"):
+        if source.columns is not None:
+            raise Invalid(f"layout={layout} applies only to workbooks and delimited text. Leave it out.")
+        return Blocks(source, layout)
+    return _as_matrix(source, lines, rows, kind, options) if layout or kind == "ratings" else None
+
+
+def _as_matrix(source: Source, lines: list[int], rows: list[Row], kind: Kind, options: ImportOptions) -> Matrix | None:
     if source.columns is not None:
         lines, rows = [0, *lines], [source.columns, *rows]
     grid = find_grid(lines, rows)

@@ -31,6 +31,12 @@ def is_date(cells: pl.Series) -> pl.Series:
     return cells.str.contains(_DATE)
 
 
+def is_calendar_date(cells: pl.Series) -> pl.Series:
+    """Stricter than `is_date`: the day exists, and the cell is no code or version such as 10-11-12 or 1.2.10."""
+    exists = _midnight("dmy").is_not_null() | _midnight("mdy").is_not_null()
+    return _parts(cells).select(exists & pl.col("cell").str.contains(r"(19|20)\d\d|[/:A-Za-z]")).to_series()
+
+
 class TimeReader:
     def __init__(self, column: Column) -> None:
         self.column = column

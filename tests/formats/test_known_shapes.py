@@ -48,7 +48,7 @@ SHAPES = {
 def test_known_exports_need_no_options(write, shape):
     kind, header, expected = SHAPES[shape]
     with open_table(write(f"{header}\n{'1,' * header.count(',')}1\n"), "a", kind, ImportOptions()) as table:
-        found = {role: table.columns[k] for role, k in interaction_roles(table, kind, ImportOptions()).items()}
+        found = {role: table.columns[k] for role, k in interaction_roles(table, kind, ImportOptions(), []).items()}
     roles = ("user", "item", "value", "time", "type", "order", "title")
     assert [found.get(role, "") for role in roles] == expected.split(",")
 

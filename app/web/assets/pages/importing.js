@@ -14,9 +14,13 @@ const CHOICES = {
   header: [["true", "the first row"], ["false", "none"]],
   date_order: [["dmy", "day first"], ["mdy", "month first"]],
   decimal: ["point", "comma"],
-  layout: [["long", "a row for each rating"], ["user-rows", "a matrix, users down"], ["item-rows", "a matrix, items down"]],
+  layout: [
+    ["long", "a row for each rating"], ["user-rows", "a matrix, users down"], ["item-rows", "a matrix, items down"],
+    ["baskets", "a row for each order"], ["item-blocks", "blocks under items"], ["user-blocks", "blocks under users"],
+    ["properties", "a row for each property"],
+  ],
 };
-const TYPED = ["event_type", "delimiter", "encoding", "missing", "sheet", "range"];
+const TYPED = ["user", "event_type", "delimiter", "encoding", "missing", "sheet", "range"];
 const PREVIEW_BYTES = 1 << 20;
 // A file that was dropped on another page.
 let dropped;
