@@ -10,7 +10,7 @@ from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.artifacts.snapshots import Snapshot
 from app.engine.arrays import Ints
-from app.engine.data.catalog import Item, User
+from app.engine.data.catalog import Catalog, Item, Since, User
 from app.engine.data.interactions import Interactions
 from app.engine.data.state import DatasetState
 from app.store import interactions, records
@@ -55,14 +55,19 @@ def read_changes(
     connection: Connection, files: Files, dataset: Dataset, state: DatasetState, start: SyncPoint, target: SyncPoint
 ) -> Changes:
     """The changes from `state`, which is at `start`, to `dataset`, which was read in this connection's transaction."""
-    users = records.changed_users(connection, dataset, start.version)
-    items = records.changed_items(connection, dataset, start.version)
     if start.needs_snapshot(target):
         snapshot = snapshots.load(files, dataset)
+        users: list[User] = Since(snapshot.users, records.changed_users(connection, dataset, snapshot.version))
+        items = records.changed_items(connection, dataset, start.version or snapshot.version)
+        # A catalog that is in memory stays, with all that has been worked out from it.
+        if not start.version:
+            items = Since(Catalog.unpacked(snapshot.catalog), items)
         positions = interactions.users_changed_since(connection, dataset, snapshot.version)
         new_rows = interactions.histories_of(connection, dataset, positions, snapshot.version)
         return Changes(dataset, target, users, items, snapshot, positions, Interactions.empty(), new_rows)
 
+    users = records.changed_users(connection, dataset, start.version)
+    items = records.changed_items(connection, dataset, start.version)
     positions = np.array([user.position for user in users], np.int32)
     old_rows = Interactions.stacked([state.stored_history(user.position) for user in users])
     if target.removals == start.removals:

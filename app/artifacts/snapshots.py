@@ -1,4 +1,4 @@
-"""A dataset's histories as one mapped file, so that a restart need not read every row from the database."""
+"""A dataset's histories, users and items as mapped files, so that a restart need not read them from the database."""
 
 import math
 from contextlib import suppress
@@ -7,9 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from app.artifacts.files import Damaged, Files
+from app.engine.arrays import Arrays
+from app.engine.data.catalog import Catalog
 from app.engine.data.interactions import Interactions
+from app.engine.data.stored_users import StoredUsers
 from app.engine.data.trends import turnover
-from app.store import interactions
+from app.store import interactions, records
 from app.store.datasets import Dataset
 
 
@@ -18,6 +21,9 @@ class Snapshot(NamedTuple):
     version: int
     # The `turnover` of the rows, which takes long to work out.
     half_life: float = math.inf
+    users: StoredUsers = StoredUsers.empty()
+    # For `Catalog.unpacked`, which takes a while.
+    catalog: Arrays = Catalog().packed()
 
 
 def load(files: Files, dataset: Dataset) -> Snapshot:
@@ -25,21 +31,32 @@ def load(files: Files, dataset: Dataset) -> Snapshot:
     if dataset.snapshot:
         with suppress(Damaged):
             arrays, metadata = files.read(dataset.snapshot)
-            return Snapshot(Interactions(**arrays), dataset.snapshot_version, metadata["half_life"] or math.inf)
+            rows = {key: array for key, array in arrays.items() if "." not in key}
+            users, catalog = _part("users", arrays), _part("catalog", arrays)
+            half_life = metadata["half_life"] or math.inf
+            return Snapshot(Interactions(**rows), dataset.snapshot_version, half_life, StoredUsers(users), catalog)
     return Snapshot(Interactions.empty(), 0)
 
 
 def write(files: Files, connection: Connection, dataset: Dataset) -> str:
     """Writes a snapshot of `dataset.version` and returns its folder. Only users changed since the last one are read."""
-    previous, version, _ = load(files, dataset)
-    users = interactions.users_changed_since(connection, dataset, version)
-    return save(
-        files, dataset, previous.replacing(users, interactions.histories_of(connection, dataset, users, version))
-    )
+    previous = load(files, dataset)
+    users = interactions.users_changed_since(connection, dataset, previous.version)
+    rows = previous.rows.replacing(users, interactions.histories_of(connection, dataset, users, previous.version))
+    return save(files, connection, dataset, rows)
 
 
-def save(files: Files, dataset: Dataset, rows: Interactions) -> str:
-    half_life = turnover(rows)
-    return files.write(
-        dataset.uid, "snapshot", vars(rows), {"half_life": half_life if math.isfinite(half_life) else None}
-    )
+def save(files: Files, connection: Connection, dataset: Dataset, rows: Interactions) -> str:
+    """The same, for a caller who has all the rows."""
+    previous, half_life = load(files, dataset), turnover(rows)
+    users = previous.users.updated(records.changed_users(connection, dataset, previous.version))
+    catalog = previous.catalog
+    if items := records.changed_items(connection, dataset, previous.version):
+        catalog = Catalog.unpacked(catalog).updated(items, {}).packed()
+    parts = {"users": users.arrays, "catalog": catalog}
+    arrays = vars(rows) | {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
+    return files.write(dataset.uid, "snapshot", arrays, {"half_life": half_life if math.isfinite(half_life) else None})
+
+
+def _part(name: str, arrays: Arrays) -> Arrays:
+    return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{name}.")}

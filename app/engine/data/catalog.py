@@ -1,21 +1,27 @@
 """The items and users of a dataset: their ids, indices and attributes. Indices are never reused."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
-from app.engine.arrays import Ints, Mask, padded, with_entries
+from app.engine.arrays import Arrays, Ints, Mask, padded, with_entries
+from app.engine.data.byte_strings import ByteStrings
 from app.engine.data.persistent import LayeredMap, PagedList
+from app.engine.data.stored_users import StoredUsers
+from app.engine.data.stored_users import User as User
 from app.values import EARLIEST, LATEST, Attributes, AttributeType
 
 MARK_BYTES = 5
 MIN_LINEAGE_EDITS = 1000
 AttributeTypes = Mapping[str, AttributeType]
+Record = TypeVar("Record")
+Base = TypeVar("Base")
 
 
 class Item(NamedTuple):
@@ -34,12 +40,12 @@ class Item(NamedTuple):
     created_at: int = 0
 
 
-class User(NamedTuple):
-    position: int
-    # None for an anonymous basket and for an erased user.
-    key: str | None
-    attributes: Attributes
-    erased: bool = False
+class Since(list[Record], Generic[Record, Base]):
+    """The items or users that have changed since a snapshot, with `base` for those that the snapshot holds."""
+
+    def __init__(self, base: Base, changed: Iterable[Record]) -> None:
+        super().__init__(changed)
+        self.base = base
 
 
 class Lineage:
@@ -89,6 +95,9 @@ class Catalog:
 
     def updated(self, changed: Sequence[Item], types: AttributeTypes) -> "Catalog":
         """`changed` is in order of position, and holds every item that is new."""
+        if isinstance(changed, Since):
+            stored: Catalog = changed.base
+            return stored.updated(list(changed), types)
         if not changed and types == self.types:
             return self
         positions, known = np.array([item.position for item in changed], np.int64), len(self)
@@ -123,6 +132,21 @@ class Catalog:
             all_edits=self.all_edits + len(changed),
         )
 
+    def packed(self) -> Arrays:
+        """All but the types. The items are JSON, a page at a time."""
+        pages = ByteStrings.of([orjson.dumps(list(map(tuple, page))) for page in self.items.pages])
+        columns = {each.name: value for each in fields(self) if isinstance(value := vars(self)[each.name], np.ndarray)}
+        return {**columns, **pages.packed("pages"), "counts": np.array([self.deleted, self.scheduled])}
+
+    @classmethod
+    def unpacked(cls, arrays: Arrays) -> "Catalog":
+        pages, (deleted, scheduled) = ByteStrings.unpacked("pages", arrays), arrays["counts"].tolist()
+        items = PagedList([list(map(Item._make, orjson.loads(pages[k]))) for k in range(len(pages))])
+        # Copies, as a catalog outlives the snapshot's file.
+        columns: dict[str, Any] = {each.name: arrays[each.name].copy() for each in fields(cls) if each.name in arrays}
+        index = LayeredMap({item.key: item.position for item in items})
+        return cls({}, items, index, **columns, deleted=deleted, scheduled=scheduled, all_edits=len(items))
+
     def available(self, now: int) -> Mask:
         """The items that may be listed. The caller may change the array."""
         return (self.opens <= now) & (now < self.closes) if self.scheduled else self.listable.copy()
@@ -150,47 +174,117 @@ def _published(item: Item) -> int:
     return item.created_at if item.available_from is None else item.available_from
 
 
+class _Users:
+    """By position: the stored users, under those who have changed since."""
+
+    def __init__(self, stored: StoredUsers) -> None:
+        self.stored, self.size = stored, len(stored)
+        self.changed: dict[int, User] = {}
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, position: int) -> User:
+        return self.changed.get(position) or self.stored.user(int(position))
+
+    def __iter__(self) -> Iterator[User]:
+        return map(self.__getitem__, range(self.size))
+
+
+class _Positions(Mapping[str, int]):
+    """From a user's key to their position."""
+
+    def __init__(self, users: _Users) -> None:
+        self.users, self.size = users, int(np.count_nonzero(users.stored.named))
+        # None for the key of a stored user who has been erased.
+        self.changed: dict[str, int | None] = {}
+
+    def __len__(self) -> int:
+        return self.size
+
+    def get(self, key: str | None, default: int | None = None) -> int | None:  # type: ignore[override]
+        if key is None:
+            return default
+        position = self.changed[key] if key in self.changed else self.users.stored.position(key)
+        return default if position is None else position
+
+    def __getitem__(self, key: str) -> int:
+        if (position := self.get(key)) is None:
+            raise KeyError(key)
+        return position
+
+    def items(self) -> Any:
+        """In order of position. Users may come and go meanwhile."""
+        return ((user.key, user.position) for user in self.users if user.key is not None)
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key, _ in self.items())
+
+
 class UserIndex:
     """The users. It is updated in place, as there may be millions: a reader may see a user a moment early."""
 
-    def __init__(self) -> None:
+    def __init__(self, stored: StoredUsers | None = None) -> None:
         self.types: AttributeTypes = {}
-        self.users: list[User] = []
-        self.index: dict[str, int] = {}
-        # False for anonymous baskets and erased users, which no reply may name.
-        self.named: Mask = np.zeros(0, bool)
-        self.erased: Mask = np.zeros(0, bool)
+        self.users = _Users(stored or StoredUsers.empty())
+        self.index = _Positions(self.users)
+        # `named` is False for anonymous baskets and erased users, which no reply may name.
+        self.named: Mask = self.users.stored.named.copy()
+        self.erased: Mask = self.users.stored.erased.copy()
+        # The two masks are the beginnings of these, which have room for more users.
+        self._room = (self.named, self.erased)
         # Raised whenever anyone's attributes change.
         self.revision = 0
 
     def __len__(self) -> int:
-        return len(self.users)
+        return self.users.size
 
     def copy(self) -> "UserIndex":
         copied = copy(self)
-        copied.users, copied.index = self.users.copy(), self.index.copy()
-        copied.named, copied.erased = self.named.copy(), self.erased.copy()
+        copied.users, copied.index = copy(self.users), copy(self.index)
+        copied.users.changed, copied.index.changed = self.users.changed.copy(), self.index.changed.copy()
+        copied.index.users = copied.users
+        copied.named, copied.erased = copied._room = (self.named.copy(), self.erased.copy())
         return copied
 
     def update(self, changed: Sequence[User], types: AttributeTypes) -> None:
         """`changed` is in order of position, and holds every user that is new."""
-        size = max(len(self.users), changed[-1].position + 1 if changed else 0)
-        named, erased = padded(self.named, size), padded(self.erased, size)
-        edited = types != self.types
+        if isinstance(changed, Since):
+            fresh = UserIndex(changed.base)
+            fresh.update(list(changed), types)
+            # In one step, so that no reader sees some of each.
+            vars(self).update(vars(fresh), revision=self.revision + 1)
+            return
+        users, index, known = self.users, self.index, len(self)
+        size = max(known, changed[-1].position + 1 if changed else 0)
+        if size > len(self._room[0]):
+            self._room = (padded(self.named, size + size // 4), padded(self.erased, size + size // 4))
+        (named, erased), edited, keys = self._room, types != self.types, dict[str, int | None]()
         for user in changed:
-            if user.position < len(self.users):
-                before, self.users[user.position] = self.users[user.position], user
-                edited |= before.attributes != user.attributes
-                if before.key is not None and user.key is None:
-                    del self.index[before.key]
-            else:
-                self.users.append(user)
-                edited |= bool(user.attributes)
+            before = users[user.position] if user.position < known else _NOBODY
+            if user == before:
+                continue
+            users.changed[user.position] = user
             named[user.position], erased[user.position] = user.key is not None, user.erased
-        self.named, self.erased, self.types = named, erased, types
-        self.index.update((user.key, user.position) for user in changed if user.key is not None)
+            edited |= before.attributes != user.attributes
+            index.size += (user.key is not None) - (before.key is not None)
+            if user.key is not None:
+                keys[user.key] = user.position
+            elif before.key is not None:
+                keys.setdefault(before.key, None)
+        self.named, self.erased, self.types, users.size = named[:size], erased[:size], types, size
+        index.changed.update(keys)
         self.revision += edited
 
     @property
     def attributes(self) -> list[Attributes]:
-        return [user.attributes for user in self.users]
+        users, size = self.users, len(self)
+        records = users.stored.every_attributes()
+        records += [{}] * (size - len(records))
+        for position, user in users.changed.copy().items():
+            if position < size:
+                records[position] = user.attributes
+        return records
+
+
+_NOBODY = User(-1, None, {})

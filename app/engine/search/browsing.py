@@ -1,7 +1,6 @@
 """Goes through items or users, or those that match a text. Each comes with its place, from which a page can start."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -20,7 +19,7 @@ def find_items(catalog: Catalog, text: str, start: int) -> Iterator[tuple[int, I
 def find_users(user_index: UserIndex, text: str, start: int) -> Iterator[tuple[int, User]]:
     """The users that have an id, and whose id and title together hold every word of the text."""
     words = text.casefold().split()
-    for user in islice(user_index.users, start, None):
+    for user in map(user_index.users.__getitem__, range(start, len(user_index))):
         searched = f"{user.key} {user.attributes.get('title', '')}".casefold()
         if user.key is not None and all(word in searched for word in words):
             yield user.position, user

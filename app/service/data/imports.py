@@ -296,7 +296,7 @@ class _Storing:
 
     def snapshot(self, files: Files) -> str:
         if self._every_row:
-            return snapshots.save(files, self._edit.dataset, self._every_row())
+            return snapshots.save(files, self._edit.connection, self._edit.dataset, self._every_row())
         return snapshots.write(files, self._edit.connection, self._edit.dataset)
 
 

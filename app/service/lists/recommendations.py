@@ -156,7 +156,7 @@ def for_users(loaded: LoadedDataset, request: BulkRequest, recorder: Recorder) -
 def for_everyone(loaded: LoadedDataset, options: ListOptions) -> Iterator[tuple[str, list[Recommendation]]]:
     """These lists are not logged, so they have no exploration: nothing would be learned from it."""
     request = _with_scenario(loaded, options).model_copy(update={"explore": 0})
-    plan, users = ListPlan(loaded, request), dict(loaded.state.user_index.index)
+    plan, users = ListPlan(loaded, request), dict(loaded.state.user_index.index.items())
     lists = _many(plan, map(loaded.state.query, users.values()))
     return zip(users, (_results(plan, ranked) for _, ranked in lists), strict=True)
 
