@@ -17,14 +17,15 @@ from app.event_types import LOWER_CASE_TYPES
 from app.formats import contents, names
 from app.formats.cells import ROUNDED, UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.escaping import unescaped
+from app.formats.known.table import open_described
 from app.formats.non_products import find_non_products
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.prices import PriceReader
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
-from app.formats.roles import interaction_roles, known_export, optional_roles
+from app.formats.roles import interaction_roles, optional_roles
 from app.formats.rows import ABSENT, Coded, InteractionRows, Report
-from app.formats.table import Table, open_table
+from app.formats.table import Table
 from app.formats.times import TimeReader
 from app.formats.titles import Titles
 from app.formats.unrated import check_unrated, is_shelf
@@ -47,7 +48,8 @@ def read_interactions(
     """The sound rows in file order, not merged, and what became of the others."""
     report, gathered, left_out = Report(), _Gathered(), 0
     default_type = RATING if kind == "ratings" else options.event_type
-    with open_table(path, filename, kind, options) as table:
+    with open_described(path, filename, kind, options) as table:
+        options = table.options
         found = interaction_roles(table, kind, options, report.warnings)
         found |= optional_roles(table, found, default_type == RATING, options, report.warnings)
         roles = {str(role): position for role, position in found.items()}
@@ -57,15 +59,12 @@ def read_interactions(
         numbers = NumberReader(_column(table, roles.get("value", 0), options))
         times = TimeReader(_column(table, roles.get("time", 0), options))
         faults = _faults(kind, scale, roles)
-        guest = names.GUESTS.get(known_export(table))
         wanted = {"price" if role == "line_total" else role: position for role, position in roles.items()}
         prices = PriceReader(_column(table, wanted.get("price", 0), options), "line_total" in roles, report.warnings)
         for batch in table.batches(wanted, progress):
             rows = _tidied(batch, default_type)
             if options.user:
                 rows = rows.with_columns(user=pl.lit(options.user))
-            if guest:
-                rows = rows.with_columns(pl.col("user").replace(guest, None))
             rows = rows.with_columns(number=numbers.read(rows["value"]), micros=times.read(rows["time"]))
             rows = rows.filter(~is_missing(pl.col("value"), options) | pl.col("fault").is_not_null())
             left_out += len(batch) - len(rows)
@@ -100,7 +99,8 @@ def read_interactions(
         "missing": left_out,
         **_ranges(result),
     }
-    if "value" in roles and not (result.value.any() or result.is_rating().any()):
+    result = gathered.without_undone(result, report)
+    if "value" in roles and len(result) and not (result.value.any() or result.is_rating().any()):
         # Some programs write 0 for "no value", which would leave every event with no weight.
         result = replace(result, value=np.ones(len(result)))
         report.warnings.append("Every value is 0, so each event counts as 1.")
@@ -223,6 +223,8 @@ class _Gathered:
             self.arrays["negative"].append(rows["is_negative"].to_numpy())
         else:
             self.arrays["negative"].append(np.zeros(len(rows), bool))
+        if "undone" in rows:
+            self.arrays["undone"].append(rows["undone"].to_numpy())
         if "list_id" in rows:
             lists = rows["list_id"].str.extract(f"^({list_ids.FORM.pattern})$").str.to_integer(base=16)
             self.arrays["list_id"].append(lists.fill_null(0).to_numpy())
@@ -237,6 +239,17 @@ class _Gathered:
         ids = Coded(self._joined("event_id"), list(self.codes["event_id"])) if self.codes["event_id"] else None
         value, time = self._joined("value"), self._joined("time")
         return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
+
+    def without_undone(self, rows: InteractionRows, report: Report) -> InteractionRows:
+        """Moves the lines of refunded and cancelled orders from the rows to the report."""
+        if "undone" not in self.arrays or not (undone := self._joined("undone")).any():
+            return rows
+        orders: list[str | None] = [*rows.order.names, None]
+        codes = zip(rows.order.codes[undone].tolist(), rows.item.codes[undone].tolist(), strict=True)
+        report.undone = [(orders[order], rows.item.names[item]) for order, item in codes]
+        report.read -= len(report.undone)
+        report.understood["undone"] = len(report.undone)
+        return rows.where(~undone)
 
     def _joined(self, role: str) -> NDArray[Any]:
         return np.concatenate(self.arrays.pop(role))

@@ -1,4 +1,4 @@
-"""The usual names of columns. To teach Likewise another export, add its names here."""
+"""The usual names of columns. Exports in which they would mislead are described in `known`."""
 
 import re
 import unicodedata
@@ -118,21 +118,6 @@ NOT_A_UNIT_PRICE = re.compile(r"(?i)total|\bsum\b|\bline\)|\((discount|order)\)"
 LIST_ID, EVENT_ID = _ranked("listid"), _ranked("eventid")
 ITEM_ID = (*ITEM[:2], frozenset({"id"}), *ITEM[2:])
 USER_ID = (*USER[:2], frozenset({"id"}), *LASTING_USER, *USER[2:])
-
-# Exports in which the usual names would mislead. A shape applies to a file that has all its columns.
-SHAPES: dict[str, dict[Role, str]] = {
-    # The metadata is keyed by `parent_asin`, and `asin` is one colour or size.
-    "Amazon reviews of 2023": {"user": "userid", "item": "parentasin"},
-    # `Name` is the order's, such as #1001. `Id` is blank on all but the first line of an order.
-    "Shopify": {"order": "name", "item": "lineitemsku", "value": "lineitemquantity"},
-    # `Item #` counts the lines of an order.
-    "WooCommerce": {"order": "ordernumber", "item": "sku", "title": "itemname"},
-    "online retail": {"item": "stockcode", "title": "description"},
-}
-# What an export writes as the user of an order that was placed without an account.
-GUESTS = {"WooCommerce": "0"}
-# Amazon's ratings of 2018 have no header, and put the product before the reviewer.
-ITEM_THEN_USER = (r"B[0-9A-Z]{9}|\d{9}[\dX]", r"A[0-9A-Z]{8,}")
 
 _SUMMARY = re.compile(
     r"(user|item|movie|row|column|overall|grand|sub)?(mean|average|avg|median|total|sum|count|stdev|stddev|l2norm)s?"

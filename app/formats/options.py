@@ -45,6 +45,8 @@ class ImportOptions(Strict):
     """The one user whose ratings or events these are, for a personal export that has no column of users."""
     event_type: EventType = DEFAULT_EVENT
     """The type of events that the file gives none."""
+    known_export: bool | None = None
+    """With false, a known export such as Shopify's is read as any other file, with none of its own rules."""
     header: bool | None = None
     """Whether the first row names the columns, where that is not evident."""
     date_order: DateOrder | None = None

@@ -15,6 +15,7 @@ from app.formats import names
 from app.formats.archives import check_size
 from app.formats.cells import Column, id_faults
 from app.formats.columns import Misfit, column_type, first_non_number, split_heading, value_reader
+from app.formats.known.table import open_described
 from app.formats.long_tags import read_long_tags, tag_position
 from app.formats.options import ImportOptions
 from app.formats.properties import PropertyCells, property_columns
@@ -23,7 +24,6 @@ from app.formats.rejections import refuse_if_unusable, sound_rows
 from app.formats.roles import id_position
 from app.formats.rows import STATE_TYPES, RecordRows, Report
 from app.formats.spill import ByColumn, Place, Replay, Spill, Spilled
-from app.formats.table import open_table
 from app.progress import Progress, within
 from app.values import MAX_ID_LENGTH, AttributeType
 
@@ -39,7 +39,9 @@ def read_records(
     """The sound rows, of which the last wins for each id, and what became of the others."""
     with Spill() as written, Spill() as converted:
         reading = _Reading(ByColumn(written), converted)
-        with open_table(path, filename, kind, options) as table:
+        with open_described(path, filename, kind, options) as table:
+            options, known = table.options, {**table.types, **known}
+            reading.report.product_attribute = table.product_attribute
             position = id_position(table, kind, options)
             if kind == "items" and (tag_at := tag_position(table)) is not None:
                 return read_long_tags(table, position, tag_at, options, progress)

@@ -16,12 +16,6 @@ from app.formats.table import Table
 from app.values import RATING, Side
 
 
-def known_export(table: Table) -> str:
-    """Its name in `SHAPES`, or else an empty one."""
-    keys = {names.key(name) for name in table.columns}
-    return next((name for name, shape in names.SHAPES.items() if keys.issuperset(shape.values())), "")
-
-
 def interaction_roles(
     table: Table, kind: Literal["ratings", "events"], options: ImportOptions, warnings: list[str]
 ) -> Roles:
@@ -37,19 +31,12 @@ def interaction_roles(
         "type": names.TYPE[:1] if kind == "ratings" else names.TYPE,
         "order": () if kind == "ratings" else names.ORDER,
     }
-    shape = names.SHAPES.get(known_export(table), {})
-    for role in usual:
-        if role in shape and usual[role] and not (role == "value" and are_ratings):
-            # An item's own id outranks the shape, which may have matched by chance.
-            surer = usual[role][:1] if role == "item" else ()
-            usual[role] = (*surer, frozenset({shape[role]}), *usual[role])
     optional: list[Role] = ["title", "list_id"] if are_ratings else ["title", "price", "list_id", "event_id"]
     # These are guessed last, by `_title` and `optional_roles`.
     usual |= dict.fromkeys(optional, ())
     roles = _by_name(table, usual, options)
     if not table.is_named:
-        ids: list[Role] = ["item", "user"] if _has_item_first(table) else ["user", "item"]
-        roles = by_position(table, roles, ids, are_ratings, options, warnings)
+        roles = by_position(table, roles, ["user", "item"], are_ratings, options, warnings)
     if options.user:
         _drop_the_one_user(table, roles)
     elif "user" not in roles and "order" not in roles:
@@ -63,7 +50,7 @@ def interaction_roles(
     if table.is_named:
         _refuse_dates_as_ids(table, roles, options)
         Guesses(table, roles, options, warnings).check(are_ratings)
-    return roles if options.title_column else roles | _title(table, roles, shape.get("title"))
+    return roles if options.title_column else roles | _title(table, roles)
 
 
 def _drop_the_one_user(table: Table, roles: Roles) -> None:
@@ -115,11 +102,11 @@ def optional_roles(table: Table, taken: Roles, are_ratings: bool, options: Impor
     return roles
 
 
-def _title(table: Table, roles: Roles, known: str | None) -> Roles:
+def _title(table: Table, roles: Roles) -> Roles:
     """The item's name beside its id. It is only a nicety, so one that is in doubt is left out."""
     free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
     ranked = names.ITEM_TITLE if names.REVIEW_TEXT.isdisjoint(free.values()) else names.ITEM_TITLE[:1]
-    groups = [{known}, *ranked, {"description"} if "order" in roles else set()]
+    groups = [*ranked, {"description"} if "order" in roles else set()]
     found = next(filter(None, ([k for k, key in free.items() if key in group] for group in groups)), [])
     return {"title": found[0]} if len(found) == 1 else {}
 
@@ -163,11 +150,6 @@ def _by_name(table: Table, usual: Mapping[Role, Ranked], options: ImportOptions)
         if role not in roles and (found := next(filter(None, matches), None)):
             roles[role] = only(table.columns, role, found)
     return roles
-
-
-def _has_item_first(table: Table) -> bool:
-    columns = [(pattern, table.sampled(k)) for k, pattern in enumerate(names.ITEM_THEN_USER)]
-    return all(cells and all(re.fullmatch(pattern, cell) for cell in cells) for pattern, cells in columns)
 
 
 def _not_found(table: Table, role: Role, what: str, advice: str = "") -> Invalid:

@@ -182,3 +182,7 @@ class Report:
     understood: dict[str, Any] = field(default_factory=dict)
     # By id, the names of the order lines that are plainly no product.
     non_products: dict[str, str] = field(default_factory=dict)
+    # The order and the item of each line that was refunded or cancelled. They are not among the rows that were read.
+    undone: list[tuple[str | None, str]] = field(default_factory=list)
+    # In a file of variants, the attribute that those of one product share.
+    product_attribute: str | None = None

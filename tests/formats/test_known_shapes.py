@@ -1,12 +1,19 @@
+import csv
+import io
+import json
+import re
+
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.formats import batching
 from app.formats.escaping import escaped, unescaped
 from app.formats.options import ImportOptions
-from app.formats.roles import id_position, interaction_roles
+from app.formats.roles import id_position
 from app.formats.table import open_table
+from tests.support import shops
 
 # The kind, the header, and the columns of the user, the item, the value, the time, the type, the order and the title.
 SHAPES = {
@@ -45,12 +52,121 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_known_exports_need_no_options(write, shape):
+def test_known_exports_need_no_options(interactions, shape):
     kind, header, expected = SHAPES[shape]
-    with open_table(write(f"{header}\n{'1,' * header.count(',')}1\n"), "a", kind, ImportOptions()) as table:
-        found = {role: table.columns[k] for role, k in interaction_roles(table, kind, ImportOptions(), []).items()}
+    cells = ["1700000000" if re.search("(?i)time|date| at", name) else "1" for name in header.split(",")]
+    found = interactions(f"{header}\n{','.join(cells)}\n", kind)[1].understood["columns"]
     roles = ("user", "item", "value", "time", "type", "order", "title")
     assert [found.get(role, "") for role in roles] == expected.split(",")
+
+
+@pytest.mark.parametrize("newer", [False, True])
+@pytest.mark.parametrize("batch_bytes", [batching.BATCH_BYTES, 2000])
+def test_shopifys_variants_inherit_from_their_product(records, monkeypatch, newer, batch_bytes):
+    monkeypatch.setattr(batching, "BATCH_BYTES", batch_bytes)
+    rows, report = records(shops.shopify_products(newer))
+    withdrawn = {id for id in rows.attributes if rows.states[id]["withdrawn"]}
+    assert set(rows.attributes) - withdrawn == {"TEE-S", "Tee - M / Red", "00123", "Poster"}
+    assert withdrawn == {"CAP-S", "CAP-M", "TEE-L"}
+    variant = rows.attributes["Tee - M / Red"]
+    assert (variant["title"], variant["Vendor"], variant["Tags"]) == ("Tee", "Acme", ["new", "summer"])
+    assert (variant["Price" if newer else "Variant Price"], rows.attributes["00123"]["title"]) == (12, "Mug")
+    assert (report.rejected, report.understood["passed_over"]) == (0, 3)
+    assert report.product_attribute == ("URL handle" if newer else "Handle")
+
+
+def test_shopifys_orders_are_keyed_as_its_products(interactions):
+    rows, report = interactions(shops.shopify_orders(), "events", show="user item value order")
+    assert rows == [
+        ("a@example.com", "TEE-S", 2, "#1"),
+        ("a@example.com", "Tee - M / Red", 1, "#1"),
+        (None, "00123", 1, "#2"),
+        (None, "Poster", 1, "#2"),
+    ]
+    assert report.undone == [("#3", "TEE-S"), ("#3", "00123"), ("#4", "CAP-S")]
+
+
+def test_woocommerces_variations_inherit_and_their_parent_is_not_listed(records, interactions):
+    rows, report = records(shops.woocommerce_products())
+    listed = {id for id in rows.attributes if not rows.states[id]["withdrawn"]}
+    assert listed == {"tee-red", "tee-blue", "hoodie", "Cap - Red", "Poster"}
+    assert set(rows.attributes) - listed == {"tee", "Cap", "secret", "secret-s", "draft", "gone"}
+    red, hoodie = rows.attributes["tee-red"], rows.attributes["hoodie"]
+    assert (red["Categories"], red["Parent"], rows.attributes["tee"]["Parent"]) == (["Tops", "Sale"], "tee", "tee")
+    assert (hoodie["title"], hoodie["Regular price"], hoodie["Description"]) == ("Hoodie", 40, "Warm.\nSoft.")
+    assert report.product_attribute == "Parent"
+    lines, report = interactions(shops.woocommerce_orders(), "events", show="user item order")
+    assert lines == [("7", "tee-red", "1"), ("7", "Cap - Red", "1"), (None, "hoodie", "2"), (None, "Poster", "2")]
+    assert report.undone == [("2", "tee-blue"), ("3", "hoodie"), ("4", "hoodie")]
+
+
+def test_options_win_over_a_description(records, interactions):
+    assert list(records(shops.woocommerce_products(), id_column="ID")[0].attributes)[:3] == ["11", "10", "12"]
+    orders = shops.shopify_orders()
+    assert interactions(orders, "events", show="item", item_column="Lineitem name")[0][0] == "Tee - S / Red"
+    for options in ({"event_type": "refund"}, {"known_export": False, "order_column": "Name"}):
+        assert interactions(orders, "events", **options)[1].undone == []
+    rows, _ = records("ItemId,IsHidden,Labels,hidden\na,true,x,false\n")
+    assert rows.states["a"] == {"hidden": False}
+
+
+def test_any_order_with_a_status_may_be_undone(interactions):
+    content = "order_id,user_id,item_id,status\n1,a,x,delivered\n2,a,y,Canceled\n3,a,z,wc-failed\n"
+    assert interactions(content, "events", show="item")[0] == ["x"]
+    typed = "order_id,user_id,item_id,status,type\n1,a,x,refunded,refund\n"
+    assert interactions(typed, "events", show="type")[0] == ["refund"]
+
+
+def test_google_analytics_events_are_read_nested_or_flat(interactions):
+    def event(name, user, order, *items):
+        items = [{"item_id": id, "item_name": "(not set)", "price": 9.5, "quantity": count} for id, count in items]
+        own = {"event_date": "20260301", "event_timestamp": "1772359200000000", "event_name": name, "user_id": user}
+        return own | {"user_pseudo_id": "1.2", "ecommerce": {"transaction_id": order}, "items": items}
+
+    events = [
+        event("session_start", None, None),
+        event("view_item", None, "(not set)", ("a", None), ("(not set)", None)),
+        event("purchase", "ann", "T1", ("a", 2), ("b", 1)),
+    ]
+    flat = io.StringIO()
+    lines = [each | each["ecommerce"] | item for each in events for item in each["items"] or [{}]]
+    writer = csv.DictWriter(
+        flat, [name for name in lines[-1] if name not in ("items", "ecommerce")], extrasaction="ignore"
+    )
+    writer.writeheader()
+    writer.writerows(lines)
+    for content in ("\n".join(map(json.dumps, events)), flat.getvalue()):
+        rows, report = interactions(content, "events", show="user item value order")
+        assert rows == [("1.2", "a", 1, None), ("ann", "a", 2, "T1"), ("ann", "b", 1, "T1")]
+        assert (report.rejected, report.understood["passed_over"], report.understood["columns"]["price"]) == (
+            0,
+            2,
+            "price",
+        )
+
+
+def test_gorses_hidden_items_and_feedback_with_no_value(records, interactions):
+    rows, _ = records("item_id,is_hidden,categories,time_stamp,labels,description\n1,false,x|y,,,\n2,true,,,,\n")
+    assert [rows.states[id]["hidden"] for id in "12"] == [False, True]
+    feedback = [{"FeedbackType": "read", "UserId": "u", "ItemId": f"i{value}", "Value": value} for value in (0, 3)]
+    assert interactions("\n".join(map(json.dumps, feedback)), "events", show="value")[0] == [1, 3]
+
+
+def test_a_merchant_feed_has_variants_and_stock(records):
+    feed = "id\ttitle\tavailability\tgoogle_product_category\titem_group_id\n"
+    rows, report = records(feed + "a\tTee\tin_stock\t212\t7\nb\tTee\tout of stock\t212\t7\nc\tMug\tpreorder\t2169\t\n")
+    assert [rows.states[id]["withdrawn"] for id in "abc"] == [False, True, False]
+    assert (rows.types["google_product_category"], report.product_attribute) == ("category", "item_group_id")
+
+
+def test_a_goodreads_library_has_unrated_books_and_isbns_as_formulas(records, interactions):
+    content = (
+        "user,Book Id,Title,ISBN,My Rating,Average Rating,Date Read,Date Added,Exclusive Shelf\n"
+        'me,1,A,"=""0439023483""",5,4.3,,2024/01/01,read\nme,2,B,"=""""",0,4.0,,2024/02/01,to-read\n'
+    )
+    assert interactions(content, show="item time")[0] == [("1", "2024-01-01T00:00:00Z")]
+    rows, _ = records(content)
+    assert [rows.attributes[id]["ISBN"] for id in "12"] == ["0439023483", None]
 
 
 @pytest.mark.parametrize(("order", "users"), [("Order Number", [None, "7", None]), ("order_id", ["0", "7", "0"])])

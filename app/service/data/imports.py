@@ -21,6 +21,7 @@ from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.formats.scratch import unpacking_in
 from app.progress import Progress, within
+from app.service.data import shop_files
 from app.service.data.events import Counting, how_counted
 from app.store import attributes, bulk, datasets, erasures, event_ids, event_types, feeds, interactions, scans
 from app.store import jobs as job_rows
@@ -122,6 +123,8 @@ def _load(
     for rows, report in files:
         report.warnings += _under_another_type(rows, known)
     _spare_listed_items(sources, files)
+    with installation.database.reading() as connection:
+        shop_files.warn_of_other_ids(connection, name, [source.kind for source in sources], files)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
         with installation.database.reading() as connection:
@@ -237,6 +240,7 @@ class _Storing:
             if self._skip_interactions:
                 return _foreseen(edit.connection, dataset, rows, report)
             non_products = _new_non_products(edit.connection, dataset, report)
+            shop_files.remove_undone(edit, report, self._options.event_type)
             before = interactions.count(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._every_row = None if before else stored.as_histories
@@ -258,6 +262,7 @@ class _Storing:
         counts |= {"stored": len(rows) - len(gone), "erased": len(gone), "unhidden": unhidden}
         if side == "items":
             self._feed_size = dataset.items
+            shop_files.group_variants(edit, report)
             counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
         return counts
 

@@ -1,0 +1,71 @@
+"""Google Merchant Center's feeds of products, and the events that Google Analytics 4 exports to BigQuery."""
+
+import polars as pl
+
+from app.formats.known.description import Column, Export, cell, is_one_of
+
+_GROUP = "item_group_id|g:item_group_id"
+_AVAILABILITY = "availability|g:availability"
+
+MERCHANT_FEED = Export(
+    "Google Merchant feed",
+    ("items",),
+    marks=("id|g:id", f"image_link|g:image_link|google_product_category|{_GROUP}", f"{_AVAILABILITY}|{_GROUP}"),
+    unless="item_id",
+    roles={"id": "id|g:id"},
+    # A category may be given by its number in Google's taxonomy.
+    types={_GROUP: "id", "gtin": "id", "mpn": "id", "google_product_category": "category", "size": "category"},
+    states={"withdrawn": is_one_of(cell(_AVAILABILITY), "out_of_stock", "out of stock")},
+    product=_GROUP,
+)
+
+_ITEM = "item_id|items.item_id"
+_ORDER = "transaction_id|ecommerce.transaction_id"
+
+
+def _if_set(cells: pl.Expr) -> pl.Expr:
+    return pl.when(~is_one_of(cells, "(not set)", "null", "")).then(cells)
+
+
+def _field(record: Column, name: str) -> pl.Expr:
+    return _if_set(cell(record).str.json_path_match(f"$.{name}"))
+
+
+# As it is exported, with a list of `items` in each event, or flattened by a query.
+ANALYTICS_EVENTS = Export(
+    "Google Analytics 4",
+    ("events",),
+    marks=("event_name", "user_pseudo_id|event_timestamp", f"{_ITEM}|items"),
+    roles={
+        "user": "user_id",
+        "item": _ITEM,
+        "type": "event_name",
+        "time": "event_timestamp",
+        "order": _ORDER,
+        "value": "quantity|items.quantity|item_quantity",
+        "price": "price|items.price|item_price",
+        "title": "item_name|items.item_name",
+    },
+    split="items",
+    cleaned={
+        column: _if_set(cell(column))
+        for column in (
+            "user_id",
+            "user_pseudo_id",
+            _ITEM,
+            _ORDER,
+            "item_name|items.item_name",
+            "quantity|items.quantity",
+        )
+    },
+    fallbacks={
+        "user": cell("user_pseudo_id"),
+        "item": _field("items", "item_id"),
+        "order": _field("ecommerce", "transaction_id"),
+        "value": _field("items", "quantity"),
+        "price": _field("items", "price"),
+        "title": _field("items", "item_name"),
+    },
+    # Most events, such as `session_start`, are about no item.
+    passed_over=cell(_ITEM).is_null(),
+)
