@@ -106,7 +106,7 @@ def read_interactions(
         report.warnings.append("Every value is 0, so each event counts as 1.")
     if ahead := int(np.count_nonzero(result.time > now() + CLOCK_SKEW)):
         report.warnings.append(f"{ahead:,} rows are dated in the future. They are stored, but have no part in trends.")
-    if 0 <= result.time.max() < 365 * DAY:
+    if 0 <= result.time.max(initial=UNDATED) < 365 * DAY:
         report.warnings.append(
             f"Every date in {table.columns[roles['time']]!r} falls in 1970, so it may hold durations, steps or times "
             "that were cut short. Set time_column to another column, or to none."

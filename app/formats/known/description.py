@@ -56,7 +56,6 @@ class Export:
 
     # What a user would otherwise have to say. An option or a type that they do give wins.
     roles: Mapping[Role, Column] = field(default_factory=dict)
-    missing: str | None = None
     types: Mapping[Column, AttributeType] = field(default_factory=dict)
 
     # A column of JSON lists. A row stands for one row for each element, which is then its cell.

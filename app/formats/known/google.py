@@ -37,7 +37,6 @@ ANALYTICS_EVENTS = Export(
     ("events",),
     marks=("event_name", "user_pseudo_id|event_timestamp", f"{_ITEM}|items"),
     roles={
-        "user": "user_id",
         "item": _ITEM,
         "type": "event_name",
         "time": "event_timestamp",
@@ -59,7 +58,6 @@ ANALYTICS_EVENTS = Export(
         )
     },
     fallbacks={
-        "user": cell("user_pseudo_id"),
         "item": _field("items", "item_id"),
         "order": _field("ecommerce", "transaction_id"),
         "value": _field("items", "quantity"),

@@ -24,7 +24,6 @@ GOODREADS_RATINGS = Export(
     ("ratings",),
     marks=_GOODREADS,
     roles={"item": "Book Id", "value": "My Rating", "time": "Date Read", "title": "Title"},
-    missing="0",
     fallbacks={"time": cell("Date Added")},
 )
 

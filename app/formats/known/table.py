@@ -12,7 +12,6 @@ from app.event_types import is_refund
 from app.formats.known.description import HAS_CHILDREN, OF_PARENT, Column, Export, parents_cell
 from app.formats.known.parents import Parents
 from app.formats.known.recognition import Headings, recognise
-from app.formats.names import Role
 from app.formats.options import NO_COLUMN, ImportOptions
 from app.formats.rows import Kind
 from app.formats.sources import SAMPLE_ROWS, as_cells, unheard
@@ -50,6 +49,7 @@ class DescribedTable(Table):
         self._inherited = [name for name in table.columns if inherited and re.fullmatch(inherited, name, re.IGNORECASE)]
         # Rules work on a frame with a column for each of these.
         written = [*export.cleaned, *export.derived, *self._inherited, *self._fallbacks, *self._states]
+        written += [export.repeated] if export.repeated else []
         read = export.names_read()
         of_parent = {name.removeprefix(OF_PARENT) for name in read if name.startswith(OF_PARENT)}
         own = {name.removeprefix(OF_PARENT) for name in read - {HAS_CHILDREN}}
@@ -93,9 +93,13 @@ class DescribedTable(Table):
             if position is not None:
                 self._roles[role] = position
         described = {f"{role}_column": str(k + 1) for role, k in self._roles.items()}
-        self.options = options.model_copy(update={"missing": options.missing or export.missing, **described})
+        self.options = options.model_copy(update=described)
         # Someone who gives the rows their types, or loads them as refunds, wants every one of them.
-        wants_all = options.type_column not in (None, NO_COLUMN) or is_refund(options.event_type) or options.event_type == RATING
+        wants_all = (
+            options.type_column not in (None, NO_COLUMN)
+            or is_refund(options.event_type)
+            or options.event_type == RATING
+        )
         self._undone = None if wants_all else export.undone
 
     def _position_of_option(self, value: str) -> int | None:
