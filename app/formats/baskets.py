@@ -22,6 +22,8 @@ _NAMES: dict[Role, names.Ranked] = {
     "user": names.USER,
     "time": names.TIME,
 }
+# A comment, a spreadsheet's note of the delimiter, or the fence of a block of Markdown.
+_REMARK = r"^(# |sep=|```)"
 _ITEM = pl.col("item")
 
 
@@ -30,8 +32,10 @@ class Baskets:
         self.source = source
         if source.columns is not None:
             lines, rows = [0, *lines], [source.columns, *rows]
+        elif start := _first_below_titles(lines, rows):
+            lines, rows = lines[start:], rows[start:]
         at = 0 if source.columns is not None else _header_index(rows, options)
-        self._header, self._after = ([], 0) if at is None else (rows[at], lines[at])
+        self._header, self._after = ([], lines[0] - 1) if at is None else (rows[at], lines[at])
         body = rows if at is None else rows[at + 1 :]
         self._width = max(map(len, rows))
         self._sample = [[row[k] for row in body if k < len(row) and row[k]] for k in range(self._width)]
@@ -98,10 +102,10 @@ class Baskets:
         return {**self.source.understood(), "layout": "baskets"}
 
     def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
-        count = 0
+        count, is_remark = 0, CELLS.list.first().str.contains(_REMARK) & (self.source.columns is None)
         others = {role: CELLS.list.get(k, null_on_oob=True).fill_null("") for role, k in self._others.items()}
         for batch in self.source.batches(progress):
-            rows = batch.filter(pl.col("line") > self._after).with_columns(**others)
+            rows = batch.filter(pl.col("line") > self._after, ~is_remark.fill_null(False)).with_columns(**others)
             if "fault" not in rows:
                 rows = rows.with_columns(fault=pl.lit(None, pl.String))
             if "order" not in others:
@@ -152,8 +156,16 @@ def are_evident_baskets(rows: list[Row]) -> bool:
 def _numbered(header: Row) -> list[int]:
     """The columns with headings such as `Item 1`, if they count up from the start as no basket's items would."""
     found = [k for k, name in enumerate(header) if re.fullmatch(_NUMBERED, names.key(name))]
-    numbers = [re.sub(r"\D", "", header[k]) for k in found]
-    return found if numbers in ([str(n + start) for n in range(len(found))] for start in (0, 1)) else []
+    numbers = sorted(int(re.sub(r"\D", "", names.key(header[k]))[:9]) for k in found)
+    return found if numbers in (list(range(start, start + len(found))) for start in (0, 1)) else []
+
+
+def _first_below_titles(lines: list[int], rows: list[Row]) -> int:
+    """A title looks like a basket of one item. It is told by the only blank line, which parts it from the rest."""
+    gaps = [k for k in range(1, len(lines)) if lines[k] > lines[k - 1] + 1]
+    has_title = len(gaps) == 1 and gaps[0] <= min(3, len(rows) - 3) and not any(rows[0][1:])
+    start = gaps[0] if has_title else 0
+    return next((k for k in range(start, len(rows)) if not re.match(_REMARK, rows[k][0])), start)
 
 
 def _header_index(rows: list[Row], options: ImportOptions) -> int | None:

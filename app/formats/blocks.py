@@ -7,7 +7,6 @@ import polars as pl
 
 from app.errors import Invalid
 from app.formats import contents
-from app.formats.header import is_figure
 from app.formats.sources import CELLS, Row, Source
 from app.progress import Progress
 
@@ -42,10 +41,10 @@ def evident_blocks(rows: list[Row]) -> str | None:
     headings = [k for k, row in enumerate(rows) if row[0].endswith(":") and not any(row[1:])]
     if not headings:
         return None
-    body = [row for k, row in enumerate(rows) if k > headings[0] and k not in headings]
+    body = [[*filter(None, row)] for k, row in enumerate(rows) if k > headings[0] and k not in headings]
     are_numbered = all(re.fullmatch(r"\d+:", rows[k][0]) for k in headings)
-    are_ratings = contents.mostly(len(row) == 3 and is_figure(row[1]) and len(row[1]) == 1 for row in body)
-    if are_numbered and are_ratings and contents.are_dates([row[-1] for row in body]):
+    are_ratings = contents.mostly(len(row) == 3 and re.fullmatch(r"\d([.,]\d+)?", row[1]) for row in body)
+    if are_numbered and are_ratings and contents.are_dates([row[-1] for row in body if row]):
         return "item-blocks"
     if headings[-1] - headings[0] >= len(headings) and (are_numbered or len(headings) > 2):
         raise Invalid(

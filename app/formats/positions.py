@@ -98,6 +98,7 @@ def _is_quantity(table: Table, roles: Roles, position: int, is_unusual: bool, wa
             return False
         is_doubtful = True
     else:
+        has_non_quantities = zeros > 0 or any(cell.isalpha() for cell in cells)
         repeats = typical >= _LARGE and len(set(cells)) <= 0.8 * len(cells)
         follows_item = contents.describes_the_item(table.sample, roles.get("user"), roles["item"], position)
         if typical >= _HUGE and (repeats or follows_item):
@@ -106,7 +107,7 @@ def _is_quantity(table: Table, roles: Roles, position: int, is_unusual: bool, wa
                 f"If it holds quantities, set value_column to {position + 1}."
             )
             return False
-        is_doubtful = typical >= _HUGE or repeats or follows_item or (is_unusual and zeros > 0)
+        is_doubtful = typical >= _HUGE or repeats or follows_item or (is_unusual and has_non_quantities)
     if is_doubtful:
         raise _unclear(position, "Set value_column to the position of the quantities or to none")
     return True
@@ -119,4 +120,6 @@ def _may_be_types(table: Table, roles: Roles, position: int) -> bool:
         return True
     count = len(set(cells))
     is_varied = count > _MOST_TYPES or (count > 2 and count > 0.6 * len(cells))
+    if any(cell.isdigit() for cell in cells):
+        return False
     return not is_varied and not contents.describes_the_item(table.sample, roles.get("user"), roles["item"], position)

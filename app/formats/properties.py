@@ -48,11 +48,17 @@ def property_columns(table: Table, id_at: int, side: Side, options: ImportOption
     rest = [k for k, key in keys.items() if k not in found.values() and key not in ("id", "metaid", "umetaid")]
     if is_asked:
         return _completed(table, found, rest, options)
-    if rest or not found.keys() >= {"property", "value"}:
+    if not found.keys() >= {"property", "value"}:
         return None
     ids = table.sampled(id_at)
     is_evident = keys[found["property"]] in names.PROPERTY[0] and not (table.is_own and len(set(ids)) == len(ids))
-    return found if is_evident or len(set(ids)) < 0.8 * len(ids) else None
+    do_repeat = len(set(ids)) < 0.8 * len(ids)
+    if rest and is_evident and do_repeat:
+        raise Invalid(
+            f"Each row seems to hold one property, but there is also a column {table.columns[rest[0]]!r}. Set layout "
+            "to properties to leave such columns out, or to long to take the last row of each id as it stands."
+        )
+    return found if not rest and (is_evident or do_repeat) else None
 
 
 def _completed(table: Table, found: dict[str, int], rest: list[int], options: ImportOptions) -> dict[str, int]:

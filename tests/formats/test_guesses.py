@@ -46,6 +46,7 @@ def test_a_column_of_zeros_is_passed_over(interactions):
         ("1,1399366800,2145\n2,1399366900,2146\n", "item_column", {"user_column": "1", "item_column": "3"}),
         ("1,2,987654\n1,3,123456\n", "value_column", {"value_column": "none"}),
         ("1,2014-05-06,21,0\n1,2014-05-06,22,7\n", "value_column", {"value_column": "none"}),
+        ("1,2014-05-06,21,S\n1,2014-05-06,22,S\n2,2014-05-06,23,3\n", "type_column", {"type_column": "none"}),
         ("u1\ta1\tlamps\t21\nu1\ta2\tthe owls\t9\nu1\ta3\tdesk\t8\n", "type_column", {"type_column": "none"}),
         ("user,item,event,type\na,x,view,buy\na,y,like,hide\n", "type_column", {"type_column": "type"}),
         ("user,item,von,bis\na,x,2024-01-05,2024-01-06\n", "time_column", {"time_column": "none"}),

@@ -18,6 +18,8 @@ def small_batches(monkeypatch):
     "text",
     [
         PLAIN,
+        "Till report\n\n" + PLAIN,
+        "sep=,\n# Exported today\n" + PLAIN,
         "milk;rye bread;tea\r\ntea;;\r\nham;milk;\r\n",
         "Item(s),Item 1,Item 2,Item 3\n3,milk,rye bread,tea\n1,tea,,\n2,ham,milk,\n",
         "3,milk,rye bread,tea\n1,tea\n2,ham,milk\n",
@@ -104,6 +106,11 @@ def test_the_latest_value_of_a_property_wins(records, small_batches):
 def test_a_property_that_is_repeated_with_no_time_is_a_list(records):
     text = "id,user_id,key,value\n1,a,likes,jazz\n2,a,likes,folk\n3,a,age,30\n4,a,age,31\n"
     assert dict(records(text, "users")[0].attributes) == {"a": {"likes": ["jazz", "folk"], "age": 31}}
+
+
+def test_properties_beside_other_columns_are_asked_about(records):
+    with pytest.raises(Invalid, match="layout to properties"):
+        records("sku,property,value,note\na,size,5,x\na,colour,red,y\n")
 
 
 def test_the_layout_says_whether_rows_are_properties(records):
