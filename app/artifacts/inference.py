@@ -30,7 +30,7 @@ def may_move_scale(state: DatasetState, changes: Changes) -> bool:
 def may_move_half_life(state: DatasetState, changes: Changes) -> bool:
     """Whether these changes touch the rows of a dataset that has only a few."""
     snapshot = changes.snapshot.rows if changes.snapshot else state.histories.snapshot
-    return len(changes.positions) > 0 and len(snapshot) < FEW_ROWS and state.item_stats.rows.sum() < FEW_ROWS
+    return len(changes.positions) > 0 and len(snapshot) < FEW_ROWS and state.item_stats.size < FEW_ROWS
 
 
 def infer(before: Inferred, state: DatasetState, changes: Changes, histories: Histories) -> Inferred:

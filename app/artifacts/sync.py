@@ -18,8 +18,9 @@ from app.engine.data.products import Products
 from app.engine.data.state import DatasetState
 from app.store.datasets import Dataset
 
-# Beyond this many changed users, their histories are compacted into the snapshot in memory.
-MAX_UNCOMPACTED_USERS = 20_000
+# Beyond this many changed users, their histories are compacted into the snapshot in memory. That takes a pass over
+# every row, so a large dataset allows more.
+MAX_UNCOMPACTED_USERS, ROWS_FOR_EACH_UNCOMPACTED = 20_000, 200
 
 
 class DatasetSync:
@@ -31,7 +32,13 @@ class DatasetSync:
     def copy(self) -> "DatasetSync":
         """One that can move on without changing this one."""
         copied = copy(self)
-        copied.state = replace(self.state, user_index=self.state.user_index.copy())
+        copied.state = replace(
+            self.state,
+            user_index=self.state.user_index.copy(),
+            item_stats=self.state.item_stats.copy(),
+            recent={},
+            asked_trends=set(),
+        )
         return copied
 
     def catch_up(self, connection: Connection, dataset: Dataset) -> DatasetState:
@@ -71,7 +78,7 @@ class DatasetSync:
             histories = replace(histories, view=products.merged)
         if is_small_step:
             old, new = (products.merged(r) if products else r for r in (changes.old_rows, changes.new_rows))
-            item_stats = before.item_stats.updated(old, new, policy, len(catalog))
+            item_stats = before.item_stats.updated(old, new, policy, len(catalog), in_place=True)
         else:
             item_stats = ItemStats.of(histories.parts(), policy, len(catalog))
         if (leading := leading_types(item_stats.looks, policy)) != policy.leading_types:
@@ -79,11 +86,16 @@ class DatasetSync:
         before.user_index.update(changes.users, dataset.attribute_types["users"])
         self.state = DatasetState(catalog, before.user_index, policy, histories, item_stats, dataset.arrivals, products)
         self.point, self._inferred = changes.point, inferred
+        if is_small_step:
+            self.state = replace(self.state, recent=before.recent, asked_trends=before.asked_trends)
+            # A trend that a list has worked out from an earlier state lacks the writes since, and so was not passed on.
+            self.state.keep_trends(before.asked_trends.copy())
         return self.state
 
 
 def needs_compaction(histories: Histories, changes: Changes) -> bool:
-    return len(histories.changed) + len(changes.positions) > MAX_UNCOMPACTED_USERS
+    most = max(MAX_UNCOMPACTED_USERS, len(histories.snapshot) // ROWS_FOR_EACH_UNCOMPACTED)
+    return len(histories.changed) + len(changes.positions) > most
 
 
 def _updated_histories(before: DatasetState, changes: Changes) -> Histories:

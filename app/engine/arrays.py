@@ -99,13 +99,23 @@ def best_eligible(scores: Floats, eligible: Mask, floor: float, n: int, ties: Fl
     if ties is None and scores.dtype == np.float32 and 0 < n <= 200:
         items: Ints = best_of_rows(np.ascontiguousarray(scores)[None], eligible, floor, n)[0][0]
         return items if items[-1] >= 0 else items[items >= 0]
-    return top(scores, (eligible[: len(scores)] & (scores >= floor)).nonzero()[0], n, ties)
+    eligible = eligible[: len(scores)]
+    if 8 * np.count_nonzero(eligible) < len(eligible):
+        candidates = eligible.nonzero()[0]
+        return top(scores, candidates[scores[candidates] >= floor], n, ties)
+    return top(scores, (eligible & (scores >= floor)).nonzero()[0], n, ties)
 
 
-def some_best(scores: Floats, eligible: Mask, floor: float, n: int) -> Ints:
-    """The n best eligible items with scores above the floor, in no order. For many, it beats `best_eligible`."""
-    items, values = np.empty(2 * n + 2 * ranking.BLOCK, np.int32), np.empty(2 * n + 2 * ranking.BLOCK, np.float32)
-    return items[: ranking.best_unordered(scores[: len(eligible)], eligible, floor, n, items, values)]
+def grown(array: NDArray[Any], size: int, fill: float = 0) -> NDArray[Any]:
+    """The array, extended to this size in place. It owns its memory, or came from here."""
+    if len(array) >= size:
+        return array
+    buffer = array.base
+    if not (type(buffer) is np.ndarray and buffer.ndim == 1 and len(buffer) >= size and buffer.flags.writeable):
+        buffer = np.empty(size + size // 8 + 16, array.dtype)
+        buffer[: len(array)] = array
+    buffer[len(array) : size] = fill
+    return buffer[:size]
 
 
 def top(scores: Floats, candidates: Ints, n: int, ties: Floats | None = None) -> Ints:
@@ -132,15 +142,12 @@ def with_values(matrix: Sparse, values: Any) -> Sparse:
 
 
 def with_rows(matrix: Sparse, size: int, rows: Ints, fresh: Sparse) -> Sparse:
-    """The matrix cut or extended to `size` rows, with `fresh[k]` as row `rows[k]`. It is copied only if it changes.
+    """A copy of the matrix, extended to `size` rows, with `fresh[k]` as row `rows[k]`.
 
     `rows` is in order, and holds every row that is new.
     """
-    indptr, lengths = padded(matrix.indptr, size + 1, matrix.nnz), np.diff(fresh.indptr)
-    stale, growth = entries(indptr, rows)[0], lengths - (indptr[rows + 1] - indptr[rows])
-    if size == matrix.shape[0] and not growth.any() and np.array_equal(matrix.indices[stale], fresh.indices):
-        data = with_entries(matrix.data, matrix.nnz, stale, fresh.data)
-        return matrix if data is matrix.data else with_values(matrix, data)
+    indptr = padded(matrix.indptr, size + 1, matrix.nnz)
+    growth = np.diff(fresh.indptr) - (indptr[rows + 1] - indptr[rows])
     # The runs of entries that stay lie before, between and after the replaced rows.
     kept = list(map(slice, [0, *indptr[rows + 1].tolist()], [*indptr[rows].tolist(), indptr[size]]))
     given = [*map(slice, fresh.indptr[:-1].tolist(), fresh.indptr[1:].tolist()), slice(0)]

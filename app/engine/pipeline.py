@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask
+from app.engine.data.leaders import Ranking
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.models.interests import INTERESTS
-from app.engine.reasons import Explanation, single
 from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
 from app.engine.rerank.explore import explore
@@ -25,7 +25,7 @@ from app.engine.rerank.ranked import RankedList as RankedList
 from app.engine.rerank.ranked import ScoredItem as ScoredItem
 from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
 from app.engine.rerank.variants import in_variants
-from app.engine.scoring import Candidates, ExhaustiveScorer, Scorer
+from app.engine.scoring import Candidates, ExhaustiveScorer, RankingScorer, Scorer
 from app.engine.search.personal import Find, MatchScorer
 
 # The names of a list's sources.
@@ -57,13 +57,18 @@ class RankingOptions:
 
     def eligible(self, state: DatasetState) -> Mask:
         """The items that may be listed, whoever asks. The caller may change the array."""
-        eligible = state.available(self.now)
-        if self.allowed is not None:
-            eligible &= self.allowed
+        eligible = state.available(self.now, self.allowed)
         if self.candidates is not None:
-            eligible &= np.bincount(self.candidates, minlength=len(eligible)) > 0
-        eligible.put(state.variants_of(self.excluded), False)
+            _keep_only(eligible, self.candidates)
+        if len(self.excluded):
+            eligible.put(state.variants_of(self.excluded), False)
         return eligible
+
+
+def _keep_only(eligible: Mask, items: Ints) -> None:
+    kept = items[eligible[items]]
+    eligible[:] = False
+    eligible[kept] = True
 
 
 class Source(NamedTuple):
@@ -112,17 +117,17 @@ def _list_for(
         for fallback in model.fallbacks if model else (INTERESTS,):
             if other := fallback.scorer(query, state):
                 yield Source(MODEL, other, has_fill)
-        popularity = state.popularity
+        popularity = state.ranked_popularity
         if len(against := scorer.disfavored() if scorer else NO_INDICES):
-            (popularity := popularity.copy())[against] = np.nan
-        yield Source(POPULAR, ExhaustiveScorer(popularity, lambda items: _as_popular(popularity[items])))
+            (popularity := Ranking(popularity.scores.copy())).scores[against] = np.nan
+        yield Source(POPULAR, RankingScorer(popularity, "popularity"))
         if scorer and len(against):
             (scores := np.full(len(eligible), np.nan))[against] = scorer.score(against)
             yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
 
     lists_seen = model is not None and model.lists_seen_items
     if query.wants_repeats:
-        eligible &= np.bincount(state.variants_of(query.had), minlength=len(eligible)) > 0
+        _keep_only(eligible, state.variants_of(query.had))
         leave_out(query.cart)
     elif options.exclude_seen:
         leave_out(query.cart if lists_seen else query.seen)
@@ -134,10 +139,6 @@ def _list_for(
         return rank([Source(MODEL, MatchScorer(options.find, taste, popularity))], state, options, eligible)
     shown = (Source(name, in_variants(each, query, state), has_fill) for name, each, has_fill in sources())
     return rank(shown, state, options, eligible, None if query.wants_repeats else query.asker or query)
-
-
-def _as_popular(scores: Floats) -> list[Explanation]:
-    return [[single("popularity", score)] for score in scores.tolist()]
 
 
 def rank(

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, best_eligible, looked_up
-from app.engine.reasons import Explanation
+from app.engine.data.leaders import Ranking
+from app.engine.reasons import Explanation, Kind, single
 
 
 class Candidates(NamedTuple):
@@ -70,3 +71,19 @@ class ExhaustiveScorer(Scorer):
 
     def disfavored(self) -> Ints:
         return np.flatnonzero(self.scores < self._floor)
+
+
+class RankingScorer(ExhaustiveScorer):
+    """For scores that are the same for everyone."""
+
+    def __init__(self, ranking: Ranking, kind: Kind, name: str | None = None) -> None:
+        scores = ranking.scores
+        super().__init__(scores, lambda items: [[single(kind, score, name)] for score in scores[items].tolist()])
+        self._ranking = ranking
+
+    def retrieve(self, k: int, eligible: Mask) -> Candidates:
+        items = self._ranking.best(k, eligible)
+        return Candidates(items, self.scores.take(items))
+
+    def disfavored(self) -> Ints:
+        return NO_INDICES

@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from app.engine.arrays import best_of_rows, some_best, top
+from app.engine.arrays import best_of_rows, top
 from app.engine.data.evidence import Evidence
+from app.engine.data.leaders import taken
 from app.engine.data.policy import DECISIVE_WEIGHT, EventRule, Policy, Scale
 from app.engine.data.query import Query
+from app.engine.kernels.retrieval import take_listed
 from app.engine.similarity import nearest
 from app.engine.similarity.nearest import COMPILED_MEASURES
 from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix
@@ -90,10 +92,8 @@ def test_the_best_in_no_order(n):
     random = np.random.default_rng(n)
     for scores in (random.normal(size=2500), np.arange(2500), random.choice([np.nan, 0, 1, 2], 2500)):
         scores, eligible = scores.astype(np.float32), random.random(2600) < 0.7
-        items, expected = (
-            some_best(scores, eligible, 0, n),
-            top(scores, np.flatnonzero(eligible[:2500] & (scores > 0)), n),
-        )
-        assert eligible[items].all()
+        left, expected = eligible.copy(), top(scores, np.flatnonzero(eligible[:2500] & (scores > 0)), n)
+        items = taken(take_listed, n, left, np.arange(2500, dtype=np.int32), scores, 0)
+        assert np.flatnonzero(left != eligible).tolist() == sorted(items)
         assert len(set(items)) == len(items)
         assert sorted(scores[items], reverse=True) == scores[expected].tolist()

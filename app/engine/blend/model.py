@@ -15,6 +15,7 @@ from app.engine.blend.ratings import KernelRatings
 from app.engine.blend.rhythm import DueScorer, fit_rhythms
 from app.engine.blend.scorer import BlendScorer
 from app.engine.blend.tuning import Tuning, reusable_tuning, tune
+from app.engine.data.item_stats import TrendKey
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
@@ -112,6 +113,9 @@ class Blend(Model):
             )
         return {"weights": weights, "held_out": tuning.held_out, "tuning": tuning.account}
 
+    def trend_keys(self, state: DatasetState) -> list[TrendKey]:
+        return [(half_life, True) for half_life in self._trends.half_lives] if self._trends else []
+
     def is_quick(self, state: DatasetState) -> bool:
         has_vectors = self.content is None or self.content.model.has_vectors(state.catalog)
         return has_vectors and (self._trends is None or self._trends.is_ready(state))
@@ -132,7 +136,7 @@ class Blend(Model):
         return None
 
     def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
-        return self._alternatives.similarities(item, state)
+        return self._alternatives.similarities(item, state, whole)
 
     def predict(self, query: Query, state: DatasetState, items: Ints) -> tuple[Floats, Floats]:
         sums = [sum(terms.amounts.sum() for terms in each) for each in self.explain_ratings(query, state, items)]

@@ -39,7 +39,7 @@ class TrainedRanker(NamedTuple):
 def _targets(question: Question, places: Any, count: int) -> Floats:
     """They add up to the share of the best possible top ten that is among the candidates."""
     targets = np.zeros(count + 1, np.float32)
-    targets[places[question.wanted]] = question.gains * question.weight / np.sort(question.gains)[-10:].sum()
+    targets[places] = question.gains * question.weight / np.sort(question.gains)[-10:].sum()
     return targets[1:]
 
 
@@ -74,7 +74,7 @@ def add_list(lists: TrainingLists | None, bank: SignalBank, question: Question) 
     if not bank.repeats:
         eligible[history.items] = False
     candidates = bank.retrieve(history, CANDIDATES, eligible)
-    if not (targets := _targets(question, candidates.places, len(candidates.items))).any():
+    if not (targets := _targets(question, candidates.places_of(question.wanted), len(candidates.items))).any():
         return 0
     if lists is not None and not lists.add(
         bank.values(history, candidates), len(history.items), candidates.is_repeat, targets

@@ -7,7 +7,7 @@ from app.engine.data.state import FRESH_USERS
 from app.engine.ranker.curves import Ranker
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.rerank import newcomers
-from app.engine.rerank.hits import hit_discounts
+from app.engine.rerank.hits import LONG, hit_discounts
 from app.engine.scoring import Candidates, Scorer
 from app.engine.signals.bank import CANDIDATES, SignalBank
 from app.engine.signals.base import CandidateSet, History
@@ -61,8 +61,8 @@ class BlendScorer(Scorer):
 
     def disfavored(self) -> Ints:
         """What was disliked, and only the closest items: every hit is a little like every other."""
-        votes, disliked = self._bank.votes(self._history), self._disliked()
-        return np.union1d(disliked, top(-votes, np.flatnonzero(votes < 0), CLOSEST_TO_A_DISLIKE * len(disliked)))
+        (items, votes), disliked = self._bank.votes(self._history), self._disliked()
+        return np.union1d(disliked, items[top(-votes, np.flatnonzero(votes < 0), CLOSEST_TO_A_DISLIKE * len(disliked))])
 
     def _disliked(self) -> Ints:
         return self._history.items[self._history.evidence.strength < 0]
@@ -79,13 +79,15 @@ class BlendScorer(Scorer):
 
     def _discounts(self, candidates: CandidateSet) -> Floats:
         history, state = self._history, self._history.state
+        if len(history.items) >= LONG:
+            return np.zeros(len(candidates.items), np.float32)
         users = state.item_stats.user_counts[candidates.items] * (1 - candidates.is_repeat)
         return hit_discounts(users, len(state.user_index.users), len(history.items))
 
     def _lifted(self, content: ContentMatch, candidates: CandidateSet, scores: Floats, new: Ints) -> Floats:
         """An item keeps its first lift, so that its reasons hold however often it is retrieved."""
         is_newcomer = np.zeros(len(scores) + 1, bool)
-        is_newcomer[candidates.places[new[self._history.state.item_stats.user_counts[new] < FRESH_USERS]]] = True
+        is_newcomer[candidates.places_of(new[self._history.state.item_stats.user_counts[new] < FRESH_USERS])] = True
         added = newcomers.lifts(scores, content.matches(self._history, candidates.items), is_newcomer[1:])
         for place in np.flatnonzero(is_newcomer[1:]).tolist():
             added[place] = self._lifts.setdefault(int(candidates.items[place]), float(added[place]))

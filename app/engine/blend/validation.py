@@ -154,7 +154,8 @@ class Validation:
                 in_step = np.flatnonzero((before <= rows.time) & (rows.time < start))
                 active = rows.of_users(np.unique(self._users_at(in_step)))
                 old, new = (active.where(active.time < moment) for moment in (before, start))
-                state = replace(state, item_stats=state.item_stats.updated(old, new, state.policy, len(state.catalog)))
+                stats = state.item_stats.updated(old, new, state.policy, len(state.catalog))
+                state = replace(state, item_stats=stats, recent={})
             yield state, np.flatnonzero(steps == step)
 
 

@@ -18,6 +18,8 @@ from app.engine.data.stored_users import User as User
 from app.values import EARLIEST, LATEST, Attributes, AttributeType
 
 MARK_BYTES = 5
+# From this many items up, a pass over them all is too much for each list, and what follows from one is kept.
+WIDE_CATALOG = 50_000
 MIN_LINEAGE_EDITS = 1000
 AttributeTypes = Mapping[str, AttributeType]
 Record = TypeVar("Record")
@@ -146,10 +148,6 @@ class Catalog:
         columns: dict[str, Any] = {each.name: arrays[each.name].copy() for each in fields(cls) if each.name in arrays}
         index = LayeredMap({item.key: item.position for item in items})
         return cls({}, items, index, **columns, deleted=deleted, scheduled=scheduled, all_edits=len(items))
-
-    def available(self, now: int) -> Mask:
-        """The items that may be listed. The caller may change the array."""
-        return (self.opens <= now) & (now < self.closes) if self.scheduled else self.listable.copy()
 
     def concealed(self, now: int) -> Mask:
         """The items that are hidden, deleted or not yet available."""

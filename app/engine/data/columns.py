@@ -18,6 +18,8 @@ from app.values import as_time
 
 # From this many items up, an array is smaller than a list, and quicker to index with.
 ARRAY_FROM = 20
+# Reading this many items takes a few milliseconds.
+QUICK_ITEMS = 3000
 # What every item has beside its attributes, by name: its field of `Item`, and its type.
 OWN_FIELDS = {"id": ("key", "id"), "available_from": ("available_from", "time"), "expires_at": ("expires_at", "time")}
 # The types whose values are words. Ids and links that differ in letter case are different things.
@@ -57,6 +59,8 @@ class Column:
         # From a folded value to the values that fold to it, other than itself. It is built when first needed.
         self._spellings: Spellings | None = None
         self._entries = self._distinct = 0
+        # The `edits` of the catalog that it is of.
+        self.edits = 0
 
     @property
     def bytes(self) -> int:
@@ -68,7 +72,8 @@ class Column:
 
     def holders(self, value: Hashable) -> list[int] | Ints:
         """The items that have this value, in no order."""
-        return self._holders.get(value, NO_INDICES)
+        holders: list[int] | Ints = self._holders.get(value, NO_INDICES)
+        return holders
 
     def spellings(self, value: Any) -> list[Any]:
         """The values that items have which are this one, or differ from it only in letter case or Unicode form."""
@@ -130,5 +135,14 @@ def column(catalog: Catalog, name: str) -> Column:
     found: Column = DERIVED.peek(catalog.lineage, key) or Column(*key)
     if found.items is not catalog.items:
         found = found.following(catalog.items)
+        found.edits = catalog.edits
         DERIVED.put(catalog.lineage, key, found, found.bytes)
     return found
+
+
+def has_column(catalog: Catalog, name: str) -> bool:
+    """Whether `column` has only a few items to read."""
+    if len(catalog) <= QUICK_ITEMS:
+        return True
+    found: Column | None = DERIVED.peek(catalog.lineage, (name, catalog.types.get(name)))
+    return found is not None and abs(catalog.edits - found.edits) <= QUICK_ITEMS // 10

@@ -9,11 +9,12 @@ import numpy as np
 from lark import Token
 
 from app.engine.arrays import Mask
-from app.engine.data.catalog import Catalog
-from app.engine.data.columns import Column, column
-from app.engine.data.filter_syntax import parse, unquoted
+from app.engine.data.catalog import WIDE_CATALOG, Catalog
+from app.engine.data.columns import Column, column, has_column
+from app.engine.data.filter_syntax import attributes_in, parse, unquoted
+from app.engine.runtime.cache import DERIVED
 from app.errors import Invalid
-from app.values import as_duration, as_time
+from app.values import SECOND, as_duration, as_time
 
 ORDERED = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -70,8 +71,22 @@ def matching(text: str, catalog: Catalog, now: int) -> Mask:
     """For each item, whether it passes the filter. `now` is the time that the word `now` stands for.
 
     A blank filter lets everything through. A comparison with a missing value fails, so its opposite holds.
+    The caller must not change the array. In a wide catalog it is shared by the lists of the same second.
     """
-    return np.asarray(_evaluate(parse(text), catalog, now)) if text.strip() else np.ones(len(catalog), bool)
+    if not text.strip():
+        return np.ones(len(catalog), bool)
+    if len(catalog) <= WIDE_CATALOG:
+        return np.asarray(_evaluate(parse(text), catalog, now))
+    second, passing = DERIVED.peek(catalog, ("filter", text)) or (None, None)
+    if second != now // SECOND:
+        passing = _evaluate(parse(text), catalog, now)
+        DERIVED.put(catalog, ("filter", text), (now // SECOND, passing), len(passing))
+    return np.asarray(passing)
+
+
+def is_quick_to_match(text: str, catalog: Catalog) -> bool:
+    """Whether the filter needs no column that would take long to build or to bring up to date."""
+    return not text.strip() or all(has_column(catalog, name) for name in attributes_in(text))
 
 
 def _evaluate(node: Any, catalog: Catalog, now: int) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
+from app.engine.data.persistent import LayeredMap
 from app.engine.data.policy import DECISIVE_WEIGHT, RATING_TYPE, Policy
 from app.values import UNDATED
 
@@ -146,7 +147,7 @@ class Histories:
     """Everyone's current history: a snapshot, and the users who have changed since."""
 
     snapshot: Interactions
-    changed: Mapping[int, Interactions] = field(default_factory=dict)
+    changed: LayeredMap[int, Interactions] = field(default_factory=LayeredMap)
     # What rows pass through as they are read, where items are variants of products.
     view: Callable[[Interactions], Interactions] | None = None
 
@@ -161,7 +162,7 @@ class Histories:
         return self.view(history) if self.view else history
 
     def updated(self, histories: Mapping[int, Interactions]) -> "Histories":
-        return Histories(self.snapshot, {**self.changed, **histories}, self.view)
+        return Histories(self.snapshot, self.changed.updated(dict(histories)), self.view)
 
     def parts(self) -> Iterator[Interactions]:
         """Runs of users, from the first to the last, so that a pass over every row takes little memory."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TypeVar, overload
+from typing import Any, TypeVar, overload
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -62,11 +62,14 @@ class PagedList(Sequence[T]):
 class LayeredMap(Mapping[K, T]):
     """A large dict that copies share, under a small one of recent entries. No entry is removed."""
 
-    def __init__(self, settled: dict[K, T] | None = None, recent: dict[K, T] | None = None) -> None:
+    def __init__(
+        self, settled: dict[K, T] | None = None, recent: dict[K, T] | None = None, size: int | None = None
+    ) -> None:
         self._settled, self._recent = settled or {}, recent or {}
+        self._size = len(self._settled) if size is None else size
 
     def __len__(self) -> int:
-        return len(self._settled) + sum(key not in self._settled for key in self._recent)
+        return self._size
 
     def __iter__(self) -> Iterator[K]:
         return chain(self._settled, (key for key in self._recent if key not in self._settled))
@@ -77,8 +80,12 @@ class LayeredMap(Mapping[K, T]):
     def __getitem__(self, key: K) -> T:
         return self._recent[key] if key in self._recent else self._settled[key]
 
+    def get(self, key: K, default: Any = None) -> Any:
+        return self._recent[key] if key in self._recent else self._settled.get(key, default)
+
     def updated(self, changes: dict[K, T]) -> "LayeredMap[K, T]":
         if not changes:
             return self
-        recent = self._recent | changes
-        return LayeredMap(self._settled, recent) if len(recent) <= MAX_RECENT else LayeredMap(self._settled | recent)
+        if len(recent := self._recent | changes) > MAX_RECENT:
+            return LayeredMap(self._settled | recent)
+        return LayeredMap(self._settled, recent, self._size + sum(key not in self for key in changes))

@@ -1,20 +1,22 @@
 """A dataset at one moment. Models are trained on one, and later answer in another."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse
+from app.engine.data.availability import available_at
 from app.engine.data.baseline import Baseline
-from app.engine.data.catalog import Catalog, UserIndex
-from app.engine.data.clock import CALENDAR
+from app.engine.data.catalog import WIDE_CATALOG, Catalog, UserIndex
 from app.engine.data.evidence import Evidence, MatrixKind
 from app.engine.data.filters import matching
 from app.engine.data.interactions import NO_HISTORY, Histories, Interactions
-from app.engine.data.item_stats import ItemStats
+from app.engine.data.item_stats import ItemStats, TrendKey, dated_entries
+from app.engine.data.leaders import Ranking
 from app.engine.data.policy import Policy
 from app.engine.data.products import Products
 from app.engine.data.query import Query
@@ -23,6 +25,10 @@ from app.engine.data.trends import Trend
 # After a quiet spell, or an import of old orders, one new row must not outrank the bestseller.
 REMEMBERED_ROWS = 2.5
 FRESH_AFTER_SHARE, FRESH_USERS = 0.9, 3
+# Only so many of the items that came last can be fresh.
+LATEST_ITEMS = 20_000
+ITEMS_FOR_A_SECOND = 100_000
+T = TypeVar("T")
 Positions = TypeVar("Positions", int, Ints)
 
 
@@ -37,6 +43,9 @@ class DatasetState:
     arrivals: int = 0
     # Where items are variants of products. Histories and their sums are then those of products.
     products: Products | None = None
+    # These two are shared with the states that writes lead to. See `lately`, and `DatasetSync.apply`.
+    recent: dict[Hashable, Any] = field(default_factory=dict)
+    asked_trends: set[TrendKey] = field(default_factory=set)
 
     @classmethod
     def of(cls, catalog: Catalog, user_index: UserIndex, policy: Policy, rows: Interactions) -> Self:
@@ -78,49 +87,79 @@ class DatasetState:
     def counts(self) -> dict[str, int]:
         users, items = len(self.user_index.index), len(self.catalog) - self.catalog.deleted
         stored = self.products or self.item_stats
-        events = int(stored.rows.sum()) - stored.ratings
+        events = (int(stored.rows.sum()) if self.products else self.item_stats.size) - stored.ratings
         return {"users": users, "items": items, "ratings": stored.ratings, "events": events}
 
     @cached_property
     def has_ratings(self) -> bool:
         return self.item_stats.ratings > 0
 
+    def lately(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """A figure for every item that follows from everyone's rows, such as popularity.
+
+        It is worked out once for each state. In a wide catalog that would cost too much after every write, so there it
+        is kept for a second for each 100,000 items, unless an item is added.
+        """
+        size, present = len(self.catalog), time.monotonic()
+        kept = self.recent if size > WIDE_CATALOG else self._worked_out
+        made_at, made_for, value = kept.get(key, (0, -1, None))
+        if made_for != size or (size > WIDE_CATALOG and present > made_at + size / ITEMS_FOR_A_SECOND):
+            kept[key] = (present, size, value := work_out())
+        return cast(T, value)
+
     @cached_property
+    def _worked_out(self) -> dict[Hashable, Any]:
+        return {}
+
+    @property
     def popularity(self) -> Floats:
-        return self.trend(self.policy.half_life).sums(REMEMBERED_ROWS)
+        return self.ranked_popularity.scores
+
+    @property
+    def ranked_popularity(self) -> Ranking:
+        key, stats = self.policy.half_life, self.item_stats
+        return self.lately(("popularity", key), lambda: Ranking(stats.popularity(self.trend(key), REMEMBERED_ROWS)))
 
     def trend(self, half_life: float, own_time: bool = True) -> Trend:
         """By the dataset's own clock, or else by the calendar. The first call for each reads every row."""
-        trends, clock = self.item_stats.trends, self.item_stats.clock if own_time else CALENDAR
-        if (half_life, own_time) not in trends:
-            trends[half_life, own_time] = Trend.of(self.evidence_parts(), half_life, len(self.catalog), clock)
-        return trends[half_life, own_time]
+        if (trend := self.item_stats.trends.get(key := (half_life, own_time))) is None:
+            self.asked_trends.add(key)
+            self.keep_trends([key])
+            return self.item_stats.trends[key]
+        return trend
+
+    def keep_trends(self, keys: Iterable[TrendKey]) -> None:
+        """Works out those of these trends that are missing, in one pass over the rows."""
+        size, stats = len(self.catalog), self.item_stats
+        missing = {key: Trend(key[0], size) for key in keys if key not in stats.trends}
+        for items, amounts, times in map(dated_entries, self.evidence_parts()) if missing else ():
+            own_times = stats.clock(times)
+            for (_, own_time), trend in missing.items():
+                trend.add(items, amounts, own_times if own_time else times, size)
+        stats.trends.update(missing)
 
     def has_trend(self, half_life: float, own_time: bool = True) -> bool:
         return (half_life, own_time) in self.item_stats.trends
 
-    def trending(self, half_life: float) -> Floats:
+    def trending(self, half_life: float) -> Ranking:
         """Items whose rows have decayed to nothing keep the order of their all-time popularity."""
-        if half_life not in self._trending:
-            self._trending[half_life] = self.trend(half_life, own_time=False).sums(memory=1e-7)
-        return self._trending[half_life]
+        trend = self.trend(half_life, own_time=False)
+        return self.lately(("trending", half_life), lambda: Ranking(self.item_stats.popularity(trend, 1e-7)))
 
-    def available(self, moment: int) -> Mask:
-        """The items that any list may hold."""
+    def available(self, moment: int, allowed: Mask | None = None) -> Mask:
+        """The items that any list may hold, among those `allowed`. The caller may change the array."""
         catalog, policy = self.catalog, self.policy
-        available = catalog.available(moment)
-        if policy.lifetime is not None:
-            available &= catalog.published > moment - policy.lifetime
-        return available & matching(policy.filter, catalog, moment) if policy.filter else available
-
-    @cached_property
-    def _trending(self) -> dict[float, Floats]:
-        return {}
+        available = available_at(catalog, policy.lifetime, moment)
+        available = available.copy() if allowed is None else available & allowed
+        if policy.filter:
+            available &= matching(policy.filter, catalog, moment)
+        return available
 
     @cached_property
     def fresh_items(self) -> Ints:
         """Those with hardly any history, that came after nearly all of the dataset's rows."""
-        late = (self.catalog.arrivals > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
+        first = max(len(self.catalog) - LATEST_ITEMS, 0)
+        late = first + (self.catalog.arrivals[first:] > int(FRESH_AFTER_SHARE * self.arrivals)).nonzero()[0]
         return np.asarray(late[(self.item_stats.user_counts[late] < FRESH_USERS) & (self.product_of(late) == late)])
 
     @cached_property
@@ -143,6 +182,7 @@ class DatasetState:
             self,
             histories=self.histories.updated({user: rows.of_user(k) for k, user in enumerate(users)}),
             item_stats=self.item_stats.updated(before, rows, self.policy, len(self.catalog)),
+            recent={},
         )
 
     def matrix_kind(self, wanted: MatrixKind) -> MatrixKind:

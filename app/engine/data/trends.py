@@ -1,20 +1,20 @@
 """Popularity in which each row counts half as much for every half-life that it is older than the newest."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 
-from app.engine.arrays import Floats, padded
-from app.engine.data.clock import CLOCK_SKEW, Clock
-from app.engine.data.evidence import Evidence
+from app.engine.arrays import Floats, Ints, Mask, grown
+from app.engine.data.clock import CLOCK_SKEW
 from app.engine.data.interactions import Interactions
+from app.engine.data.leaders import Leaders
 from app.engine.data.outliers import usual_times
-from app.values import DAY, EARLIEST, LATEST, UNDATED, now
+from app.values import DAY, EARLIEST, LATEST, now
 
 MIN_HALF_LIFE = DAY / 4
+# Stored weights grow with time. Past this many doublings, all are scaled back.
+MOST_DOUBLINGS = 16
 
 
 def turnover(rows: Interactions) -> float:
@@ -36,54 +36,50 @@ def turnover(rows: Interactions) -> float:
     return float(DAY * 2.0 ** round(math.log2(max(2 * age, float(np.ptp(time)) / 50, MIN_HALF_LIFE) / DAY)))
 
 
-@dataclass(frozen=True)
 class Trend:
-    half_life: float
-    newest: int
-    # Undated rows never decay.
-    dated: Floats
-    undated: Floats
-    # What the dated rows would add up to with no decay.
-    undecayed: Floats
+    """For each item, the sum of its dated evidence, each entry decayed to the time of the newest.
 
-    @classmethod
-    def of(cls, parts: Iterable[Evidence], half_life: float, items: int, clock: Clock) -> "Trend":
-        trend = cls(half_life, EARLIEST, *np.zeros((3, items)))
-        for evidence in parts:
-            trend = trend._with(evidence, 1, items, clock)
-        return trend
+    An entry is stored at its weight as of a fixed origin, so a new one changes its own item alone. It is updated in
+    place: a list on another thread may see a write a moment early.
+    """
 
-    def updated(self, before: Evidence, after: Evidence, items: int, clock: Clock) -> "Trend":
-        return self._with(after, 1, items, clock)._with(before, -1, items, clock)
+    def __init__(self, half_life: float, items: int) -> None:
+        self.half_life, self._newest, self._origin = half_life, EARLIEST, EARLIEST
+        # The stored weights, the factor that decays them to the newest time, and the decayed total of the positive.
+        self.held: tuple[Floats, float, float] = (np.zeros(items), 1.0, 0.0)
+        self._leaders: Leaders | None = None
 
-    def _with(self, evidence: Evidence, sign: int, items: int, clock: Clock) -> "Trend":
-        present, strength, is_undated = now(), sign * evidence.strength.clip(-1, 1), evidence.time == UNDATED
-        is_dated = ~is_undated & (evidence.time < present + CLOCK_SKEW)
-        times = clock(np.minimum(evidence.time[is_dated], present))
-        newest = int(times.max(initial=self.newest)) if sign > 0 else self.newest
-        dated, undated, undecayed = (padded(sums, items) for sums in (self.dated, self.undated, self.undecayed))
-        if len(times):
-            dated, undecayed = dated * np.exp2((self.newest - newest) / self.half_life), undecayed.copy()
-        if is_undated.any():
-            undated = undated.copy()
-        decay = np.exp2(np.minimum(times - newest, 0) / self.half_life)
-        np.add.at(dated, evidence.item[is_dated], strength[is_dated] * decay)
-        np.add.at(undecayed, evidence.item[is_dated], strength[is_dated])
-        np.add.at(undated, evidence.item[is_undated], strength[is_undated])
-        return Trend(self.half_life, newest, dated, undated, undecayed)
+    def copy(self) -> "Trend":
+        copied = copy(self)
+        copied.held, copied._leaders = (self.held[0].copy(), *self.held[1:]), None
+        return copied
 
-    @cached_property
+    def add(self, items: Ints, amounts: Floats, times: Ints, size: int) -> None:
+        """A negative amount takes back an entry that was added with this time."""
+        weights, scale, total = self.held
+        weights, total = grown(weights, size), total / scale
+        self._newest = max(self._newest, int(times.max(initial=EARLIEST)))
+        if (doublings := (self._newest - self._origin) / self.half_life) > MOST_DOUBLINGS:
+            weights, total = weights * 2.0**-doublings, total * 2.0**-doublings
+            self._origin, self._leaders, doublings = self._newest, None, 0
+        changed = np.unique(items) if len(items) < size else np.arange(size)
+        total -= float(np.maximum(weights[changed], 0).sum())
+        np.add.at(weights, items, amounts * np.exp2((times - self._origin) / self.half_life))
+        total += float(np.maximum(weights[changed], 0).sum())
+        self.held = (weights, 2.0**-doublings, max(total, 0) * 2.0**-doublings)
+        if self._leaders:
+            self._leaders.note(weights, changed)
+
+    @property
     def total(self) -> float:
-        return float(self.dated.sum(where=self.dated > 0))
+        return self.held[2]
 
-    @cached_property
-    def single(self) -> Floats:
-        """The dated sums in single precision."""
-        return self.dated.astype(np.float32)
+    def sums(self, size: int) -> Floats:
+        weights, scale, _ = self.held
+        return weights[:size] * scale
 
-    def sums(self, memory: float) -> Floats:
-        """Of what has decayed away, the item that has lost most keeps `memory` rows, and others their share."""
-        lost = self.undecayed - self.dated
-        kept = lost * min(1, memory / max(float(np.abs(lost).max(initial=0)), 1e-9))
-        # Rounded, so that equal items tie whatever was added and taken out on the way.
-        return np.round(self.dated + self.undated + kept, 10) + 0.0
+    def take_hottest(self, k: int, eligible: Mask) -> Ints:
+        """The k eligible items with the largest sums, in no order. It makes them ineligible."""
+        weights, scale, _ = self.held
+        leaders = self._leaders = self._leaders or Leaders(weights)
+        return leaders.take(weights, 1e-6 / scale, k, eligible)

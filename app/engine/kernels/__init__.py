@@ -5,6 +5,7 @@ nothing, check no bounds and release the GIL. They run on plain threads, as numb
 threads call in.
 """
 
+import re
 import threading
 import zlib
 from collections.abc import Callable
@@ -21,9 +22,11 @@ I32s = Annotated[Any, "int32", 1, False]
 I64s = Annotated[Any, "int64", 1, False]
 F32s = Annotated[Any, "float32", 1, False]
 F64s = Annotated[Any, "float64", 1, False]
+I8Table = Annotated[Any, "int8", 2, False]
 F32Table = Annotated[Any, "float32", 2, False]
 F64Table = Annotated[Any, "float64", 2, False]
 F32Cube = Annotated[Any, "float32", 3, False]
+OutBools = Annotated[Any, "boolean", 1, True]
 OutI32s = Annotated[Any, "int32", 1, True]
 OutI64s = Annotated[Any, "int64", 1, True]
 OutF32s = Annotated[Any, "float32", 1, True]
@@ -40,6 +43,12 @@ REORDERED = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _helpers: list[Callable[..., Any]] = []
 _compiling = threading.Lock()
+
+
+def _with_imports(module: str) -> bytes:
+    """The source of a module of this package, and of those that it imports from here."""
+    source = Path(__file__).with_name(f"{module}.py").read_bytes()
+    return source + b"".join(_with_imports(name.decode()) for name in re.findall(rb"from \S+\.kernels\.(\w+) ", source))
 
 
 def helper(function: Callable[P, T]) -> Callable[P, T]:
@@ -78,8 +87,8 @@ class Kernel(Generic[P, T]):
                 hints = get_type_hints(self._function, include_extras=True)
                 signature = tuple(type_of(hint) for name, hint in hints.items() if name != "return")
                 options = {"nogil": True, "cache": True, "fastmath": self._fastmath, **_OPTIONS}
-                # The cache notices a change in the kernel's own file only, so its name holds a digest of them all.
-                sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+                # The cache notices a change in the kernel's own file only, so its name holds a digest of the others.
+                sources = _with_imports(self._function.__module__.rpartition(".")[2]) + Path(__file__).read_bytes()
                 self._function.__qualname__ = f"{self._function.__name__}_{zlib.crc32(sources):08x}"
                 self._compiled = numba.njit(signature, **options)(self._function)
             return self._compiled

@@ -2,7 +2,20 @@
 
 import numpy as np
 
-from app.engine.kernels import F32s, F32Table, F64s, I16s, I32s, I64s, Kernel, OutF32s, OutF32Table, reordered
+from app.engine.kernels import (
+    Bools,
+    F32s,
+    F32Table,
+    F64s,
+    F64Table,
+    I16s,
+    I32s,
+    I64s,
+    Kernel,
+    OutF32s,
+    OutF32Table,
+    reordered,
+)
 
 # The ways of weighting a history, as rows of a table.
 WEIGHTINGS = ("all", "rare", "favorites", "last-1", "last-5", "last-20", "this-visit", "recent", "cart", "dislikes")
@@ -56,6 +69,25 @@ def dot_rows(table: F32Table, items: I32s, vectors: F32Table, products: OutF32Ta
 
 
 @reordered
+def sequence_features(
+    directions: F32Table, trust: F32s, items: I32s, vector: F32s, last: I32s, features: OutF32Table
+) -> None:
+    """Each candidate's cosine with the vector, that times its trust, and its largest cosine with another of `last`."""
+    for c in range(len(items)):
+        if items[c] >= len(directions):
+            continue
+        row, total, closest = directions[items[c]], np.float32(0), np.float32(0)
+        for d in range(len(row)):
+            total += row[d] * vector[d]
+        for other in last:
+            cosine = np.float32(0)
+            for d in range(len(row)):
+                cosine += row[d] * directions[other, d]
+            closest = max(closest, cosine * (other != items[c]))
+        features[0, c], features[1, c], features[2, c] = total, total * trust[items[c]], closest
+
+
+@reordered
 def dot_sparse_rows(indptr: I32s, indices: I32s, data: F64s, items: I32s, vector: F32s, products: OutF32s) -> None:
     for c in range(len(items)):
         total = 0.0
@@ -77,15 +109,37 @@ def sum_sparse_rows(indptr: I32s, indices: I32s, data: F64s, items: I32s, weight
 
 
 @reordered
-def trend_features(short: F64s, medium: F64s, long: F64s, scales: F64s, items: I32s, features: OutF32Table) -> None:
-    """Each count against the mean item's, and the first two against what the third would lead one to expect."""
+def trend_features(
+    short: F64s, medium: F64s, long: F64s, factors: F64Table, items: I32s, features: OutF32Table
+) -> None:
+    """Each count against the mean item's, and the first two against what the third would lead one to expect.
+
+    The first row of `factors` turns each trend's weights into counts, and the second counts into shares of the mean.
+    """
+    decays, scales = factors[0], factors[1]
+    # The scattered reads come first, so that they overlap.
     for c in range(len(items)):
-        a, b, z = max(short[items[c]], 0), max(medium[items[c]], 0), max(long[items[c]], 0)
+        item = items[c]
+        features[0, c], features[1, c], features[2, c] = (
+            short[item] * decays[0],
+            medium[item] * decays[1],
+            long[item] * decays[2],
+        )
+    for c in range(len(items)):
+        a, b, z = max(features[0, c], 0), max(features[1, c], 0), max(features[2, c], 0)
         features[0, c] = np.log(np.float32(0.1 + 0.9 * a * scales[0]))
         features[1, c] = np.log(np.float32(0.1 + 0.9 * b * scales[1]))
         features[2, c] = np.log(np.float32(0.1 + 0.9 * z * scales[2]))
         features[3, c] = np.log(np.float32((a + 2) / (z * scales[2] / scales[0] + 2)))
         features[4, c] = np.log(np.float32((b + 2) / (z * scales[2] / scales[1] + 2)))
+
+
+@reordered
+def age_features(appeared: I64s, is_unknown: Bools, now: int, half_life: float, features: OutF32Table) -> None:
+    """How young each candidate is, on a scale of logarithms, and whether it is young and unknown to the model."""
+    for c in range(len(appeared)):
+        youth = max(np.log2(np.float32(32 / (max(now - appeared[c], 0) / half_life + 1 / 32))), 0)
+        features[0, c], features[1, c] = youth, is_unknown[c] and youth > 2
 
 
 # The rows that `repeat_features` fills, in the order of the `repeats` signal's features.

@@ -7,14 +7,12 @@ from app.engine.kernels.ranking import put_largest_first
 
 
 @reordered
-def add_rows(
-    indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, width: int, negligible: float, sums: OutF32s
-) -> None:
-    """Adds weight × the first `width` entries of each of these rows."""
+def add_rows(indptr: I32s, indices: I32s, data: F32s, rows: I32s, weights: F32s, sums: OutF32s) -> None:
+    """Adds weight × each of these rows."""
     for place in range(len(rows)):
         weight, row = weights[place], rows[place]
-        if abs(weight) > negligible and row < len(indptr) - 1:
-            for entry in range(np.uint64(indptr[row]), np.uint64(min(indptr[row + 1], indptr[row] + width))):
+        if weight != 0 and row < len(indptr) - 1:
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                 sums[np.uint32(indices[entry])] += weight * data[entry]
 
 

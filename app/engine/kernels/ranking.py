@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.kernels import Bools, F32s, F32Table, Kernel, OutF32s, OutF32Table, OutI32s, OutI32Table, helper
+from app.engine.kernels import Bools, F32Table, Kernel, OutF32Table, OutI32Table, helper
 
 BLOCK = 128
 
@@ -57,28 +57,3 @@ def put_largest_first(keys: Any, ids: Any, count: int, k: int) -> None:
             low = left
         if k < left:
             high = right
-
-
-@Kernel
-def best_unordered(scores: F32s, eligible: Bools, floor: float, k: int, items: OutI32s, values: OutF32s) -> int:
-    """Writes up to k of the best eligible items with scores above `floor`, in no order, and returns their number.
-
-    `items` and `values` have room for over 2k + BLOCK. Whenever 2k have gathered, the best k stay and raise the bar.
-    """
-    count, bar = 0, np.float32(floor)
-    for start in range(0, len(scores), BLOCK):
-        block, reaching = range(np.uint64(start), np.uint64(min(start + BLOCK, len(scores)))), 0
-        for item in block:
-            reaching |= scores[item] > bar
-        if not reaching:
-            continue
-        for item in block:
-            # Written every time and kept if it counts, which is quicker than a branch.
-            items[np.uint64(count)], values[np.uint64(count)] = item, scores[item]
-            count += (scores[item] > bar) & eligible[item]
-        if count >= 2 * k:
-            put_largest_first(values, items, count, k)
-            count, bar = k, values[k]
-    if count > k:
-        put_largest_first(values, items, count, k)
-    return min(count, k)

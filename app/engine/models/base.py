@@ -8,11 +8,13 @@ from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, looked_up
+from app.engine.data.item_stats import TrendKey
+from app.engine.data.leaders import Ranking
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params
-from app.engine.reasons import Explanation
-from app.engine.scoring import ExhaustiveScorer, Scorer
+from app.engine.reasons import Explanation, Kind
+from app.engine.scoring import ExhaustiveScorer, RankingScorer, Scorer
 from app.engine.similarity.similarities import Similarities
 from app.values import Side
 
@@ -24,6 +26,8 @@ class Model(ABC):
     fallbacks: Sequence["Model"] = ()
     # Whether its lists are of what the user has had, so that leaving those out would make no sense.
     lists_seen_items: ClassVar[bool] = False
+    # Whether the cost of a list grows with the catalog.
+    reads_every_item: ClassVar[bool] = False
     # False for a model that reads the live state alone, and so has no files.
     needs_training: ClassVar[bool] = True
     # For a model that lists only items of one kind, what it says when it has none. Popular items never fill its lists.
@@ -51,6 +55,10 @@ class Model(ABC):
     def findings(self) -> dict[str, Any]:
         """What training learned that is worth showing."""
         return {}
+
+    def trend_keys(self, state: DatasetState) -> Sequence[TrendKey]:
+        """The live trends that its lists read."""
+        return ()
 
     def is_quick(self, state: DatasetState) -> bool:
         """Whether a list for a history of ordinary length takes a few milliseconds at most."""
@@ -84,6 +92,7 @@ class ExhaustiveModel(Model):
 
     # A score under this is evidence against the item.
     against_below = -np.inf
+    reads_every_item = True
 
     @abstractmethod
     def score_all(self, query: Query, state: DatasetState) -> Floats | None:
@@ -97,6 +106,24 @@ class ExhaustiveModel(Model):
         if (scores := self.score_all(query, state)) is None:
             return None
         return ExhaustiveScorer(scores, partial(self.explain, query, state), self.against_below)
+
+
+class RankingModel(Model):
+    """A model whose scores are the same for everyone. It reads the live state, so there is nothing to train."""
+
+    needs_training = False
+    # The kind and the name of the one reason that it gives.
+    reason: ClassVar[tuple[Kind, str | None]]
+
+    @classmethod
+    def fit(cls, params: Any, state: DatasetState, context: FitContext) -> Fitted:
+        return Fitted()
+
+    @abstractmethod
+    def ranking(self, state: DatasetState) -> Ranking: ...
+
+    def scorer(self, query: Query, state: DatasetState) -> Scorer:
+        return RankingScorer(self.ranking(state), *self.reason)
 
 
 def scores_of(scores: Floats | None, items: Ints) -> Floats:

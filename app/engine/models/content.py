@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, row_ids, sparse, unpacked, with_rows
+from app.engine.arrays import Floats, Ints, Sparse, packed, row_ids, sparse, unpacked
+from app.engine.content.live_vectors import LiveVectors
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
 from app.engine.data.evidence import Evidence
@@ -16,15 +17,17 @@ from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
 from app.engine.similarity.similarities import Similarities, plain_similarities
-from app.engine.similarity.vectors import DerivedVectors, Vectors
+from app.engine.similarity.vectors import Vectors
 
 USERS_AT_ONCE = 2000
 
 
 class Content(ProfileModel):
     learns_from_history = False
-    # The catalog of the last call of `item_vectors`, and its vectors.
-    _latest: tuple[Catalog, DerivedVectors] | None = None
+
+    def __init__(self, params: ContentParams, fitted: Fitted) -> None:
+        super().__init__(params, fitted)
+        self._live = LiveVectors(self.space, unpacked("vectors", fitted.arrays), fitted.arrays["versions"])
 
     @classmethod
     def variant(cls, params: ContentParams) -> type[Model]:
@@ -41,23 +44,12 @@ class Content(ProfileModel):
         return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.metadata)
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
-        """Only the items that have changed since training, or since the last call, are encoded."""
-        derive = self.space.for_scoring
-        seen, scored = self._latest or (None, DerivedVectors(unpacked("vectors", self.fitted.arrays), derive))
-        if seen is not catalog:
-            versions = self.fitted.arrays["versions"] if seen is None else seen.versions
-            shared = min(len(versions), len(catalog))
-            edited = np.flatnonzero(versions[:shared] != catalog.versions[:shared])
-            changed = np.append(edited, np.arange(shared, len(catalog)))
-            fresh = self.space.vectors([catalog.items[i].attributes for i in changed.tolist()], catalog.types)
-            if (vectors := with_rows(scored.source, len(catalog), changed, fresh)) is not scored.source:
-                scored = DerivedVectors(vectors, derive)
-            self._latest = (catalog, scored)
+        scored = self._live.of(catalog)
         return scored.source, scored
 
     def has_vectors(self, catalog: Catalog) -> bool:
-        """Whether `item_vectors` has nothing to encode."""
-        return self._latest is not None and self._latest[0] is catalog
+        """Whether `item_vectors` has at most a few items to encode."""
+        return self._live.is_quick(catalog)
 
     def _profiles(self, evidence: Evidence, state: DatasetState) -> Sparse:
         """Users × features: the weighted sum, or mean, of the vectors of each history's items."""
@@ -81,9 +73,9 @@ class Content(ProfileModel):
 
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         """These × those: the cosines of the items' vectors, with 0 for a negative one."""
-        vectors = self.item_vectors(state.catalog)[1]
-        rows, these, those = vectors.rows, np.ascontiguousarray(these, np.int64), np.ascontiguousarray(those, np.int64)
+        rows = self.item_vectors(state.catalog)[0]
+        these, those = np.ascontiguousarray(these, np.int64), np.ascontiguousarray(those, np.int64)
         count, cosines = count_entries(rows.indptr, those), np.zeros((len(these), len(those)))
         heads, links = np.zeros(2 << count.bit_length(), np.int32), np.empty(3 * count + 3, np.int32)
-        sparse_cosines(rows.indptr, rows.indices, rows.data, vectors.squares, these, those, heads, links, cosines)
+        sparse_cosines(rows.indptr, rows.indices, rows.data, self._live.squares(), these, those, heads, links, cosines)
         return cosines

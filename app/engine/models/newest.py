@@ -6,11 +6,10 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask
 from app.engine.data.catalog import Catalog
-from app.engine.data.query import Query
+from app.engine.data.leaders import Ranking
 from app.engine.data.state import DatasetState
-from app.engine.fitting import FitContext, Fitted, Params
-from app.engine.models.base import ExhaustiveModel
-from app.engine.reasons import Explanation, single
+from app.engine.fitting import Params
+from app.engine.models.base import RankingModel
 from app.engine.runtime.cache import DERIVED
 from app.values import DAY, EARLIEST, LATEST, UNDATED
 
@@ -22,7 +21,7 @@ class NewestParams(Params):
     pass
 
 
-class Newest(ExhaustiveModel):
+class Newest(RankingModel):
     """The score is the item's arrival, in days since 1970.
 
     That is its `available_from`, or else the earlier of its first row and its creation. The items that a dataset was
@@ -31,18 +30,14 @@ class Newest(ExhaustiveModel):
 
     algorithm = "newest"
     Parameters = NewestParams
-    needs_training = False
+    reason = ("baseline", "arrival")
     lacking = "No eligible item is known to be new. Give items an `available_from`, or events a time."
 
-    @classmethod
-    def fit(cls, params: NewestParams, state: DatasetState, context: FitContext) -> Fitted:
-        return Fitted()
+    def is_quick(self, state: DatasetState) -> bool:
+        return True
 
-    def score_all(self, query: Query, state: DatasetState) -> Floats:
-        return DERIVED.get(state, self.algorithm, partial(_arrivals, state), lambda days: days.nbytes)
-
-    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        return [[single("baseline", score, "arrival")] for score in self.score_all(query, state)[items].tolist()]
+    def ranking(self, state: DatasetState) -> Ranking:
+        return state.lately(self.algorithm, lambda: Ranking(_arrivals(state)))
 
 
 def _arrivals(state: DatasetState) -> Floats:

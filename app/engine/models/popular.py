@@ -4,12 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints
-from app.engine.data.query import Query
+from app.engine.data.leaders import Ranking
 from app.engine.data.state import DatasetState
-from app.engine.fitting import FitContext, Fitted, Params
-from app.engine.models.base import ExhaustiveModel
-from app.engine.reasons import Explanation, single
+from app.engine.fitting import Params
+from app.engine.models.base import RankingModel
 from app.values import DAY
 
 
@@ -18,23 +16,16 @@ class PopularParams(Params):
     """Trending: a row counts half as much for each such span that it is older than the newest."""
 
 
-class Popular(ExhaustiveModel):
+class Popular(RankingModel):
     """It reads the live item statistics, so there is nothing to train."""
 
     algorithm = "popular"
     Parameters = PopularParams
-    needs_training = False
-
-    @classmethod
-    def fit(cls, params: PopularParams, state: DatasetState, context: FitContext) -> Fitted:
-        return Fitted()
+    reason = ("popularity", None)
 
     def is_quick(self, state: DatasetState) -> bool:
         return not (days := self.params.half_life_days) or state.has_trend(days * DAY, own_time=False)
 
-    def score_all(self, query: Query, state: DatasetState) -> Floats:
+    def ranking(self, state: DatasetState) -> Ranking:
         days = self.params.half_life_days
-        return state.trending(days * DAY) if days else state.popularity
-
-    def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
-        return [[single("popularity", score)] for score in self.score_all(query, state)[items]]
+        return state.trending(days * DAY) if days else state.ranked_popularity

@@ -88,6 +88,7 @@ class Together(Calibrated):
     Parameters = TogetherParams
     params: TogetherParams
     learns_from_history = False
+    reads_every_item = False
 
     def __init__(self, params: TogetherParams, fitted: Fitted) -> None:
         super().__init__(params, fitted)

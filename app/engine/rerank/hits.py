@@ -17,9 +17,7 @@ STRENGTH = 1.25
 
 
 def hit_discounts(users: Floats, everyone: int, length: int) -> Floats:
-    """What to take from scores that are log odds, for items with so many users, given the history's length."""
-    if length >= LONG:
-        return np.zeros(len(users), np.float32)
+    """What to take from scores that are log odds, for items with so many users, given a length under `LONG`."""
     share = min(np.log(LONG / length) / np.log(LONG / SHORT), 1)
     return np.asarray(
         STRENGTH * share * np.log(np.maximum(users / max(HIT_SHARE * everyone, HIT_USERS), 1)), np.float32

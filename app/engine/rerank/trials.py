@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, padded, top, totals
+from app.engine.data.catalog import WIDE_CATALOG
 from app.engine.data.state import DatasetState
 from app.engine.kernels.rerank import gamma_quantile
 from app.engine.runtime.cache import DERIVED
@@ -65,6 +66,8 @@ class Pool(NamedTuple):
     @classmethod
     def of(cls, state: DatasetState, trials: Trials, now: int) -> Self:
         """It reads every item, so it is kept for the lists that follow."""
+        if len(state.catalog) > WIDE_CATALOG:
+            return state.lately("exploration pool", lambda: cls._made(state, trials, now))
         version = (trials, now // POOL_LIFETIME, state.products and state.products.attribute)
         kept: tuple[object, Self] | None = DERIVED.peek(state.catalog, "exploration pool")
         if kept is None or kept[0] != version:

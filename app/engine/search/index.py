@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Ints, Mask, with_entries
+from app.engine.data.availability import available_at
 from app.engine.data.catalog import Catalog, Item, Lineage
 from app.engine.data.persistent import PagedList
 from app.engine.runtime.cache import DERIVED
@@ -165,7 +166,7 @@ def search(catalog: Catalog, text: str, eligible: Mask, k: int, attributes: Set[
     sought = SearchText.of(text)
     if not sought.whole:
         return Candidates(NO_INDICES, np.zeros(0))
-    index, available = _index_of(catalog), catalog.available(now())
+    index, available = _index_of(catalog), available_at(catalog, None, now())
     is_short = len(sought.words) == 1 or len(sought.whole) <= SHORT_TEXT
     # Typos are considered only if the text as it stands finds too little. Items that are not available do not count
     # for that, or the result would give them away.

@@ -5,16 +5,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, offsets, some_best
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, offsets
+from app.engine.data.leaders import taken
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
+from app.engine.kernels.retrieval import gather_votes, take_listed
 from app.engine.reasons import Explanation, Terms, single
+from app.engine.runtime.scratch import FLOATS, INTEGERS
 from app.engine.runtime.threads import side_by_side
-from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
+from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, Votes
 from app.engine.signals.collaborative import Cosine, Ease, NeighborRegression, Orders
 from app.engine.signals.content import ContentMatch, ContentNeighbors
 from app.engine.signals.factors import ExpectedRating, ImplicitFactors
+from app.engine.signals.item_to_item import VOTING_WEIGHTS, ItemToItem
 from app.engine.signals.next_item import NextItemSignal
 from app.engine.signals.popularity import Popularity
 from app.engine.signals.repeats import Repeats
@@ -30,6 +34,8 @@ SIGNALS: list[type[Signal]] = [
 ]
 # About how many candidates are ranked for a list of ordinary length.
 CANDIDATES = 200
+# A filter that passes under one item in so many leaves the retrievers little to go on, so all its items are ranked.
+RANKED_WHOLE = 800
 
 
 def fit_signals(data: TrainingData) -> Fitted:
@@ -56,7 +62,7 @@ class SignalBank:
         self.names = [f"{signal.name}: {feature.name}" for signal in self.signals for feature in signal.features]
         starts = offsets([len(signal.features) for signal in self.signals]).tolist()
         self._rows = [(signal, slice(*starts[k : k + 2])) for k, signal in enumerate(self.signals)]
-        self._voters = [signal for signal in self.signals if type(signal).vote is not Signal.vote]
+        self._voters = [signal for signal in self.signals if isinstance(signal, ItemToItem) and signal.votes]
         self._retrievers = [signal for signal in self.signals if type(signal).retrieve is not Signal.retrieve]
         self.repeats = self.find(Repeats)
 
@@ -67,34 +73,42 @@ class SignalBank:
         """The query has some evidence."""
         return History(query, state, self.fitted.metadata["half_life"])
 
-    def votes(self, history: History) -> Floats:
-        """A rough score for every item, from the sparse signals alone."""
+    def votes(self, history: History) -> Votes:
         if "votes" not in history.memo:
-            history.memo["votes"] = np.zeros(len(history.state.catalog), np.float32)
+            votes, count = FLOATS.take(len(history.state.catalog)), 0
+            voted = np.empty(len(self._voters) * len(history.items) * VOTING_WEIGHTS + 1, np.int32)
             for signal in self._voters:
-                signal.vote(history, history.memo["votes"])
-        votes: Floats = history.memo["votes"]
-        return votes
+                count = signal.vote(history, count, votes, voted)
+            history.memo["votes"] = Votes(voted[:count], np.empty(count, np.float32))
+            gather_votes(voted[:count], votes, history.memo["votes"].scores)
+            FLOATS.give_back(votes)
+        found: Votes = history.memo["votes"]
+        return found
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> CandidateSet:
-        """About k candidates, or every eligible item if there are hardly more."""
-        if np.count_nonzero(eligible) <= 2 * k:
+        """About k candidates, or every eligible item if there are hardly more. `eligible` is as before on return."""
+        if np.count_nonzero(eligible) <= max(2 * k, len(eligible) // RANKED_WHOLE):
             return CandidateSet(np.flatnonzero(eligible), history)
-        parts, left = [], eligible.copy()
+        parts, had = [], NO_INDICES
         if self.repeats:
             parts.append(self.repeats.retrieve_had(history, k // 2, eligible))
-            left[history.items] = False
-        parts.append(some_best(self.votes(history), left, 1e-9, int(k * (0.8 if len(self._retrievers) == 1 else 0.6))))
-        for signal in self._retrievers:
-            left[parts[-1]] = False
-            parts.append(signal.retrieve(history, k, left))
-        return CandidateSet(np.concatenate(parts), history)
+            eligible[had := history.items[eligible[history.items]]] = False
+        share = 0.8 if len(self._retrievers) == 1 else 0.6
+        parts.append(taken(take_listed, int(k * share), eligible, *self.votes(history), 1e-9))
+        parts += [signal.retrieve(history, k, eligible) for signal in self._retrievers]
+        candidates = CandidateSet(np.concatenate(parts), history)
+        eligible[had] = eligible[candidates.items] = True
+        return candidates
 
     def values(self, history: History, candidates: CandidateSet) -> Floats:
         """Features × candidates."""
-        values = np.zeros((len(self.features), len(candidates.items)), np.float32)
+        values, items = np.zeros((len(self.features), len(candidates.items)), np.float32), candidates.items
+        places = candidates.places = INTEGERS.take(len(history.state.catalog))
+        places[items] = np.arange(1, len(items) + 1, dtype=np.int32)
         for signal, rows in self._rows:
             signal.fill(history, candidates, values[rows])
+        places[items], candidates.places = 0, NO_INDICES
+        INTEGERS.give_back(places)
         return values
 
     def explain(self, history: History, items: Ints, values: Floats, terms: Floats, added: Floats) -> list[Explanation]:

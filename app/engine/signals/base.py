@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
+from app.engine.kernels.retrieval import find_places
 from app.engine.ranker.curves import Feature
+from app.engine.runtime.scratch import INTEGERS
 from app.engine.solvers.item_weights import Cooccurrence
 from app.values import DAY, UNDATED
 
@@ -95,14 +97,27 @@ class History:
 
 class CandidateSet:
     def __init__(self, items: Ints, history: History) -> None:
-        self.items = items.astype(np.int32, copy=False)
-        # For each item of the catalog, one more than its place among the candidates, or 0.
-        self.places = np.zeros(len(history.state.catalog), np.int32)
-        self.places[items] = np.arange(1, len(items) + 1, dtype=np.int32)
+        self.items, self._size = items.astype(np.int32, copy=False), len(history.state.catalog)
         is_repeat = np.zeros(len(items) + 1, np.float32)
-        is_repeat[self.places[history.items]] = 1
+        is_repeat[self.places_of(history.items)] = 1
         # For each candidate, 1 if it is in the history.
         self.is_repeat = is_repeat[1:]
+        # While signals fill in features: for each item of the catalog, one more than its place here, or 0.
+        self.places: Ints = NO_INDICES
+
+    def places_of(self, items: Ints) -> Ints:
+        """For each of these items, one more than its place among the candidates, or 0."""
+        places, found = INTEGERS.take(self._size), np.empty(len(items), np.int32)
+        find_places(self.items, items.astype(np.int32, copy=False), places, found)
+        INTEGERS.give_back(places)
+        return found
+
+
+class Votes(NamedTuple):
+    """A rough score for some items, from the sparse signals alone. An item may be named again with a score of 0."""
+
+    items: Ints
+    scores: Floats
 
 
 class Signal(ABC):
@@ -122,12 +137,8 @@ class Signal(ABC):
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         """Writes its features × the candidates into a table of zeros."""
 
-    def vote(self, history: History, votes: Floats) -> None:
-        """Adds to each item's rough score, by which the signals choose candidates together."""
-        return
-
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        """Eligible candidates of its own, for a list that is chosen from about k in all."""
+        """Eligible candidates of its own, for a list that is chosen from about k in all. It makes them ineligible."""
         return NO_INDICES
 
     def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats | None:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, top, unpacked
+from app.engine.data.leaders import taken
 from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.engine.kernels.features import ALL, LAST_5, dot_sparse_rows, sum_sparse_rows
+from app.engine.kernels.retrieval import take_listed
 from app.engine.models.content import Content
 from app.engine.models.profiles import ContentParams
 from app.engine.ranker.curves import LENGTHS, Feature
@@ -97,13 +99,13 @@ class ContentMatch(Signal):
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
         """The best matches among new items, or among all if the history is largely of items that had no rows."""
-        weights = self._profiles(history).weights[2]
-        share = float(weights @ weights)
+        profiles = self._profiles(history)
+        share = float(profiles.weights[2] @ profiles.weights[2]) if len(profiles.sums) > 2 else 0
         searched = np.arange(len(eligible)) if share > SEARCH_ALL_ABOVE else self.new_items(history)
-        if not len(searched := searched[eligible[searched]]):
+        if not len(searched) or not len(searched := searched[eligible[searched]]):
             return NO_INDICES
         matches = self.matches(history, searched)
-        return searched[top(matches, np.flatnonzero(matches > 0), int(k * max(share, 0.25)))]
+        return taken(take_listed, int(k * max(share, 0.25)), eligible, searched.astype(np.int32), matches, 0)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         for feature in range(len(self._profiles(history).sums)):

@@ -9,7 +9,8 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, sparse, unpacked
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import WEIGHTINGS
-from app.engine.kernels.item_weights import add_rows, lead_with_largest, sum_over_history
+from app.engine.kernels.item_weights import lead_with_largest, sum_over_history
+from app.engine.kernels.retrieval import add_votes
 from app.engine.ranker.curves import EVIDENCE_KNOTS, LENGTHS, Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
 from app.engine.solvers.weight_matrix import WeightMatrix
@@ -64,10 +65,12 @@ class ItemToItem(Signal):
         lead_with_largest(weights.indptr, VOTING_WEIGHTS, weights.indices, weights.data)
         return Fitted(packed("weights", weights), {"weightings": names})
 
-    def vote(self, history: History, votes: Floats) -> None:
-        if self.votes:
-            weights = self._votes @ history.weightings
-            add_rows(*self.matrix.parts, history.items, weights, VOTING_WEIGHTS, NEGLIGIBLE_VOTE, votes)
+    def vote(self, history: History, count: int, votes: Floats, voted: Ints) -> int:
+        """Adds to the votes of all items. `voted` names the `count` that have any, and their new number is returned."""
+        limits = (VOTING_WEIGHTS, NEGLIGIBLE_VOTE)
+        return add_votes(
+            *self.matrix.parts, history.items, history.weightings, self._votes, *limits, count, votes, voted
+        )
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         row = np.zeros(len(candidates.items) + 1, np.float32)

@@ -4,12 +4,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, some_best
+from app.engine.arrays import Floats, Ints, Mask
 from app.engine.fitting import CannotTrain, Fitted
-from app.engine.kernels.features import dot_rows
+from app.engine.kernels.features import dot_rows, sequence_features
 from app.engine.models.next_item import NextItem, NextItemParams
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
+from app.engine.solvers.vector_index import VectorIndex, build_index
 
 # Training goes on from the validation's embeddings for this share of the usual time.
 FURTHER_TRAINING = 0.5
@@ -33,6 +34,7 @@ class NextItemSignal(Signal):
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
         self.model = NextItem(NextItemParams(), fitted)
+        self._index = VectorIndex(fitted.arrays)
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
@@ -40,28 +42,35 @@ class NextItemSignal(Signal):
         with suppress(CannotTrain):
             if data.is_dated and (earlier or data.liked.nnz >= FEWEST_ROWS):
                 fitted = NextItem.fit_from(earlier, NextItemParams(), data.state, FURTHER_TRAINING if earlier else 1)
-                return Fitted({**fitted.arrays, "trust": (users / (users + HALF_TRUSTED)).astype(np.float32)})
+                index = build_index(fitted.arrays["directions"], np.flatnonzero(fitted.arrays["lengths"]))
+                return Fitted({**fitted.arrays, **index, "trust": (users / (users + HALF_TRUSTED)).astype(np.float32)})
         return None
 
     def _vector(self, history: History) -> Floats:
         if self.name not in history.memo:
-            likes = history.evidence.strength.clip(min=0)
+            likes = np.maximum(history.evidence.strength, 0)
             history.memo[self.name] = self.model.history_weights(history.items, likes)[0]
         vector: Floats = history.memo[self.name]
         return vector
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        return some_best(self.model.directions @ self._vector(history), eligible, 1e-6, k // 4)
+        return self._index.take(self._vector(history), k // 4, eligible)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        dot_rows(self.model.directions, candidates.items, self._vector(history)[None], values)
-        values[1] = values[0] * self.fitted.arrays["trust"].take(candidates.items, mode="clip")
-        values[2] = self._single_cosines(history, candidates.items)[1].max(axis=0, initial=0)
+        last = history.items[self._last_liked(history)]
+        sequence_features(
+            self.model.directions, self.fitted.arrays["trust"], candidates.items, self._vector(history), last, values
+        )
+
+    def _last_liked(self, history: History) -> Ints:
+        """Their places in the history."""
+        return ((history.evidence.strength > 0) & (history.items < len(self.model.directions))).nonzero()[0][
+            -COMPARED_SINGLY:
+        ]
 
     def _single_cosines(self, history: History, items: Ints) -> tuple[Ints, Floats]:
         """The places of the last liked items in the history, and their cosines with other items than themselves."""
-        directions = self.model.directions
-        places = np.flatnonzero((history.evidence.strength > 0) & (history.items < len(directions)))[-COMPARED_SINGLY:]
+        directions, places = self.model.directions, self._last_liked(history)
         cosines = np.empty((len(places), len(items)), np.float32)
         dot_rows(directions, items, directions[history.items[places]], cosines)
         return places, cosines * (history.items[places, None] != items)

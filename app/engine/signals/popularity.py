@@ -1,8 +1,11 @@
 """What is true of an item for everyone: how many have it, who they are, and how they liked it."""
 
+from functools import cached_property
+
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, row_ids, some_best, totals
+from app.engine.arrays import Floats, Ints, Mask, row_ids, totals
+from app.engine.data.leaders import Leaders
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import ALL
@@ -65,7 +68,12 @@ class Popularity(Signal):
         return bool((self._table[np.minimum(items, len(self._table) - 1), 1] > -1).any())
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        return some_best(self.fitted.arrays["users"], eligible, 0, k // 20)
+        users, leaders = self._most_had
+        return leaders.take(users, 0, k // 20, eligible)
+
+    @cached_property
+    def _most_had(self) -> tuple[Floats, Leaders]:
+        return (users := self.fitted.arrays["users"].astype(np.float64)), Leaders(users)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         values[:-1] = self._table.take(candidates.items, axis=0, mode="clip").T

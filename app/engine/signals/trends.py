@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, some_best
+from app.engine.arrays import Floats, Ints, Mask
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
-from app.engine.kernels.features import trend_features
+from app.engine.kernels.features import age_features, trend_features
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
 from app.values import EARLIEST, LATEST, UNDATED
@@ -33,15 +33,16 @@ class Trends(Signal):
         return all(map(state.has_trend, self.half_lives))
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        short, medium = (history.state.trend(half_life).single for half_life in self.half_lives[:2])
-        hot = some_best(short, eligible, 1e-6, k // 10)
-        eligible[hot] = False
-        return np.append(hot, some_best(medium, eligible, 1e-6, k // 10))
+        return np.concatenate(
+            [history.state.trend(each).take_hottest(k // 10, eligible) for each in self.half_lives[:2]]
+        )
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        trends = [history.state.trend(half_life) for half_life in self.half_lives]
-        scales = np.array([self.fitted.metadata["items"] / (trend.total + 1) for trend in trends])
-        trend_features(trends[0].dated, trends[1].dated, trends[2].dated, scales, candidates.items, values)
+        (short, medium, long), decays, totals = zip(
+            *(history.state.trend(each).held for each in self.half_lives), strict=True
+        )
+        scales = [self.fitted.metadata["items"] / (total + 1) for total in totals]
+        trend_features(short, medium, long, np.array([decays, scales]), candidates.items, values)
 
 
 class Age(Signal):
@@ -66,11 +67,14 @@ class Age(Signal):
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         state, items, first = history.state, candidates.items, self.fitted.arrays["first"]
-        appeared, opens = first.take(items, mode="clip"), state.catalog.opens[items]
+        appeared = first.take(items, mode="clip")
         if (is_unknown := appeared == LATEST).any():
             # An old item that never had a row is not new for that.
             has_come = (state.item_stats.rows[items] > 0) | (items >= len(first) - 1)
             appeared[is_unknown] = np.where(has_come[is_unknown], self.fitted.metadata["until"], EARLIEST)
-        ages = history.now - state.item_stats.clock(np.where((opens > EARLIEST) & (opens < LATEST), opens, appeared))
-        values[0] = np.log2(32 / (ages.clip(min=0) / self.fitted.metadata["half_life"] + 1 / 32)).clip(min=0)
-        values[1] = is_unknown & (values[0] > 2)
+        if state.catalog.scheduled:
+            opens = state.catalog.opens[items]
+            appeared = np.where((opens > EARLIEST) & (opens < LATEST), opens, appeared)
+        age_features(
+            state.item_stats.clock(appeared), is_unknown, history.now, self.fitted.metadata["half_life"], values
+        )

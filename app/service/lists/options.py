@@ -14,6 +14,7 @@ from app.engine.data.catalog import MARK_BYTES
 from app.engine.data.columns import column
 from app.engine.data.filters import matching
 from app.engine.models.base import HasCosines
+from app.engine.models.content import Content
 from app.engine.pipeline import RankingOptions, ScoredItem
 from app.engine.rerank.boosts import Boost
 from app.engine.rerank.diversity import Cosines
@@ -151,6 +152,15 @@ def _cosines(loaded: LoadedDataset) -> Cosines | None:
         if isinstance(model := loaded.models.get(name), HasCosines):
             return partial(model.cosines, loaded.state)
     return None
+
+
+def has_quick_cosines(loaded: LoadedDataset, n: int) -> bool:
+    """Whether comparing the candidates of a list of this length takes under a millisecond."""
+    content = loaded.models.get("content")
+    return n <= 20 and (
+        not isinstance(content, Content)
+        or (content.has_vectors(loaded.state.catalog) and content.params.text == "tfidf")
+    )
 
 
 def ranking_options(

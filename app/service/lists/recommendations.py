@@ -10,6 +10,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES, Ints
+from app.engine.data.columns import has_column
+from app.engine.data.filters import is_quick_to_match
 from app.engine.data.query import Query
 from app.engine.models.base import Model
 from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many
@@ -18,7 +20,7 @@ from app.engine.search.index import is_indexed
 from app.errors import Invalid, Problem
 from app.service.lists.delivery import Delivery
 from app.service.lists.notes import note_for
-from app.service.lists.options import next_page, with_scenario
+from app.service.lists.options import has_quick_cosines, next_page, with_scenario
 from app.service.lists.planning import ListPlan
 from app.service.lists.queries import query_of
 from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, PageRow, Personal
@@ -77,7 +79,7 @@ def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | Lis
 
 
 def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, options: ListOptions | ListRequest) -> bool:
-    state = loaded.state
+    state, catalog, settings = loaded.state, loaded.state.catalog, loaded.dataset.settings
     given = len(request.exclude) + len(state.stored_history(state.user_index.index.get(user or "")))
     filters = len(request.filter)
     if isinstance(request, PageRow):
@@ -88,10 +90,14 @@ def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, option
     model = loaded.models.get(request.model)
     return (
         request.n <= QUICK_N
-        and not (request.explain or request.diversity or request.max_per)
+        and not request.explain
+        and all(has_column(catalog, name) for name in (*request.max_per, *filter(None, [settings.product_attribute])))
+        and (not (request.diversity or request.explore) or has_quick_cosines(loaded, request.n))
         and given <= QUICK_ENTRIES
         and filters <= QUICK_FILTER
-        and len(state.catalog) <= QUICK_ITEMS
+        and is_quick_to_match(request.filter, catalog)
+        and is_quick_to_match(state.policy.filter, catalog)
+        and (len(catalog) <= QUICK_ITEMS or not (request.q or (model and model.reads_every_item)))
         and state.has_trend(state.policy.half_life)
         and (not request.q or (len(request.q) <= QUICK_TEXT and is_indexed(state.catalog)))
         and request.basis in ("user", "history")
@@ -278,7 +284,11 @@ def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Any:
 
 def warm_up(loaded: LoadedDataset) -> None:
     """Has the kernels loaded and the live sums made, which the first caller would otherwise wait for."""
-    for user in (None, next(iter(loaded.state.user_index.index), None)):
+    state = loaded.state
+    state.keep_trends(
+        {(state.policy.half_life, True), *(key for m in loaded.models.values() for key in m.trend_keys(state))}
+    )
+    for user in (None, next(iter(state.user_index.index), None)):
         for_user(loaded, user, ListOptions())
 
 

@@ -17,8 +17,8 @@ from app.values import DAY, now
 
 # The most that a quick update has: writes and edited rows, and rows in the histories of the users who changed.
 QUICK_EDITS, QUICK_ROWS = 300, 10_000
-# The largest catalog that it has, where items have changed and where none has.
-QUICK_EDITED_CATALOG, QUICK_CATALOG = 20_000, 100_000
+# The largest catalog that it has where items have changed, since some of its arrays are then copied.
+QUICK_EDITED_CATALOG = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ def is_quick_to_apply(changes: Changes | None, sync: DatasetSync) -> bool:
     state = sync.state
     return changes is None or (
         len(changes.old_rows) <= QUICK_ROWS
-        and len(state.catalog) <= (QUICK_EDITED_CATALOG if changes.items else QUICK_CATALOG)
+        and not (changes.items and len(state.catalog) > QUICK_EDITED_CATALOG)
+        and state.asked_trends <= state.item_stats.trends.keys()
         and not (state.products and state.products.is_changed_by(changes.items, state.catalog))
         and not needs_compaction(state.histories, changes)
         and not inference.may_move_scale(state, changes)

@@ -133,9 +133,9 @@ def test_private_attributes_and_concealed_items_change_no_result(text):
     secrets = [each | {"about": "horse", "tags": ["toy horse"]} for each in public] + [{"title": "Horse toy"}] * 6
     states = {f"_{k}": {"hidden": True} if k % 2 else {"available_from": 2**62} for k in range(2, 8)}
     plain, secretive = catalog_of(*public), catalog_of(*secrets, **states)
-    expected = search(plain, text, plain.available(0), 10, None)
+    expected = search(plain, text, plain.listable, 10, None)
     assert len(expected.items)
-    np.testing.assert_equal(tuple(search(secretive, text, secretive.available(0), 10, {"brand"})), tuple(expected))
+    np.testing.assert_equal(tuple(search(secretive, text, secretive.listable, 10, {"brand"})), tuple(expected))
 
 
 def test_a_narrow_filter_gives_all_its_matches():
