@@ -40,10 +40,10 @@ def medians(runs: list[dict[str, float]]) -> dict[str, float]:
 
 
 @contextmanager
-def plain_route(data: Path) -> Iterator[httpx.Client]:
+def plain_route(data: Path, *arguments: str) -> Iterator[httpx.Client]:
     port = free_port()
     with (
-        subprocess.Popen([sys.executable, HERE / "fits/plain_route.py", data, str(port)]) as process,
+        subprocess.Popen([sys.executable, HERE / "fits/plain_route.py", data, str(port), *arguments]) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}") as client,
     ):
         try:

@@ -13,6 +13,7 @@ from app.engine.data.query import Query
 from app.engine.kernels.retrieval import take_listed
 from app.engine.similarity import nearest
 from app.engine.similarity.nearest import COMPILED_MEASURES
+from app.engine.solvers.vector_index import VectorIndex, build_index
 from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix
 
 
@@ -97,3 +98,18 @@ def test_the_best_in_no_order(n):
         assert np.flatnonzero(left != eligible).tolist() == sorted(items)
         assert len(set(items)) == len(items)
         assert sorted(scores[items], reverse=True) == scores[expected].tolist()
+
+
+def test_the_vector_index_finds_nearly_what_a_full_search_does_under_any_filter():
+    random = np.random.default_rng(0)
+    vectors = (
+        random.normal(size=(150, 32))[random.integers(150, size=30_000)] + random.normal(size=(30_000, 32)) / 2
+    ).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    index = VectorIndex(build_index(vectors, np.arange(len(vectors))))
+    for share in (1, 0.05, 0.002):
+        eligible, found = random.random(len(vectors)) < share, []
+        for query in vectors[:20]:
+            best = top(vectors @ query, np.flatnonzero(eligible), 10)
+            found.append(np.isin(best, index.take(query, 20, eligible.copy())).mean())
+        assert np.mean(found) > 0.97

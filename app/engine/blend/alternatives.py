@@ -70,7 +70,7 @@ class AlternativeScorer(Scorer):
 
     def __init__(self, parts: Alternatives, anchor: int, state: DatasetState) -> None:
         self._parts, self._anchor, self._state = parts, anchor, state
-        self._vectors = parts.content and parts.content.model.item_vectors(state.catalog)[0]
+        self._vectors = parts.content.model.item_vectors(state.catalog)[0] if parts.content else None
         self.near = self._near()
         self._of_near = self._measures(self.near)
         self._most = _Measures(*(max(float(each.max(initial=0)), 1e-9) for each in self._of_near))  # type: ignore[arg-type]
@@ -96,7 +96,7 @@ class AlternativeScorer(Scorer):
         parts, anchor, state = self._parts, np.array([self._anchor]), self._state
         attributes, factors, users, orders = np.zeros((4, len(items)))
         if parts.content:
-            attributes = parts.content.model.cosines(state, items, anchor)[:, 0]
+            attributes[:] = parts.content.model.cosines(state, items, anchor)[:, 0]
         if parts.factors and self._anchor < len(table := parts.factors.model.items):
             # Factors find items that suit the same people though nobody has both.
             rows, counts = table.take(items, axis=0, mode="clip"), state.item_stats.user_counts[items]
@@ -137,7 +137,7 @@ class AlternativeScorer(Scorer):
     def shared_features(self, items: Ints) -> Floats:
         if self._vectors is None:
             return np.zeros(len(items))
-        return np.diff(self._vectors[items][:, self._vectors[[self._anchor]].indices].indptr).astype(float)
+        return np.asarray(np.diff(self._vectors[items][:, self._vectors[[self._anchor]].indices].indptr), float)
 
     def explain(self, items: Ints) -> list[Explanation]:
         scores, described = self._scores(self._measures(items))

@@ -17,8 +17,8 @@ STRENGTH = 1.25
 
 
 def hit_discounts(users: Floats, everyone: int, length: int) -> Floats:
-    """What to take from scores that are log odds, for items with so many users, given a length under `LONG`."""
-    share = min(np.log(LONG / length) / np.log(LONG / SHORT), 1)
+    """What to take from scores that are log odds, for items with so many users, given the history's length."""
+    share = min(max(np.log(LONG / length) / np.log(LONG / SHORT), 0), 1)
     return np.asarray(
         STRENGTH * share * np.log(np.maximum(users / max(HIT_SHARE * everyone, HIT_USERS), 1)), np.float32
     )

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import tee
 from typing import Any, NamedTuple, NotRequired, cast
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES, Ints
+from app.engine.data.catalog import WIDE_CATALOG
 from app.engine.data.columns import has_column
 from app.engine.data.filters import is_quick_to_match
 from app.engine.data.query import Query
@@ -34,8 +35,10 @@ MAX_BULK_RESULTS = 100_000
 QUICK_N, QUICK_ENTRIES, QUICK_FILTER, QUICK_ITEMS = 100, 3000, 300, 100_000
 # The most characters in the text of a quick search.
 QUICK_TEXT = 40
-# A model's first list loads its compiled code and maps its files.
-_HAVE_SERVED: WeakSet[Model] = WeakSet()
+# The most items that a quick list compares with its anchor.
+QUICK_COMPARED = 15_000
+# By model, the kinds of list that it has made. The first of each loads compiled code and builds what it needs.
+_HAVE_SERVED: WeakKeyDictionary[Model, set[tuple[object, ...]]] = WeakKeyDictionary()
 
 
 class Recommendation(Ranked):
@@ -100,9 +103,13 @@ def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, option
         and (len(catalog) <= QUICK_ITEMS or not (request.q or (model and model.reads_every_item)))
         and state.has_trend(state.policy.half_life)
         and (not request.q or (len(request.q) <= QUICK_TEXT and is_indexed(state.catalog)))
-        and request.basis in ("user", "history")
-        and (model is None or (model in _HAVE_SERVED and model.is_quick(state)))
+        and (request.basis in ("user", "history") or not QUICK_COMPARED < len(catalog) <= WIDE_CATALOG)
+        and (model is None or (_kind(request) in _HAVE_SERVED.get(model, ()) and model.is_quick(state)))
     )
+
+
+def _kind(request: Personal) -> tuple[object, ...]:
+    return request.basis, request.only_seen, bool(request.q), bool(request.diversity), bool(request.explore)
 
 
 def for_user(
@@ -214,8 +221,8 @@ def _made(
         ranked = RankedList() if query is None or plan.missing else recommend(plan.model, query, state, plan.ranking)
         # Any list may need popularity, which takes a pass over all rows the first time.
         state.trend(state.policy.half_life)
-        if plan.model and ranked and ranked[0].source == MODEL and plan.request.basis in ("user", "history"):
-            _HAVE_SERVED.add(plan.model)
+        if plan.model and ranked and ranked[0].source == MODEL:
+            _HAVE_SERVED.setdefault(plan.model, set()).add(_kind(plan.request))
         lists.append(_Made(_reply(plan, query, ranked), ranked, plan.cursor))
     return (
         lists[0]

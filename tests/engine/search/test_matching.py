@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.engine.data.availability import available_at
 from app.engine.data.catalog import Catalog, Item
 from app.engine.search.index import search
 
@@ -135,7 +136,9 @@ def test_private_attributes_and_concealed_items_change_no_result(text):
     plain, secretive = catalog_of(*public), catalog_of(*secrets, **states)
     expected = search(plain, text, plain.listable, 10, None)
     assert len(expected.items)
-    np.testing.assert_equal(tuple(search(secretive, text, secretive.listable, 10, {"brand"})), tuple(expected))
+    np.testing.assert_equal(
+        tuple(search(secretive, text, available_at(secretive, None, 0), 10, {"brand"})), tuple(expected)
+    )
 
 
 def test_a_narrow_filter_gives_all_its_matches():
