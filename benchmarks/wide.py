@@ -56,7 +56,8 @@ def agreement(home: Path, users: int) -> Iterator[Row]:
         shares: dict[str, list[float]] = {text: [] for text in masks}
         for user in np.random.default_rng(0).integers(users, size=COMPARED_USERS).tolist():
             query = state.query(state.user_index.index[str(user)])
-            assert (scorer := model.scorer(query, state))
+            scorer = model.scorer(query, state)
+            assert scorer
             scores = np.concatenate([scorer.score(part) for part in np.array_split(np.arange(len(state.catalog)), 50)])
             scores[query.seen] = -np.inf
             for text, allowed in masks.items():
