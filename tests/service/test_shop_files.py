@@ -5,8 +5,8 @@ import pytest
 from tests.support import shops
 
 
-def listed(data):
-    return {result["id"] for result in data.results("/recommendations", n=100)}
+def popularity(data):
+    return {result["id"]: result["score"] for result in data.results("/recommendations", n=100)}
 
 
 def warning(report, words):
@@ -26,7 +26,7 @@ def test_products_and_orders_key_alike_in_either_order(data, first, products, or
     files = [("items", products), ("events", orders)]
     reports = [data.load(*files[k], event_type="purchase") for k in (first, 1 - first)]
     assert (data.get("")["counts"]["items"], data.get("")["counts"]["events"]) == (items, 4)
-    assert len(listed(data)) == products_listed
+    assert len(popularity(data)) == products_listed
     assert not any(warning(report, "other ids") for report in reports)
 
 
@@ -35,11 +35,14 @@ def test_a_later_export_takes_back_a_refunded_order(data):
     assert sorted(row["price"] for row in data.results("/users/a@example.com/history")) == [10, 12]
     refunded = shops.shopify_orders("refunded", count=2)
     data.load("events", refunded, event_type="purchase", dry_run=True)
-    assert data.get("")["counts"]["events"] == 4
+    assert popularity(data)["TEE-S"] > 0
     report = data.load("events", refunded, event_type="purchase")
     assert (report["stored"], report["understood"]["undone"]) == (0, 2)
     assert warning(report, "2 stored purchases")
-    assert (data.results("/users/a@example.com/history"), data.get("")["counts"]["events"]) == ([], 2)
+    assert [row["value"] for row in data.results("/users/a@example.com/history")] == [0, 0]
+    assert popularity(data)["00123"] > popularity(data).get("TEE-S", 0) == 0
+    data.load("events", shops.shopify_orders().replace("partially_refunded", "refunded"), event_type="purchase")
+    assert popularity(data)["TEE-S"] > popularity(data).get("00123", 0) == 0
 
 
 def test_variants_set_the_product_attribute_but_do_not_override_it(data):
@@ -54,7 +57,7 @@ def test_a_shops_export_leaves_an_item_hidden_that_its_owner_hid(data):
     data.load("items", shops.shopify_products())
     data.call("PATCH", "/items/Poster", {"hidden": True})
     data.load("items", shops.shopify_products())
-    assert "Poster" not in listed(data)
+    assert "Poster" not in popularity(data)
 
 
 def test_a_file_whose_ids_match_nothing_is_reported(data):

@@ -240,7 +240,7 @@ class _Storing:
             if self._skip_interactions:
                 return _foreseen(edit.connection, dataset, rows, report)
             non_products = _new_non_products(edit.connection, dataset, report)
-            shop_files.remove_undone(edit, report, self._options.event_type)
+            shop_files.void_undone(edit, report, self._options.event_type)
             before = interactions.count(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._every_row = None if before else stored.as_histories
