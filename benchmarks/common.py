@@ -52,6 +52,18 @@ class Row(NamedTuple):
     aim: str
 
 
+def print_table(rows: Iterable[Row]) -> None:
+    """Each row as soon as it is known."""
+    print("| what | Likewise | against | ratio | aim |\n| --- | --- | --- | --- | --- |")
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
+
+
+def megabytes(home: Path, kind: str) -> float:
+    """Of the files of this kind: `model` or `snapshot`."""
+    return sum(file.stat().st_size for file in home.glob(f"models/*/{kind}-*/*")) / 1e6
+
+
 def command(home: Path, *arguments: str | Path) -> tuple[float, float]:
     """Runs `likewise`, and returns its seconds and the peak of its processes' memory in MB."""
     started, peak = time.monotonic(), 0

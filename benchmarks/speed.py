@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import load, scale, sets
-from benchmarks.common import Row
+from benchmarks.common import Row, print_table
 
 FITS = Path(__file__).with_name("fits")
 
@@ -73,10 +73,7 @@ def main() -> None:
         np.savez(folder / "ml-1m-pairs", **sets.ml_1m_pairs(options.data))
         if fits in parts:
             np.savez(folder / "large", **sets.distinct_pairs(sets.synthetic(10_000_000)))
-        print("| what | Likewise | against | ratio | aim |\n| --- | --- | --- | --- | --- |")
-        for part in parts:
-            for row in part(folder):
-                print("|", " | ".join(row), "|", flush=True)
+        print_table(row for part in parts for row in part(folder))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from app.engine.arrays import Arrays
 from app.errors import reporting_full_disk
 
 # Raise this when the layout of any snapshot or model changes. Files of another format are rebuilt.
-FORMAT = 13
+FORMAT = 14
 # A smaller array is copied into memory, where it takes no file descriptor and nothing done to its file can reach it.
 MAPPED_FROM_BYTES = 1 << 20
 MANIFEST = "manifest.json"

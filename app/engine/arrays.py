@@ -141,6 +141,12 @@ def with_values(matrix: Sparse, values: Any) -> Sparse:
     return sparse(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
+def without_empty_rows(matrix: Sparse) -> Sparse:
+    """It shares the entries."""
+    indptr = np.append(0, matrix.indptr[1:][np.diff(matrix.indptr) > 0])
+    return sparse(matrix.data, matrix.indices, indptr, matrix.shape[1])
+
+
 def with_rows(matrix: Sparse, size: int, rows: Ints, fresh: Sparse) -> Sparse:
     """A copy of the matrix, extended to `size` rows, with `fresh[k]` as row `rows[k]`.
 

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from app.engine.arrays import Arrays, Floats, Ints
+from app.engine.arrays import NO_INDICES, Arrays, Floats, Ints
 from app.engine.cluster import Cluster
 from app.engine.data.state import DatasetState
+from app.engine.data.subsets import SAMPLED_ROWS
 from app.errors import Conflict
 from app.settings import Settings
 from app.values import Strict
+
+# For each row: itself, and its evidence with a matrix of that.
+ROW_BYTES, EVIDENCE_BYTES = 30, 40
 
 
 class CannotTrain(Conflict):
@@ -23,6 +27,15 @@ class Size(NamedTuple):
     items: int
     rows: int
     dated: bool
+    # About how many words, tags and other values the attributes of all items hold, and those of all users.
+    item_terms: float = 0
+    user_terms: float = 0
+
+    def sample_bytes(self, most_rows: int | None) -> float:
+        """What a sample of the rows takes, with its evidence. If it is all of them, they need no copy."""
+        if most_rows is None or self.rows <= most_rows:
+            return EVIDENCE_BYTES * self.rows
+        return (ROW_BYTES + EVIDENCE_BYTES) * most_rows + 40 * self.users
 
 
 class Params(Strict):
@@ -35,11 +48,26 @@ class Params(Strict):
         """An estimate of what training takes at its peak, besides the histories and their matrices."""
         return 0
 
+    def history_bytes(self, size: "Size") -> float:
+        """What the histories that it reads take as evidence and as a matrix."""
+        return size.sample_bytes(None)
+
     def suit_cluster(self, settings: Settings) -> bool:
         return False
 
     def check(self, state: DatasetState) -> None:
         """Raises `Invalid` if the parameters name something that this dataset does not have."""
+
+
+class SampledParams(Params):
+    max_rows: Annotated[int, Field(ge=1000)] | None = SAMPLED_ROWS
+    """A larger dataset is learned from a random sample of its users, with this many rows. Null is exact."""
+
+    def rows_read(self, size: Size) -> int:
+        return min(size.rows, self.max_rows or size.rows)
+
+    def history_bytes(self, size: Size) -> float:
+        return size.sample_bytes(self.max_rows)
 
 
 @dataclass(frozen=True)
@@ -83,6 +111,9 @@ class FitContext:
     hurried: bool = False
     # Takes the heavy part of a fit whose parameters say that they `suit_cluster`.
     cluster: Cluster | None = None
+    # The items whose rows were left out of the state since they are long gone, and the number of those rows.
+    retired: Ints = field(default_factory=lambda: NO_INDICES)
+    retired_rows: int = 0
 
 
 def require_history(state: DatasetState) -> None:

@@ -7,9 +7,13 @@ from app.artifacts import model_files
 from app.artifacts.files import Damaged
 from app.artifacts.installation import Installation
 from app.artifacts.sync import DatasetSync
+from app.engine.arrays import NO_INDICES, Ints
 from app.engine.cluster import Cluster
 from app.engine.data.state import DatasetState
-from app.engine.fitting import FitContext, Fitted
+from app.engine.data.subsets import retired_items, without_items
+from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, FitContext, Fitted
+from app.engine.runtime.cache import DERIVED
+from app.engine.runtime.memory import give_back_free_memory
 from app.progress import Progress
 from app.store import datasets, factors, jobs, models
 from app.store.datasets import Dataset
@@ -33,6 +37,15 @@ def last_fitted(installation: Installation, row: ModelRow) -> Fitted | None:
     return None
 
 
+def _without_retired_items(state: DatasetState) -> tuple[Ints, DatasetState]:
+    """The items that are long gone, and the state without their rows. The models of one run share them."""
+    retired = DERIVED.get(state, "retired items", lambda: retired_items(state), lambda items: items.nbytes)
+    if not len(retired):
+        return retired, state
+    size = (ROW_BYTES + EVIDENCE_BYTES) * int(state.item_stats.rows.sum() - state.item_stats.rows[retired].sum())
+    return retired, DERIVED.get(state, "current rows", lambda: without_items(state, retired), lambda _: size)
+
+
 def fit_model(
     installation: Installation,
     job: Job,
@@ -44,8 +57,14 @@ def fit_model(
 ) -> ModelRow:
     name, definition, started = row.name, row.definition, time.perf_counter()
     model, params = definition.resolve()
+    # A textbook model is exact, and imported factors are as they were given.
+    is_exact = cluster or definition.preset or definition.algorithm == "imported" or not model.needs_training
+    retired, current = (NO_INDICES, state) if is_exact else _without_retired_items(state)
     if not cluster:
-        require_memory(params, state, installation.settings)
+        require_memory(params, current, installation.settings)
+    # Or what the last model's threads have freed would add to this one's peak.
+    DERIVED.drop_orphans()
+    give_back_free_memory()
     previous = None if cluster else last_fitted(installation, row)
     with installation.database.reading() as connection:
         context = FitContext(
@@ -56,9 +75,11 @@ def fit_model(
             job.kind == "train",
             job.request.get("hurried", False),
             cluster,
+            retired,
+            int(state.item_stats.rows[retired].sum()),
         )
-    fitted = model.fit(params, state, context)
-    files = model_files.write(installation.files, dataset.uid, definition, fitted)
+    fitted = model.fit(params, current, context)
+    files = model_files.write(installation.files, dataset.uid, definition, fitted, len(state.catalog))
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **state.counts}
     if context.routine:
         trained["routine"] = True

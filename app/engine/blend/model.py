@@ -9,15 +9,17 @@ from pydantic import Field
 from app.engine.arrays import Floats, Ints, padded
 from app.engine.blend import ratings
 from app.engine.blend.alternatives import Alternatives
+from app.engine.blend.carrying_over import carry_over, provenance
 from app.engine.blend.onboarding import OnboardingScorer
 from app.engine.blend.ranker_training import MOST_CANDIDATES
 from app.engine.blend.ratings import KernelRatings
 from app.engine.blend.rhythm import DueScorer, fit_rhythms
 from app.engine.blend.scorer import BlendScorer
-from app.engine.blend.tuning import Tuning, reusable_tuning, tune
+from app.engine.blend.tuning import TUNED_ROWS, Tuning, reusable_tuning, tune
 from app.engine.data.item_stats import TrendKey
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
+from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.base import Model
 from app.engine.models.interests import INTERESTS
@@ -31,6 +33,7 @@ from app.engine.signals.content import ContentMatch
 from app.engine.signals.popularity import Popularity
 from app.engine.signals.trends import Trends
 from app.engine.similarity.similarities import Similarities
+from app.engine.solvers.item_weights import MOST_WEIGHTS
 from app.values import Side
 
 BY_USER_ATTRIBUTES = ContentParams(direction="users")
@@ -41,9 +44,23 @@ class BlendParams(Params):
     """How long tuning may take, besides the final fit. With 0, the blend has fixed weights."""
 
     def working_bytes(self, size: Size) -> float:
+        """The largest of its stages: the content vectors, tuning, the factors, and the weights between items."""
         weights = min(size.items * min(size.items * 7, 1000), 100 * size.rows + 60 * size.items)
+        if size.rows > LARGE_ROWS:
+            weights = min(weights, (6 if size.dated else 3) * MOST_WEIGHTS)
         learning = min(MOST_CANDIDATES, size.users * 8 * min(size.items, 300)) * (280 if size.dated else 100)
-        return 16 * min(size.items, EASE_ITEMS) ** 2 + 16 * weights + learning + (100 if size.dated else 60) * size.rows
+        factors = size.items * (500 if size.dated else 250)
+        kept = 16 * min(size.items, EASE_ITEMS) ** 2 + 12 * weights + factors + 24 * size.item_terms
+        return max(
+            ContentParams().working_bytes(size),
+            BY_USER_ATTRIBUTES.working_bytes(size) + 60 * min(size.rows, SAMPLED_ROWS) if size.user_terms else 0,
+            kept + learning + (160 if size.dated else 120) * min(size.rows, TUNED_ROWS),
+            5 * factors + 80 * min(size.rows, SAMPLED_ROWS),
+            kept + factors + 24 * size.rows,
+        )
+
+    def history_bytes(self, size: Size) -> float:
+        return size.sample_bytes(SAMPLED_ROWS)
 
 
 class Blend(Model):
@@ -66,26 +83,30 @@ class Blend(Model):
 
     @classmethod
     def fit(cls, params: BlendParams, state: DatasetState, context: FitContext) -> Fitted:
-        fitted, data = Fitted(), TrainingData(state)
+        fitted, data = Fitted(), TrainingData(state, context=context)
         if ContentMatch.fit(data) is None:
             require_history(state)
-        with suppress(CannotTrain):
-            fitted = fitted.including("users", ReverseContent.fit_scores(BY_USER_ATTRIBUTES, state, FitContext()))
         tuning = reusable_tuning(state, context) or tune(data, params.time_budget_seconds, context)
+        if tuning.reused:
+            carry_over(data, context)
         context.progress(0.7)
         bank = SignalBank(fit_signals(data))
         if tuning.reused and context.previous and context.previous.metadata["features"] != bank.names:
             # The data allows other signals now, such as content once items have attributes.
-            tuning = tune(TrainingData(state), params.time_budget_seconds, context)
-        if state.has_ratings:
-            fitted = fitted.including("ratings", ratings.fit_items(state, bank))
+            tuning = tune(TrainingData(state, memo=data.memo, context=context), params.time_budget_seconds, context)
+        with suppress(CannotTrain):
+            by_users = ReverseContent.fit_scores(BY_USER_ATTRIBUTES, data.sample, FitContext())
+            fitted = fitted.including("users", by_users)
+        if data.sample.has_ratings:
+            fitted = fitted.including("ratings", ratings.fit_items(data.sample, bank))
         fitted = fitted.including("rhythms", fit_rhythms(state))
-        lengths = np.diff(state.evidence.indptr)
+        lengths = np.diff(data.sample.evidence.indptr)
         typical = int(np.median(lengths[lengths > 0])) if lengths.any() else 1
         metadata = {
             **fitted.metadata,
             "features": bank.names,
             "typical_history": typical,
+            "provenance": provenance(data),
             "provisional": tuning.postponed,
         }
         return Fitted(fitted.arrays, metadata).including("signals", bank.fitted).including("tuning", tuning.saved())

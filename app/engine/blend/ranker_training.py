@@ -29,6 +29,10 @@ CHECK_EVERY, MOST_CHECKED = 5, 1000
 # Where few histories are this short, some are cut down to it, since a guest's will be.
 SHORT_HISTORY, SHORT_SHARE = 3, 0.15
 SAMPLED_QUESTIONS = 300
+# The most for questions × items, since each question has a mask over the catalog.
+MOST_MASKED = 3 * 10**9
+# Once it has so many lists, gathering leaves this share of its time for learning from them.
+ENOUGH_LISTS, LEARNING_SHARE = 500, 0.2
 
 
 class TrainedRanker(NamedTuple):
@@ -93,9 +97,11 @@ class _Gathered(NamedTuple):
 
 def _gather(validation: Validation, bank: SignalBank, deadline: float, progress: Progress) -> _Gathered | None:
     """As many training lists as there is room for. None if the time runs out."""
+    late = deadline - LEARNING_SHARE * (deadline - time.monotonic())
     first_few = _with_guests(validation.questions(SAMPLED_QUESTIONS))
     room = 0.95 * MOST_CANDIDATES / max(sum(add_list(None, bank, question) for question in first_few), 1)
     count = min(int(room * min(SAMPLED_QUESTIONS, len(validation.points))), len(validation.points))
+    count = min(count, max(MOST_MASKED // len(validation.split.known.catalog), 2 * ENOUGH_LISTS))
     # Each of their questions holds a mask over the catalog.
     most_checked = min(MOST_CHECKED, 10**8 // len(validation.split.known.catalog))
     checked_users = set(validation.users_of(count)[::CHECK_EVERY][:most_checked].tolist())
@@ -105,6 +111,8 @@ def _gather(validation: Validation, bank: SignalBank, deadline: float, progress:
             progress(min(done / count, 1))
             if time.monotonic() > deadline:
                 return None
+            if time.monotonic() > late and len(gathered.users) >= ENOUGH_LISTS:
+                break
         # A guest's question follows that of the user whom it was made from.
         user = user if question.query.user is None else question.query.user
         if user in checked_users and user not in gathered.checks:

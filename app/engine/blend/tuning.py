@@ -11,6 +11,7 @@ from app.engine.blend import ratings
 from app.engine.blend.ranker_training import MIN_USERS, train_ranker
 from app.engine.blend.validation import Validation
 from app.engine.data.state import DatasetState
+from app.engine.data.subsets import sampled
 from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
 from app.engine.signals.bank import SignalBank, fit_signals
@@ -19,6 +20,8 @@ from app.engine.signals.content import ContentMatch
 
 # Routine retraining tunes again once the number of rows has changed by this factor.
 RETUNE_FACTOR = 1.25
+# A larger dataset is tuned on a sample of its users, with this many rows.
+TUNED_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -60,19 +63,23 @@ class Tuning:
         return account | {"fixed_because": self.fixed_because} if self.fixed_because else account
 
 
+def stored_rows(state: DatasetState, context: FitContext) -> int:
+    return int(state.item_stats.rows.sum()) + context.retired_rows
+
+
 def reusable_tuning(state: DatasetState, context: FitContext) -> Tuning | None:
     """The last tuning, if this is routine retraining and the dataset is still of much the same size."""
     if not (context.routine and context.previous and "tuning" in context.previous.metadata):
         return None
     last = Tuning.load(context.previous.part("tuning"))
-    is_recent = last.rows / RETUNE_FACTOR < state.item_stats.rows.sum() < last.rows * RETUNE_FACTOR
+    is_recent = last.rows / RETUNE_FACTOR < stored_rows(state, context) < last.rows * RETUNE_FACTOR
     return replace(last, reused=True) if is_recent and not last.postponed else None
 
 
 def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuning:
     """It leaves the validation's signals in `data.earlier`, for the final fit to go on from."""
-    started, validation = time.monotonic(), Validation.of(data.state)
-    tuning = Tuning(int(data.state.item_stats.rows.sum()))
+    started, validation = time.monotonic(), Validation.of(sampled(data.state, TUNED_ROWS))
+    tuning = Tuning(stored_rows(data.state, context))
     if (users := len(validation.users_of())) < MIN_USERS:
         return replace(tuning, fixed_because=f"too few users to validate on: {users}, where it takes {MIN_USERS}")
     if not budget_seconds:
@@ -87,7 +94,7 @@ def _learned(
     tuning: Tuning, validation: Validation, data: TrainingData, deadline: float, context: FitContext
 ) -> Tuning:
     known = validation.split.known
-    bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo)))
+    bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo, context=context)))
     data.earlier = {signal.name: signal.fitted for signal in bank.signals}
     context.progress(0.3)
     trained = train_ranker(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))

@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import hstack
+from scipy.sparse import hstack, vstack
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, sparse
 from app.engine.data.catalog import AttributeTypes
@@ -19,6 +19,8 @@ from app.values import DAY, Attributes, AttributeType, as_time
 
 FEATURE_TYPES = ("category", "tags", "number", "flag", "text", "time", "vector")
 MAX_TERMS = 100_000
+# Encoding takes many times the memory of its result, so it goes in runs of this many records.
+RECORDS_AT_ONCE = 5000
 # A larger number enters as this, so that sums of squares stay finite.
 LARGEST = 1e18
 # A category holds lists if over this share of its compound values have a part that is a value by itself.
@@ -37,6 +39,15 @@ _FILLER = re.compile(
 def words(text: str) -> list[str]:
     """The text's words in lower case and in order, without single letters and English filler words."""
     return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if not _FILLER.fullmatch(word)]
+
+
+def in_runs(
+    encode: Callable[[Sequence[Attributes], AttributeTypes], Sparse],
+    records: Sequence[Attributes],
+    types: AttributeTypes,
+) -> Sparse:
+    starts = range(0, len(records), RECORDS_AT_ONCE)
+    return vstack([encode(records[start : start + RECORDS_AT_ONCE], types) for start in starts], format="csr")
 
 
 @dataclass(frozen=True)
@@ -183,6 +194,8 @@ class Vocabulary:
 
         An attribute whose type has changed since the fit is left out, as its values no longer fit its features.
         """
+        if len(records) > RECORDS_AT_ONCE:
+            return in_runs(self.encode, records, types)
         blank: list[Attributes] = [{}] * len(records)
         parts = [
             block.encode(records if types.get(block.name) == self.types[block.name] else blank) for block in self.blocks

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from scipy.sparse import hstack
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, padded, ratio, row_ids, row_totals, totals, with_values
-from app.engine.content.features import FEATURE_TYPES, Vocabulary, inverse_frequency
+from app.engine.content.features import FEATURE_TYPES, RECORDS_AT_ONCE, Vocabulary, in_runs, inverse_frequency
 from app.engine.content.informativeness import attribute_shares, surprise
 from app.engine.content.pairing import commonest_pairs, pair_features, pair_names
 from app.engine.content.text import TextForm, TextVectors, texts_of
@@ -124,6 +124,8 @@ class FeatureSpace:
 
         Where attributes are weighed, each first gets a squared length of its features' summed surprise, up to 1.
         """
+        if len(records) > RECORDS_AT_ONCE:
+            return in_runs(self.vectors, records, types)
         matrix = self._encoded(records, types)
         values, features, item = matrix.data, matrix.indices, row_ids(matrix.indptr)
         if self.params.idf_at == "vectors":

@@ -25,6 +25,14 @@ class Baskets(NamedTuple):
     user: Ints
     time: Ints
 
+    def latest(self, most_items: int) -> "Baskets":
+        """The latest baskets, with up to so many items in all."""
+        if self.matrix.nnz <= most_items:
+            return self
+        order = np.argsort(self.time)[::-1]
+        kept = np.sort(order[: np.cumsum(np.diff(self.matrix.indptr)[order]).searchsorted(most_items, "right")])
+        return Baskets(self.matrix[kept], self.user[kept], self.time[kept])
+
 
 def baskets_of(state: DatasetState) -> Baskets:
     """Weak events such as views count only if they were sent with an order, and strong ones make no basket at all."""

@@ -172,7 +172,7 @@ def _published(item: Item) -> int:
     return item.created_at if item.available_from is None else item.available_from
 
 
-class _Users:
+class Users:
     """By position: the stored users, under those who have changed since."""
 
     def __init__(self, stored: StoredUsers) -> None:
@@ -192,7 +192,7 @@ class _Users:
 class _Positions(Mapping[str, int]):
     """From a user's key to their position."""
 
-    def __init__(self, users: _Users) -> None:
+    def __init__(self, users: Users) -> None:
         self.users, self.size = users, int(np.count_nonzero(users.stored.named))
         # None for the key of a stored user who has been erased.
         self.changed: dict[str, int | None] = {}
@@ -224,7 +224,7 @@ class UserIndex:
 
     def __init__(self, stored: StoredUsers | None = None) -> None:
         self.types: AttributeTypes = {}
-        self.users = _Users(stored or StoredUsers.empty())
+        self.users = Users(stored or StoredUsers.empty())
         self.index = _Positions(self.users)
         # `named` is False for anonymous baskets and erased users, which no reply may name.
         self.named: Mask = self.users.stored.named.copy()

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, row_ids, runs
+from app.engine.arrays import Floats, Ints, Mask, entries, kept_offsets, offsets, padded, row_ids, runs
 from app.engine.data.persistent import LayeredMap
 from app.engine.data.policy import DECISIVE_WEIGHT, RATING_TYPE, Policy
 from app.values import UNDATED
@@ -133,10 +133,18 @@ class Interactions:
             return self
         if not len(self) and len(users) == users.max() + 1 >= self.users and (np.diff(users) > 0).all():
             return histories
-        source = np.full(max(self.users, int(users.max()) + 1), self.users + histories.users)
-        source[: self.users] = np.arange(self.users)
-        source[users] = self.users + np.arange(len(users))
-        return Interactions.stacked([self, histories, NO_HISTORY]).of_users(source)
+        lengths = padded(np.diff(self.indptr), max(self.users, int(users.max()) + 1))
+        stays = np.ones(len(lengths), bool)
+        stays[users] = False
+        kept = np.repeat(stays, lengths)
+        lengths[users] = np.diff(histories.indptr)
+        indptr, is_old = offsets(lengths), np.repeat(stays, lengths)
+        places, columns = entries(indptr, users)[0], {}
+        # One column at a time, so that the rows are never held three times over.
+        for name, dtype in COLUMNS.items():
+            columns[name] = column = np.empty(indptr[-1], dtype)
+            column[is_old], column[places] = getattr(self, name)[kept], getattr(histories, name)
+        return Interactions(indptr, **columns)
 
 
 NO_HISTORY = Interactions.empty(1)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.kernels import F32s, I32s, I64s, Kernel, OutF32s, OutF32Table, OutI32s, OutI32Table, helper, reordered
+from app.engine.kernels import F32s, I32s, I64s, Kernel, OutF32s, OutF32Table, OutI32s, helper, reordered
 from app.engine.kernels.ranking import put_largest_first
 
 
@@ -38,11 +38,15 @@ def closest_by_users(
     sums: OutF32s,
     met: OutI32s,
     keys: OutF32s,
-    neighbors: OutI32Table,
-    totals: OutF32Table,
+    room: I64s,
+    neighbors: OutI32s,
+    totals: OutF32s,
 ) -> None:
-    """The entries of XᵀX with the largest cosines, for the items from `start` on. X is positive."""
-    for row in range(len(neighbors)):
+    """The entries of XᵀX with the largest cosines, for the items from `start` on. X is positive.
+
+    `room` has the offsets in `neighbors` and `totals` between which each item's entries go.
+    """
+    for row in range(len(room) - 1):
         item, count = start + row, 0
         for own in range(column_indptr[item], column_indptr[item + 1]):
             user, value = column_indices[own], column_data[own]
@@ -52,14 +56,15 @@ def closest_by_users(
                 met[np.uint64(count)] = other
                 count += sums[other] == 0
                 sums[other] += value * data[entry]
-        _keep_closest(item, count, norms, shrinkage, sums, met, keys, neighbors[row], totals[row])
+        low, high = room[row], room[row + 1]
+        _keep_closest(item, count, norms, shrinkage, sums, met, keys, neighbors[low:high], totals[low:high])
 
 
 @Kernel
 def closest_by_steps(
     start: int,
-    item_starts: I64s,
-    occurrences: I64s,
+    item_starts: I32s,
+    occurrences: I32s,
     users: I32s,
     indptr: I64s,
     items: I32s,
@@ -70,21 +75,23 @@ def closest_by_steps(
     sums: OutF32s,
     met: OutI32s,
     keys: OutF32s,
-    neighbors: OutI32Table,
-    totals: OutF32Table,
+    room: I64s,
+    neighbors: OutI32s,
+    totals: OutF32s,
 ) -> None:
     """The same for pairs within a window of a history. A pair that is s steps apart counts after[s] or before[s]."""
-    for row in range(len(neighbors)):
+    for row in range(len(room) - 1):
         item, count = start + row, 0
         for occurrence in range(item_starts[item], item_starts[item + 1]):
             at = occurrences[occurrence]
-            first, stop = indptr[users[at]], indptr[users[at] + 1]
+            first, stop = indptr[users[occurrence]], indptr[users[occurrence] + 1]
             for place in range(max(first, at + 1 - len(before)), min(stop, at + len(after))):
                 other, weight = np.uint32(items[place]), after[place - at] if place >= at else before[at - place]
                 met[np.uint64(count)] = other
                 count += (sums[other] == 0) & (weight > 0)
                 sums[other] += weight
-        _keep_closest(item, count, norms, shrinkage, sums, met, keys, neighbors[row], totals[row])
+        low, high = room[row], room[row + 1]
+        _keep_closest(item, count, norms, shrinkage, sums, met, keys, neighbors[low:high], totals[low:high])
 
 
 @reordered

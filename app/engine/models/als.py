@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values
+from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values, without_empty_rows
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.query import Query
@@ -49,13 +49,18 @@ def _entry_terms(strength: Floats, alpha: float, dislikes_are_zero: bool = False
 
 
 def factorise(
-    matrix: Sparse, factors: int, alpha: float, regularization: float, iterations: int
+    matrix: Sparse, factors: int, alpha: float, regularization: float, iterations: int, start: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """From users × items strengths of evidence to users × factors and items × factors."""
+    """From users × items strengths of evidence to users × factors and items × factors.
+
+    `start` has factors to go on from, for the first so many items.
+    """
     rows = with_values(matrix, matrix.data.astype(np.float32))
     sides = [(side, *_entry_terms(side.data, alpha)) for side in (rows, rows.T.tocsr())]
     solved = np.zeros((matrix.shape[0], factors), np.float32)
     fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
+    if start is not None and start.shape[1] == factors:
+        fixed[: len(start)] = start
     fixed[np.diff(sides[1][0].indptr) == 0] = 0
     for side, extra, targets in sides * iterations:
         # Rotating both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
@@ -84,6 +89,11 @@ class Als(Calibrated):
 
     @classmethod
     def fit_scores(cls, params: AlsParams, state: DatasetState, context: FitContext) -> Fitted:
+        return cls.fit_from(None, params, state, context)
+
+    @classmethod
+    def fit_from(cls, earlier: Fitted | None, params: AlsParams, state: DatasetState, context: FitContext) -> Fitted:
+        """`earlier` is a fit to fewer rows, to go on from."""
         require_history(state)
         users, likes, items = 0, 0, int(np.count_nonzero(state.item_stats.user_counts))
         for part in state.evidence_parts() if context.cluster else [state.evidence]:
@@ -96,7 +106,8 @@ class Als(Calibrated):
             penalty = regularization * users / max(likes, 1)
             vectors = context.cluster.item_factors(state, factors, params.alpha, penalty, params.iterations)
         else:
-            _, vectors = factorise(state.matrix("evidence"), factors, params.alpha, regularization, params.iterations)
+            matrix, start = without_empty_rows(state.matrix("evidence")), earlier.arrays["items"] if earlier else None
+            _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations, start)
         diagonal, rotation = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
         diagonal = diagonal.clip(min=0) + (0 if penalty else regularization)
         return Fitted(

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, ratio
+from app.engine.arrays import Floats, Ints, ratio, without_empty_rows
 from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -55,7 +55,7 @@ class BiasedMf(ExhaustiveModel):
     def fit(cls, params: BiasedMfParams, state: DatasetState, context: FitContext) -> Fitted:
         if not state.has_ratings:
             raise CannotTrain("The dataset has no ratings. For events, use als.")
-        matrix = state.matrix("ratings")
+        matrix = without_empty_rows(state.matrix("ratings"))
         mean, spread = float(matrix.data.mean()), float(matrix.data.std()) or 1.0
         sides, width = (matrix, matrix.T.tocsr()), params.factors + 1
         solved = np.zeros((matrix.shape[0], width), np.float32)

@@ -1,10 +1,11 @@
 """Content-based filtering: a profile is the weighted sum of the vectors of the items in a history."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, row_ids, sparse, unpacked
+from app.engine.arrays import Floats, Ints, Sparse, packed, padded, row_ids, sparse, unpacked, with_rows
 from app.engine.content.live_vectors import LiveVectors
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
@@ -16,10 +17,13 @@ from app.engine.kernels.rerank import count_entries, sparse_cosines
 from app.engine.models.base import Model
 from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.models.reverse_content import ReverseContent
+from app.engine.runtime.cache import DERIVED
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Vectors
 
 USERS_AT_ONCE = 2000
+# A large catalog keeps its features and their rarity until this share of its items has been edited or added.
+EDITS_TO_REFIT, ALWAYS_REFITTED_BELOW = 0.02, 50_000
 
 
 class Content(ProfileModel):
@@ -37,11 +41,24 @@ class Content(ProfileModel):
     def fit_scores(cls, params: ContentParams, state: DatasetState, context: FitContext) -> Fitted:
         catalog = state.catalog
         types = params.without_private_numbers(catalog.types, state.policy.public)
-        space = FeatureSpace.fit(params, catalog.attributes, types, context)
-        if not space.df.any():
-            raise CannotTrain("No item has an attribute to make features from. Import an items file.")
-        vectors = packed("vectors", space.vectors(catalog.attributes, catalog.types))
-        return Fitted({**space.fitted.arrays, **vectors, "versions": catalog.versions}, space.fitted.metadata)
+        recipe = json.dumps([params.model_dump(mode="json"), types, catalog.types])
+
+        def fit() -> Fitted:
+            space = FeatureSpace.fit(params, records := catalog.attributes, types, context)
+            if not space.df.any():
+                raise CannotTrain("No item has an attribute to make features from. Import an items file.")
+            arrays = {**space.fitted.arrays, **packed("vectors", space.vectors(records, catalog.types))}
+            return Fitted(arrays | {"versions": catalog.versions}, {**space.fitted.metadata, "recipe": recipe})
+
+        # Dense text depends on the settings too, and keeps its own work from one fit to the next.
+        if params.text != "tfidf":
+            return fit()
+        return DERIVED.get(
+            catalog,
+            ("content", recipe, context.routine),
+            lambda: _brought_up_to_date(params, recipe, catalog, context) or fit(),
+            lambda fitted: sum(array.nbytes for array in fitted.arrays.values()),
+        )
 
     def item_vectors(self, catalog: Catalog) -> tuple[Sparse, Vectors]:
         scored = self._live.of(catalog)
@@ -79,3 +96,21 @@ class Content(ProfileModel):
         heads, links = np.zeros(2 << count.bit_length(), np.int32), np.empty(3 * count + 3, np.int32)
         sparse_cosines(rows.indptr, rows.indices, rows.data, self._live.squares(), these, those, heads, links, cosines)
         return cosines
+
+
+def _brought_up_to_date(params: ContentParams, recipe: str, catalog: Catalog, context: FitContext) -> Fitted | None:
+    """The last fit with the items that changed encoded again. None if the features must be chosen anew."""
+    last = context.previous
+    if not (context.routine and last and last.metadata.get("recipe") == recipe):
+        return None
+    if len(versions := last.arrays["versions"]) > len(catalog):
+        return None
+    changed = np.flatnonzero(padded(versions, len(catalog), -1) != catalog.versions)
+    edits, items = last.metadata.get("edits", 0) + len(changed), catalog.items.take(changed.tolist())
+    allowed = EDITS_TO_REFIT * len(catalog) if len(catalog) >= ALWAYS_REFITTED_BELOW else 0
+    # The words of an item that was purged must not stay among the features.
+    if edits > allowed or any(item.deleted for item in items):
+        return None
+    fresh = FeatureSpace(params, last).vectors([item.attributes for item in items], catalog.types)
+    vectors = packed("vectors", with_rows(unpacked("vectors", last.arrays), len(catalog), changed, fresh))
+    return Fitted({**last.arrays, **vectors, "versions": catalog.versions}, {**last.metadata, "edits": edits})

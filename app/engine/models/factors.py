@@ -39,7 +39,9 @@ class FactorModel(Calibrated):
 
     def folded_in(self, evidence: Evidence) -> Floats:
         """Users × factors, as (history · items) / σ. This is exact for orthonormal item factors."""
-        factors: Floats = centered(evidence, self.center, self.baseline, len(self.items)) @ self.items / self.sigma
+        histories = centered(evidence, self.center, self.baseline, len(self.items))
+        # In the items' own precision, or the product would copy them all.
+        factors: Floats = histories.astype(self.items.dtype, copy=False) @ self.items / self.sigma
         return factors
 
     def user_factors(self, query: Query) -> Floats | None:
@@ -53,8 +55,10 @@ class FactorModel(Calibrated):
         return factors, np.abs(factors).max(axis=1) > 1e-12
 
     def score_all(self, query: Query, state: DatasetState) -> Floats | None:
-        factors = self.user_factors(query)
-        return None if factors is None else np.where(self.described, self.items @ (factors * self.sigma), np.nan)
+        if (factors := self.user_factors(query)) is None:
+            return None
+        scores = self.items @ (factors * self.sigma).astype(self.items.dtype)
+        return np.where(self.described, scores.astype(np.float64, copy=False), np.nan)
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         weights = self.user_profile(query, state).weights * self.sigma

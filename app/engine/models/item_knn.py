@@ -10,6 +10,7 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
+from app.engine.data.subsets import sampled
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.similarity.measures import MEASURES
@@ -17,7 +18,7 @@ from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Vectors
 from app.settings import Settings
 
-MAX_SIMILARITIES = 200_000_000
+MAX_SIMILARITIES, FEWEST_KEPT = 200_000_000, 10
 
 
 class ItemKnnParams(NeighborhoodParams):
@@ -32,12 +33,18 @@ class ItemKnnParams(NeighborhoodParams):
 
     textbook: ClassVar[dict[str, Any]] = {
         **{"measure": "cosine", "k": None, "min_overlap": 1, "shrinkage": 0},
-        **{"center": "none", "clip": False, "rank_by": "rating"},
+        **{"center": "none", "clip": False, "rank_by": "rating", "max_rows": None},
     }
 
     def working_bytes(self, size: Size) -> float:
-        kept = self.k if self.k and self.neighborhood == "fixed" else size.items
-        return 40 * min(size.items * min(kept, size.items), MAX_SIMILARITIES) + 40 * size.rows
+        kept = self.kept(size.items) or size.items
+        return 40 * min(size.items * min(kept, size.items), MAX_SIMILARITIES) + 40 * self.rows_read(size)
+
+    def kept(self, items: int) -> int | None:
+        """The neighbors that each of so many items keeps. In a very wide catalog, `max_rows` bounds them too."""
+        if self.k is None or self.neighborhood != "fixed":
+            return None
+        return min(self.k, max(self.max_rows // max(items, 1), FEWEST_KEPT)) if self.max_rows else self.k
 
     def suit_cluster(self, settings: Settings) -> bool:
         return self.measure in MEASURES
@@ -58,9 +65,12 @@ class ItemKnn(Neighborhood):
     def fit(cls, params: ItemKnnParams, state: DatasetState, context: FitContext) -> Fitted:
         cls.require_data(params, state)
         signal = state.matrix_kind(params.on)
-        columns = context.cluster.matrix(state, signal) if context.cluster else state.matrix(signal)
+        if context.cluster:
+            columns = context.cluster.matrix(state, signal)
+        else:
+            columns = sampled(state, params.max_rows).matrix(signal)
         items = Vectors(context.cluster.transposed(columns) if context.cluster else columns.T.tocsr(), "items", columns)
-        kept = params.k if params.neighborhood == "fixed" else None
+        kept = params.kept(int(np.count_nonzero(items.sizes)))
         products = np.square(np.diff(columns.indptr), dtype=np.float64).sum()
         if (size := min(products, len(items) * min(kept or len(items), len(items)))) > MAX_SIMILARITIES:
             raise CannotTrain(

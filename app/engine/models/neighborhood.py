@@ -12,7 +12,7 @@ from app.engine.data.baseline import Baseline
 from app.engine.data.evidence import MatrixKind
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.fitting import CannotTrain, Fitted, Params, require_history
+from app.engine.fitting import CannotTrain, Fitted, SampledParams, require_history
 from app.engine.models.base import ExhaustiveModel, scores_of
 from app.engine.reasons import Explanation, Kind, Terms, single
 from app.engine.scoring import ExhaustiveScorer, Scorer
@@ -24,7 +24,7 @@ Shrinkage = Annotated[float, Field(ge=0, le=1e6)]
 Damping = Shrinkage
 
 
-class NeighborhoodParams(Params):
+class NeighborhoodParams(SampledParams):
     measure: MeasureName = "cosine"
     """How alike two users, or two items, are."""
     on: MatrixKind = "evidence"

@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, padded, ratio
+from app.engine.arrays import Floats, Ints, padded
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
-from app.engine.solvers.embeddings import Embeddings, trained, untrained
+from app.engine.solvers.embeddings import trained, untrained
 
 # By default training makes this many guesses, within these numbers of rounds over the rows.
 USUAL_EXAMPLES, FEWEST_ROUNDS, MOST_ROUNDS = 3_000_000, 1, 24
@@ -48,24 +48,25 @@ class NextItem(Calibrated):
 
     @classmethod
     def fit_from(cls, earlier: Fitted | None, params: NextItemParams, state: DatasetState, share: float = 1) -> Fitted:
-        """Trains for a share of the usual time. `earlier` is a fit to fewer rows of the same catalog, to go on from."""
+        """Trains for a share of the usual time. `earlier` is a fit to fewer rows, to go on from."""
         require_history(state)
         liked, size = state.evidence.where(state.evidence.strength > 0), len(state.catalog)
         if not (guessable := len(liked) - np.count_nonzero(np.diff(liked.indptr))):
             raise CannotTrain("No history has two liked items, so nothing follows anything. Import or send more.")
         start = untrained(size, params.factors, params.window)
         if earlier:
-            directions, lengths, *others = (
-                earlier.arrays[name] for name in ("directions", "lengths", *Embeddings._fields[1:])
-            )
-            start = Embeddings(np.where(lengths[:, None] > 0, directions * lengths[:, None], start.vectors), *others)
+            directions, lengths = earlier.arrays["directions"], earlier.arrays["lengths"]
+            known = np.flatnonzero(lengths)
+            start.vectors[known] = directions[known] * lengths[known, None]
+            start.squares[: len(lengths)] = earlier.arrays["squares"]
+            start = start._replace(position_weights=earlier.arrays["position_weights"])
         rounds = params.iterations or float(np.clip(USUAL_EXAMPLES / guessable, FEWEST_ROUNDS, MOST_ROUNDS))
         result = trained(start, liked.indptr, liked.item, liked.time, int(share * rounds * guessable))
         # An item that no history has beside another has kept its random start.
         lengths = np.diff(liked.indptr)
         is_trained = padded(np.bincount(liked.item[np.repeat(lengths > 1, lengths)]), size) > 0
         lengths = np.linalg.norm(result.vectors, axis=1) * is_trained
-        directions = ratio(result.vectors, lengths[:, None], 0).astype(np.float32)
+        directions = result.vectors / np.where(is_trained, lengths, np.float32(np.inf))[:, None]
         return Fitted(
             {
                 "directions": directions,

@@ -25,6 +25,9 @@ from app.values import DAY, UNDATED, Side
 
 NUMBERS = ("number", "time")
 
+# What fitting takes at its peak for each word, tag or number of the attributes.
+TERM_BYTES = 90
+
 
 class ContentParams(SpaceParams):
     direction: Literal["items", "users"] = "items"
@@ -62,7 +65,12 @@ class ContentParams(SpaceParams):
         return {name: type_ for name, type_ in types.items() if name in wanted or type_ not in NUMBERS}
 
     def working_bytes(self, size: Size) -> float:
-        return (size.items if self.direction == "items" else size.users) * (5000 if self.text == "tfidf" else 40_000)
+        records, terms = (size.items, size.item_terms) if self.direction == "items" else (size.users, size.user_terms)
+        pairs = 3000 if self.pairs else 0
+        return TERM_BYTES * terms + records * (pairs + (100 if self.text == "tfidf" else 40_000))
+
+    def history_bytes(self, size: Size) -> float:
+        return 0 if self.direction == "items" else super().history_bytes(size)
 
     def suit_cluster(self, settings: Settings) -> bool:
         return self.direction == "items" and self.text == "word2vec" and not settings.word_vectors

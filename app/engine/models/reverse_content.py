@@ -12,6 +12,8 @@ from app.engine.models.profiles import ContentParams, ProfileModel
 from app.engine.similarity.similarities import Similarities, plain_similarities
 from app.engine.similarity.vectors import Vectors
 
+NO_ATTRIBUTES = "No user with a history has an attribute to make features from. Import a users file."
+
 
 class ReverseContent(ProfileModel):
     """Scores items by the query's attributes alone, so a user needs no history."""
@@ -19,16 +21,19 @@ class ReverseContent(ProfileModel):
     @classmethod
     def fit_scores(cls, params: ContentParams, state: DatasetState, context: FitContext) -> Fitted:
         require_history(state)
-        user_index, evidence, items = state.user_index, state.evidence, len(state.catalog)
+        user_index, items = state.user_index, len(state.catalog)
         types = params.without_private_numbers(user_index.types, None if state.policy.public is None else ())
-        space = FeatureSpace.fit(params, user_index.attributes, types, context)
+        if not types:
+            raise CannotTrain(NO_ATTRIBUTES)
+        records, evidence = user_index.attributes, state.evidence
+        space = FeatureSpace.fit(params, records, types, context)
         weights = params.history_weights(evidence)
         if params.aggregate == "mean":
             weights = weights / totals(evidence.item, None, items)[evidence.item]
-        people = space.vectors(user_index.attributes[: evidence.users], user_index.types)
+        people = space.vectors(records[: evidence.users], user_index.types)
         profiles = (sparse(weights, evidence.item, evidence.indptr, items).T @ people).tocsr().sorted_indices()
         if not profiles.nnz:
-            raise CannotTrain("No user with a history has an attribute to make features from. Import a users file.")
+            raise CannotTrain(NO_ATTRIBUTES)
         return Fitted({**space.fitted.arrays, **packed("vectors", profiles)}, space.fitted.metadata)
 
     @cached_property

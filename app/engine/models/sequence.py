@@ -10,7 +10,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.item_weights import ItemWeightModel
-from app.engine.solvers.item_weights import sequence_weights
+from app.engine.solvers.item_weights import Sequences
 
 Steps = Annotated[float, Field(ge=0.01, le=1e6)]
 
@@ -42,8 +42,8 @@ class SequenceModel(ItemWeightModel):
     def fit_scores(cls, params: SequenceParams, state: DatasetState, context: FitContext) -> Fitted:
         require_history(state)
         liked = state.evidence.where(state.evidence.strength > 0)
-        item_weights = sequence_weights(
-            liked, len(state.catalog), params.window, params.window_half_life, (1, params.backward), params.k
+        item_weights = Sequences(liked.indptr, liked.item, len(state.catalog)).weights(
+            params.window, params.window_half_life, (1, params.backward), params.k
         )
         return Fitted(packed("item_weights", item_weights))
 

@@ -9,26 +9,29 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import looked_up
+from app.engine.arrays import looked_up, without_empty_rows
 from app.engine.data.state import DatasetState
-from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
+from app.engine.data.subsets import LARGE_ROWS, sampled
+from app.engine.fitting import CannotTrain, FitContext, Fitted, SampledParams, Size, require_history
 from app.engine.models.factors import Center, FactorModel, centered
 from app.engine.similarity.similarities import Similarities
-from app.engine.solvers.decomposition import best_rank, decompose
+from app.engine.solvers.decomposition import best_rank, core, decompose, decompose_roughly
 
 ITEM_SHRINKAGE = 10
 
 
-class SvdParams(Params):
+class SvdParams(SampledParams):
     factors: Annotated[int, Field(ge=1, le=1000)] | None = None
     """The number of factors, or the matrix's rank if that is lower. By default it is chosen on held-out entries."""
     center: Center = "neutral"
     """What is decomposed: the ratings, the ratings less their bias estimates, or the evidence of ratings and events."""
 
-    textbook: ClassVar[dict[str, Any]] = {"factors": 15, "center": "none"}
+    textbook: ClassVar[dict[str, Any]] = {"factors": 15, "center": "none", "max_rows": None}
 
     def working_bytes(self, size: Size) -> float:
-        return 40 * min(self.factors or 64, size.users, size.items) * (size.users + size.items) + 40 * size.rows
+        rows = self.rows_read(size)
+        users, cell = size.users * rows / max(size.rows, 1), 20 if self.max_rows and rows > LARGE_ROWS else 40
+        return cell * min(self.factors or 64, size.users, size.items) * (users + size.items) + 40 * rows
 
 
 class Svd(FactorModel):
@@ -39,11 +42,16 @@ class Svd(FactorModel):
     def fit_scores(cls, params: SvdParams, state: DatasetState, context: FitContext) -> Fitted:
         require_history(state)
         center = params.center if state.has_ratings else "neutral"
-        matrix = centered(state.evidence, center, state.baseline, len(state.catalog))
+        matrix = centered(sampled(state, params.max_rows).evidence, center, state.baseline, len(state.catalog))
         if np.abs(matrix.data).max() < 1e-12:
             raise CannotTrain("Every entry of the matrix is 0, so it has no factors. Import or send varied ratings.")
-        sigma, items = decompose(matrix, params.factors or best_rank(matrix, by_error=center == "baseline"))
-        user_counts = np.bincount(matrix.indices, minlength=len(items))
+        user_counts, by_error = np.bincount(matrix.indices, minlength=matrix.shape[1]), center == "baseline"
+        if params.max_rows and matrix.nnz > LARGE_ROWS:
+            matrix = without_empty_rows(matrix)
+            sigma, items = decompose_roughly(matrix, params.factors or best_rank(core(matrix), by_error))
+        else:
+            sigma, items = decompose(matrix, params.factors or best_rank(matrix, by_error))
+        items[user_counts == 0] = 0
         arrays = {"sigma": sigma, "items": items, "described": user_counts > 0, "user_counts": user_counts}
         return Fitted(arrays | state.baseline.packed(), {"center": center})
 

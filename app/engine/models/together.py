@@ -16,11 +16,12 @@ from app.engine.reasons import Explanation, Terms
 from app.engine.scoring import Candidates, Scorer
 from app.engine.similarity.similarities import Similarities
 from app.engine.solvers.complements import complement_weights, complements_first, shared_baskets, uncrowded
+from app.engine.solvers.item_weights import MOST_WEIGHTS
 
 # Beside a cart, all that the customer had before counts as this share of it.
 PAST_SHARE = 0.25
-# In a very wide catalog each item keeps fewer than k weights, so that there are no more than this in all.
-MOST_WEIGHTS = 20_000_000
+# Only the latest baskets are read, with this many items in all. Older ones would count for little.
+MOST_BASKET_ITEMS = 30_000_000
 # Only this many items, those in the most baskets, are compared by their attributes.
 DESCRIBED_ITEMS = 20_000
 # An item in fewer baskets than this borrows the weights of its look-alikes. The fewer, the more it borrows.
@@ -34,7 +35,10 @@ class TogetherParams(Params):
     """The weights kept for each item."""
 
     def working_bytes(self, size: Size) -> float:
-        return 32 * min(size.items * min(self.k, size.items), MOST_WEIGHTS) + 40 * size.rows
+        return 50 * min(size.items * min(self.k, size.items), MOST_WEIGHTS) + 60 * min(size.rows, MOST_BASKET_ITEMS)
+
+    def history_bytes(self, size: Size) -> float:
+        return 20 * size.rows
 
 
 class Votes(NamedTuple):
@@ -97,15 +101,14 @@ class Together(Calibrated):
 
     @classmethod
     def fit_scores(cls, params: TogetherParams, state: DatasetState, context: FitContext) -> Fitted:
-        if not (baskets := baskets_of(state)).matrix.nnz:
+        if not (baskets := baskets_of(state).latest(MOST_BASKET_ITEMS)).matrix.nnz:
             raise CannotTrain(
                 "No order has two items, and no user has strong events, such as purchases, on two items within an "
                 "hour. Send such events with an `order` or a time, or import order lines. Ratings and views are not "
                 "purchases."
             )
         counts = totals(baskets.matrix.indices, None, len(state.catalog))
-        k = min(params.k, max(MOST_WEIGHTS // int(np.count_nonzero(counts)), 10))
-        weights = complement_weights(baskets, state.item_stats.clock, k)
+        weights = complement_weights(baskets, state.item_stats.clock, params.k)
         known = np.sort(top(counts, np.flatnonzero(counts), DESCRIBED_ITEMS))
         described = worded = LookAlikes.fit(state.catalog, known, context)
         # Sharing a category does not make a teacup an alternative to a teapot. It takes a text to tell.

@@ -7,6 +7,7 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Sparse, packed, padded, unpacked
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
+from app.engine.data.subsets import sampled
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.similarity.similarities import Similarities
@@ -29,11 +30,12 @@ class UserKnnParams(NeighborhoodParams):
 
     textbook: ClassVar[dict[str, Any]] = {
         **{"measure": "pearson", "k": 5, "min_overlap": 2, "shrinkage": 0},
-        **{"neighborhood": "fixed", "center": "none", "clip": False, "rank_by": "rating"},
+        **{"neighborhood": "fixed", "center": "none", "clip": False, "rank_by": "rating", "max_rows": None},
     }
 
     def working_bytes(self, size: Size) -> float:
-        return 40 * min(size.users * min(self.k, size.users), 1e8) + 60 * size.rows
+        stored = size.users * min(self.k, size.users) if size.users**2 < MAX_PRECOMPUTED_PAIRS else 0
+        return 40 * min(stored, 1e8) + 40 * self.rows_read(size)
 
 
 class UserKnn(Neighborhood):
@@ -53,18 +55,18 @@ class UserKnn(Neighborhood):
     @classmethod
     def fit(cls, params: UserKnnParams, state: DatasetState, context: FitContext) -> Fitted:
         cls.require_data(params, state)
-        signal = state.matrix_kind(params.on)
-        users = Vectors(state.matrix(signal), "users")
+        signal, sample = state.matrix_kind(params.on), sampled(state, params.max_rows)
+        users = Vectors(sample.matrix(signal), "users")
         if np.count_nonzero(users.sizes) < 2:
             raise CannotTrain("Comparing users takes at least two with a history. Import or send more.")
-        centered = state.matrix("ratings")
+        centered = sample.matrix("ratings")
         if params.center == "mean":
             centered = users.less_user_means(centered)
         elif params.center == "baseline":
             centered = state.baseline.residuals(centered)
         arrays = packed("users", users.rows) | packed("columns", users.columns) | packed("centered", centered)
         if signal != "evidence":
-            arrays |= packed("strengths", state.matrix("evidence"))
+            arrays |= packed("strengths", sample.matrix("evidence"))
         products = np.square(np.diff(users.columns.indptr), dtype=np.float64).sum()
         affordable = products < MAX_PRECOMPUTED_PRODUCTS and len(users) ** 2 < MAX_PRECOMPUTED_PAIRS
         if params.neighborhood == "fixed" and affordable and len(users) * min(params.k, len(users)) < 1e8:

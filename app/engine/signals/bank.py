@@ -42,12 +42,22 @@ def fit_signals(data: TrainingData) -> Fitted:
     def fit(signals: Collection[type[Signal]]) -> dict[str, Fitted | None]:
         return {signal.name: signal.fit(data) for signal in signals}
 
-    # The embeddings take long and use one thread, so the other signals are fitted beside them.
     others = [signal for signal in SIGNALS if signal is not NextItemSignal]
-    if data.is_dated and data.liked.nnz:
+    # These keep every thread busy by themselves, and in a large dataset each group needs much memory.
+    counted: dict[str, list[type[Signal]]] = {
+        "liked": [Ease, NeighborRegression, Cosine, Orders, Spectral],
+        "sequences": [Follows, Precedes, Adjacent],
+    }
+    if data.is_large:
+        others = [signal for signal in others if not any(signal in group for group in counted.values())]
+    # The embeddings take long and use one thread, so the other signals are fitted beside them.
+    if data.is_dated and (data.sample.evidence.strength > 0).any():
         first, second = side_by_side(lambda: fit([NextItemSignal]), lambda: fit(others))
     else:
         first, second = {}, fit(others)
+    for needed, group in counted.items() if data.is_large else ():
+        second |= fit(group)
+        data.release(needed, "cooccurrence")
     fitted = Fitted(metadata={"half_life": data.half_life})
     for name, part in (first | second).items():
         fitted = fitted.including(name, part) if part else fitted

@@ -7,18 +7,20 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.sparse import vstack
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, ratio, with_values
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, offsets, ratio, with_values
 from app.engine.data.interactions import is_dated
 from app.engine.data.outliers import usual_times
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.fitting import Fitted
+from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, sampled
+from app.engine.fitting import FitContext, Fitted
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
 from app.engine.kernels.retrieval import find_places
 from app.engine.ranker.curves import Feature
 from app.engine.runtime.scratch import INTEGERS
-from app.engine.solvers.item_weights import Cooccurrence
+from app.engine.solvers.item_weights import MOST_WEIGHTS, Cooccurrence, Sequences, column_totals
 from app.values import DAY, UNDATED
 
 # Only this many of a history's latest items are read, so that one busy robot cannot slow everyone's lists.
@@ -34,37 +36,74 @@ class TrainingData:
     """A dataset, and what several signals work out from it."""
 
     state: DatasetState
-    # By name, the signals as they were fitted to the same catalog with fewer rows, for work that need not be repeated.
+    # By name, the signals as they were fitted to fewer rows, for work that need not be repeated.
     earlier: Mapping[str, Fitted] = field(default_factory=dict)
     # By signal, what it has worked out that another needs too.
     memo: dict[str, Any] = field(default_factory=dict)
+    context: FitContext = field(default_factory=FitContext)
+    # Where `earlier` is the last model's: the share of the usual rounds that its factors are trained further for.
+    refresh: float | None = None
+
+    @cached_property
+    def sample(self) -> DatasetState:
+        """For factors and statistics. Only in a very large dataset is it less than the state."""
+        return sampled(self.state, SAMPLED_ROWS)
+
+    @cached_property
+    def is_large(self) -> bool:
+        return bool(self.state.item_stats.rows.sum() > LARGE_ROWS)
+
+    @property
+    def budget(self) -> int | None:
+        """The most weights in one items × items matrix."""
+        return MOST_WEIGHTS if self.is_large else None
 
     @cached_property
     def liked(self) -> Sparse:
         """Users × items: between ½, for an item that was barely liked, and 1."""
-        evidence = self.state.evidence
-        liked = evidence.where(evidence.strength > 0).matrix("evidence", len(self.state.catalog))
-        return with_values(liked, (1 + (liked.data / liked.data.max(initial=0).clip(1e-9, 1)).clip(max=1)) / 2)
+        matrices = (
+            evidence.where(evidence.strength > 0).matrix("evidence", len(self.state.catalog))
+            for evidence in self.state.evidence_parts()
+        )
+        liked = vstack([with_values(part, part.data.astype(np.float32)) for part in matrices], format="csr")
+        liked.data /= liked.data.max(initial=0).clip(1e-9, 1)
+        liked.data.clip(max=1, out=liked.data)
+        liked.data += 1
+        liked.data /= 2
+        return liked
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        parts = [(np.diff(evidence.indptr), evidence.item) for evidence in self.state.evidence_parts()]
+        lengths, items = map(np.concatenate, zip(*parts, strict=True))
+        del parts
+        return Sequences(offsets(lengths), items, len(self.state.catalog))
 
     @cached_property
     def cooccurrence(self) -> Cooccurrence:
-        return Cooccurrence(self.liked, WIDE_NEIGHBORS if self.ease_coverage < WIDE_BELOW else NEIGHBORS)
+        k = WIDE_NEIGHBORS if self.ease_coverage < WIDE_BELOW else NEIGHBORS
+        return Cooccurrence(self.liked, k, budget=self.budget)
+
+    def release(self, *names: str) -> None:
+        """Frees these cached properties."""
+        for name in names:
+            vars(self).pop(name, None)
 
     @cached_property
     def ease_coverage(self) -> float:
         """The share of the liked rows that are of the `EASE_ITEMS` commonest items, or 0 if there are none."""
-        counts = np.sort(np.bincount(self.liked.indices))
-        return float(counts[-EASE_ITEMS:].sum() / counts.sum()) if len(counts) else 0
+        counts = np.sort(column_totals(self.liked, 0))
+        return float(ratio(counts[-EASE_ITEMS:].sum(), counts.sum(), 0))
 
     @cached_property
     def is_dated(self) -> bool:
-        times = self.state.evidence.time
+        times = self.sample.evidence.time
         return is_dated(times) and bool(np.ptp(times[times != UNDATED]))
 
     @cached_property
     def is_graded(self) -> bool:
         """Whether some items are liked clearly more than others."""
-        likes = self.state.evidence.strength[self.state.evidence.strength > 0]
+        likes = self.sample.evidence.strength[self.sample.evidence.strength > 0]
         return len(likes) > 0 and bool(np.ptp(likes) > 0.1)
 
     @cached_property
@@ -72,7 +111,7 @@ class TrainingData:
         """What "lately" means here: a twentieth of the time that the rows span, or less where items come and go."""
         if not self.is_dated:
             return 30.0 * DAY
-        times = self.state.evidence.time
+        times = self.sample.evidence.time
         span = float(np.ptp(self.state.item_stats.clock(np.quantile(times[usual_times(times)], [0.01, 0.99]))))
         return float(np.clip(min(span / 20, self.state.policy.half_life), DAY / 24, 180 * DAY))
 

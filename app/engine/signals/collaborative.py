@@ -36,7 +36,8 @@ class Ease(ItemToItem):
     def item_weights(cls, data: TrainingData) -> Sparse | None:
         if data.ease_coverage < EASE_COVERAGE:
             return None
-        return NormalisedEase(data.liked, EASE_ITEMS).item_weights(usual_regularization(data.liked), 0.5, EASE_WEIGHTS)
+        liked = (data if data.sample is data.state else TrainingData(data.sample)).liked
+        return NormalisedEase(liked, EASE_ITEMS).item_weights(usual_regularization(liked), 0.5, EASE_WEIGHTS)
 
 
 class NeighborRegression(ItemToItem):
@@ -80,4 +81,4 @@ class Orders(ItemToItem):
 
     @classmethod
     def item_weights(cls, data: TrainingData) -> Sparse | None:
-        return cosine_weights(baskets, 60) if (baskets := basket_matrix(data.state)).nnz else None
+        return cosine_weights(baskets, 60, data.budget) if (baskets := basket_matrix(data.state)).nnz else None

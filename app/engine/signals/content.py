@@ -56,16 +56,22 @@ class ContentMatch(Signal):
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
         if cls.name not in data.memo:
-            data.memo[cls.name] = data.earlier.get(cls.name)
+            data.memo[cls.name], context = None, replace(data.context, previous=cls.last_vectors(data.context))
             with suppress(CannotTrain):
-                data.memo[cls.name] = data.memo[cls.name] or Content.fit_scores(
-                    ContentParams(), data.state, FitContext()
-                )
+                data.memo[cls.name] = Content.fit_scores(ContentParams(), data.state, context)
         if (fitted := data.memo[cls.name]) is None:
             return None
         return Fitted(
             {**fitted.arrays, "had_no_rows": np.append(data.state.item_stats.rows == 0, True)}, fitted.metadata
         )
+
+    @classmethod
+    def last_vectors(cls, context: FitContext) -> Fitted | None:
+        """The content model within the last blend."""
+        if not context.previous or cls.name not in context.previous.metadata.get("signals", {}):
+            return None
+        last = context.previous.part("signals").part(cls.name)
+        return replace(last, arrays={name: array for name, array in last.arrays.items() if name != "had_no_rows"})
 
     def _profiles(self, history: History) -> _Profiles:
         if self.name not in history.memo:
@@ -131,5 +137,8 @@ class ContentNeighbors(ItemToItem):
         if earlier := data.earlier.get(cls.name):
             return unpacked("weights", earlier.arrays)
         catalog = data.state.catalog
-        compared = top(data.state.item_stats.user_counts, np.arange(len(catalog)), COMPARED_ITEMS)
+        current = np.delete(np.arange(len(catalog)), data.context.retired)
+        compared = top(data.state.item_stats.user_counts, current, COMPARED_ITEMS)
+        if not len(compared):
+            return None
         return content_weights(Content(ContentParams(), fitted).item_vectors(catalog)[0], np.sort(compared), 60)

@@ -10,6 +10,8 @@ from app.engine.models.biased_mf import BiasedMf, BiasedMfParams
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
 
+FEWEST_ITERATIONS = 2
+
 
 class ImplicitFactors(Signal):
     name = "als"
@@ -21,7 +23,13 @@ class ImplicitFactors(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        return Als.fit_scores(AlsParams(), data.state, FitContext()) if len(data.state.evidence) else None
+        if not len(data.sample.evidence):
+            return None
+        params = AlsParams()
+        if data.refresh is None or cls.name not in data.earlier:
+            return Als.fit_scores(params, data.sample, FitContext())
+        params = AlsParams(iterations=max(round(data.refresh * params.iterations), FEWEST_ITERATIONS))
+        return Als.fit_from(data.earlier[cls.name], params, data.sample, FitContext())
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:
@@ -51,7 +59,7 @@ class ExpectedRating(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        return BiasedMf.fit(BiasedMfParams(), data.state, FitContext()) if data.state.has_ratings else None
+        return BiasedMf.fit(BiasedMfParams(), data.sample, FitContext()) if data.sample.has_ratings else None
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:

@@ -37,21 +37,25 @@ class Popularity(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        state, evidence, users = data.state, data.state.evidence, data.state.item_stats.user_counts
-        if not len(evidence):
+        state, users = data.state, data.state.item_stats.user_counts
+        if not users.any():
             return None
+        approval, heaviness = np.zeros((2, len(users)))
+        for evidence in state.evidence_parts():
+            np.add.at(approval, evidence.item, evidence.strength.clip(-1, 1))
+            np.add.at(heaviness, evidence.item, np.log(np.diff(evidence.indptr)[row_ids(evidence.indptr)]))
 
-        def mean_by_item(values: Floats) -> Floats:
-            return totals(evidence.item, values - values.mean(), len(users)) / (users + DAMPING)
+        def mean_by_item(sums: Floats) -> Floats:
+            return np.asarray((sums - users * (sums.sum() / users.sum())) / (users + DAMPING))
 
         logs = np.log(users.clip(min=FEW_USERS))
         repeats = (state.item_stats.rows - users).clip(min=0)
         usual_rate = repeats.sum() / users.sum() + 1e-3
         columns = [
-            logs - logs[evidence.item].mean(),
+            logs - np.average(logs, weights=users),
             np.minimum(users / FEW_USERS, 1) - 1,
-            mean_by_item(evidence.strength.clip(-1, 1)),
-            mean_by_item(np.log(np.diff(evidence.indptr)[row_ids(evidence.indptr)])),
+            mean_by_item(approval),
+            mean_by_item(heaviness),
             _lateness(state) if data.is_dated else np.zeros(len(users)),
             np.log((repeats + 2) / (usual_rate * users + 2)) * (users >= FEW_USERS),
         ]

@@ -6,7 +6,7 @@ GF-CF (Shen and others, 2021). It relates items that share no user.
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, ratio, row_ids, totals, with_values
+from app.engine.arrays import Floats, Ints, ratio, row_ids, totals, with_values, without_empty_rows
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import ALL, dot_rows
 from app.engine.ranker.curves import Feature
@@ -30,13 +30,16 @@ class Spectral(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        liked = data.liked
+        if data.is_dated:
+            return None
+        liked = (data if data.sample is data.state else TrainingData(data.sample)).liked
         rank = min(MAX_FACTORS, min(liked.shape) // 30, MAX_CELLS // liked.shape[1], MAX_WORK // max(liked.nnz, 1))
-        if not 0 < data.ease_coverage < 0.95 or rank < 16 or data.is_dated:
+        if not 0 < data.ease_coverage < 0.95 or rank < 16:
             return None
         users, of_items = row_ids(liked.indptr), totals(liked.indices, liked.data, liked.shape[1])
         degrees = totals(users, liked.data, liked.shape[0])[users] * (of_items[liked.indices] + 2)
-        vectors = leading_subspace(with_values(liked, (liked.data / np.sqrt(degrees)).astype(np.float32)), rank)
+        normalised = with_values(liked, (liked.data / np.sqrt(degrees)).astype(np.float32))
+        vectors = leading_subspace(without_empty_rows(normalised), rank)
         factors, inputs = vectors * np.sqrt(of_items, dtype=np.float32)[:, None], 1 / (of_items + 2)
         # As for the other signals, a typical item's strongest weight becomes 1.
         sample = np.random.default_rng(0).choice(liked.indices, 200)

@@ -5,7 +5,6 @@ from typing import ClassVar
 from app.engine.arrays import Sparse
 from app.engine.signals.base import TrainingData
 from app.engine.signals.item_to_item import ItemToItem
-from app.engine.solvers.item_weights import sequence_weights
 
 
 class _Transitions(ItemToItem):
@@ -14,7 +13,7 @@ class _Transitions(ItemToItem):
 
     @classmethod
     def item_weights(cls, data: TrainingData) -> Sparse | None:
-        return sequence_weights(data.state.evidence, len(data.state.catalog), *cls.plan) if data.is_dated else None
+        return data.sequences.weights(*cls.plan, data.budget) if data.is_dated else None
 
 
 class Follows(_Transitions):

@@ -55,7 +55,7 @@ class Age(Signal):
     def fit(cls, data: TrainingData) -> Fitted | None:
         if not data.is_dated:
             return None
-        evidence = data.state.evidence
+        evidence = data.sample.evidence
         first = np.full(len(data.state.catalog) + 1, LATEST)
         for rows in data.state.histories.parts():
             np.minimum.at(first, rows.item, rows.time)

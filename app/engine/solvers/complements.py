@@ -6,7 +6,7 @@ from app.engine.arrays import Floats, Ints, Sparse, row_ids, sparse, top, totals
 from app.engine.data.baskets import Baskets
 from app.engine.data.clock import Clock
 from app.engine.runtime.threads import in_even_parts
-from app.engine.solvers.item_weights import SHRINKAGE, Cooccurrence
+from app.engine.solvers.item_weights import MOST_WEIGHTS, SHRINKAGE, Cooccurrence
 from app.values import DAY
 
 # A basket's weight halves in this time, down to a floor that keeps what is known of items that are out of season.
@@ -41,7 +41,7 @@ def complement_weights(baskets: Baskets, clock: Clock, k: int) -> Sparse:
 
     weights = basket_weights(HALF_LIFE)
     scaled = with_values(matrix, np.repeat(np.sqrt(weights).astype(np.float32), sizes))
-    pairs = Cooccurrence(scaled, k, damping=0, by_cosine=False)
+    pairs = Cooccurrence(scaled, k, damping=0, by_cosine=False, budget=MOST_WEIGHTS)
     result, counts = pairs.products, pairs.squares
     own, other = row_ids(result.indptr), result.indices
     # Chance is reckoned among baskets of like size, as two items that are only in long ones often meet there anyway.

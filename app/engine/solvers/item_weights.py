@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
-from app.engine.arrays import Floats, Ints, Sparse, offsets, row_ids, sparse, totals, with_values
-from app.engine.data.evidence import Evidence
+from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, offsets, ratio, row_ids, sparse, totals, with_values
 from app.engine.data.state import DatasetState
 from app.engine.kernels.cooccurrence import closest_by_steps, closest_by_users, regress_on_neighbors
 from app.engine.runtime.threads import in_even_parts, in_parts
@@ -16,6 +15,8 @@ CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
 SHRINKAGE = 5
 REGRESSION_SWEEPS = 8
+# The budget of one matrix of weights, where it has one.
+MOST_WEIGHTS = 20_000_000
 
 
 def largest_of_dense(block: Floats, k: int) -> Sparse:
@@ -47,37 +48,68 @@ def damped(matrix: Sparse, damping: float) -> Sparse:
 
     A long history says less about each pair of its items.
     """
-    weights = np.diff(matrix.indptr)[row_ids(matrix.indptr)].astype(np.float64) ** -damping
-    scales = np.sqrt(np.asarray(weights / weights.mean() if len(weights) else weights, np.float32))
-    return with_values(matrix, (matrix.data * scales).astype(np.float32))
+    lengths = np.diff(matrix.indptr)
+    weights = lengths.clip(min=1).astype(np.float64) ** -damping
+    scales = np.sqrt((weights / ratio(weights @ lengths, matrix.nnz, 1)).astype(np.float32))
+    values = np.repeat(scales, lengths)
+    values *= matrix.data
+    return with_values(matrix, values)
+
+
+def column_totals(matrix: Sparse, power: int) -> Floats:
+    """Each column's sum of its entries to this power. It goes in parts, as counting copies all that it is given."""
+    sums = np.zeros(matrix.shape[1])
+    for start in range(0, matrix.nnz, CELLS_AT_ONCE):
+        part = slice(start, start + CELLS_AT_ONCE)
+        sums += totals(matrix.indices[part], matrix.data[part] ** power, len(sums))
+    return sums
 
 
 def basket_matrix(state: DatasetState) -> Sparse:
     """Orders × items, for the orders that hold two items or more."""
-    rows = state.histories.whole()
-    bought = (rows.order != 0) & (state.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
-    # Two users may each have an order of one id.
-    code = np.unique(rows.order[bought], return_inverse=True)[1]
-    orders, basket = np.unique(row_ids(rows.indptr)[bought].astype(np.int64) << 32 | code, return_inverse=True)
-    matrix = coo_array(
-        (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(state.catalog))
-    ).tocsr()
-    matrix = matrix[np.flatnonzero(np.diff(matrix.indptr) > 1)]
-    return with_values(matrix, np.ones(matrix.nnz))
+    parts = []
+    for rows in state.histories.parts():
+        bought = (rows.order != 0) & (state.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
+        # Two users may each have an order of one id.
+        code = np.unique(rows.order[bought], return_inverse=True)[1]
+        orders, basket = np.unique(row_ids(rows.indptr)[bought].astype(np.int64) << 32 | code, return_inverse=True)
+        matrix = coo_array(
+            (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(state.catalog))
+        ).tocsr()
+        matrix = matrix[np.flatnonzero(np.diff(matrix.indptr) > 1)]
+        parts.append(with_values(matrix, np.ones(matrix.nnz, np.float32)))
+    return vstack(parts, format="csr")
 
 
-def _closest(kernel: Callable[..., None], costs: Ints, k: int, *arguments: Any) -> Sparse:
+def allotted(counts: Ints, k: int, budget: int | None) -> Ints:
+    """How many weights each item may keep, given how many rows it has.
+
+    That is k, unless they would add up to more than the budget. It is then shared out by the root of the count, since
+    a well-known item is in more histories, and more of its neighbors are more than chance.
+    """
+    room = np.where(counts > 0, min(k, len(counts)), 0)
+    if budget is None or room.sum() <= budget:
+        return room
+    roots, low, high = np.sqrt(counts), 1e-9, float(k)
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if np.minimum(np.ceil(middle * roots), room).sum() <= budget else (low, middle)
+    return np.asarray(np.minimum(np.ceil(low * roots), room), np.int64)
+
+
+def _closest(kernel: Callable[..., None], counts: Ints, k: int, budget: int | None, *arguments: Any) -> Sparse:
     """Runs a kernel of `cooccurrence` for every item."""
-    size = len(costs)
+    size, allowed = len(counts), allotted(counts, k, budget)
 
     def part(start: int, stop: int) -> Sparse:
         scratch = (np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.empty(size, np.float32))
-        neighbors, sums = (np.zeros((stop - start, min(k, size)), dtype) for dtype in (np.int32, np.float32))
-        kernel(start, *arguments, *scratch, neighbors, sums)
+        room = offsets(allowed[start:stop])
+        neighbors, sums = np.zeros(room[-1], np.int32), np.zeros(room[-1], np.float32)
+        kernel(start, *arguments, *scratch, room, neighbors, sums)
         kept = sums > 0
-        return sparse(sums[kept], neighbors[kept], offsets(kept.sum(axis=1)), size)
+        return sparse(sums[kept], neighbors[kept], kept_offsets(room, kept), size)
 
-    return vstack(in_even_parts(costs + 10, part), format="csr")
+    return vstack(in_even_parts(counts + 10, part), format="csr")
 
 
 def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
@@ -89,16 +121,20 @@ def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
 class Cooccurrence:
     """The k entries of each row of XᵀX that have the largest cosines, for a positive users × items matrix X.
 
-    Without `by_cosine`, they are simply the k largest.
+    Without `by_cosine`, they are simply the k largest. With a `budget`, an item keeps what it is `allotted`.
     """
 
-    def __init__(self, matrix: Sparse, k: int, damping: float = 0.5, by_cosine: bool = True) -> None:
+    def __init__(
+        self, matrix: Sparse, k: int, damping: float = 0.5, by_cosine: bool = True, budget: int | None = None
+    ) -> None:
         rows = damped(matrix, damping)
         columns = rows.T.tocsr()
-        self.squares = totals(rows.indices, rows.data**2, matrix.shape[1]).astype(np.float32)
+        self.squares = column_totals(rows, 2).astype(np.float32)
         arguments = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data)
         norms = np.sqrt(self.squares) if by_cosine else np.ones_like(self.squares)
-        self.products = _closest(closest_by_users, np.diff(columns.indptr), k, *arguments, norms, float(SHRINKAGE))
+        self.products = _closest(
+            closest_by_users, np.diff(columns.indptr), k, budget, *arguments, norms, float(SHRINKAGE)
+        )
 
     def cosine_weights(self) -> Sparse:
         """The square of the shrunk cosine, which leaves little to any but the closest items."""
@@ -127,23 +163,32 @@ class Cooccurrence:
         return matrix
 
 
-def cosine_weights(matrix: Sparse, k: int) -> Sparse:
-    return Cooccurrence(matrix, k).cosine_weights()
+def cosine_weights(matrix: Sparse, k: int, budget: int | None = None) -> Sparse:
+    return Cooccurrence(matrix, k, budget=budget).cosine_weights()
 
 
-def sequence_weights(
-    history: Evidence, size: int, window: int, half_life: float, directions: tuple[float, float], k: int
-) -> Sparse:
-    """How often i came within `window` steps after j, over √(count of j × count of i). Each step counts for less.
+class Sequences:
+    """Histories as items in order, with the places where each item occurs. History u is `indptr[u]:indptr[u + 1]`."""
 
-    `directions` are the weights of coming after and of coming before.
-    """
-    counts = np.bincount(history.item, minlength=size)
-    norms, decay = np.sqrt(counts + SHRINKAGE).astype(np.float32), np.append(0, np.exp2(-np.arange(window) / half_life))
-    after, before = ((weight * decay[: None if weight else 1]).astype(np.float32) for weight in directions)
-    occurrences = (offsets(counts), np.argsort(history.item, kind="stable"), row_ids(history.indptr))
-    sums = _closest(closest_by_steps, counts, k, *occurrences, history.indptr, history.item, after, before, norms, 0.0)
-    return with_values(sums, _over_norms(sums, norms, 0))
+    def __init__(self, indptr: Ints, items: Ints, size: int) -> None:
+        self._indptr, self._items = indptr, items
+        # Items × users. Transposing sorts by counting, which is several times as quick as `argsort`.
+        self._places = sparse(np.arange(len(items), dtype=np.int32), items, indptr, size).T.tocsr()
+
+    def weights(
+        self, window: int, half_life: float, directions: tuple[float, float], k: int, budget: int | None = None
+    ) -> Sparse:
+        """How often i came within `window` steps after j, over √(count of j × count of i). Each step counts for less.
+
+        `directions` are the weights of coming after and of coming before.
+        """
+        places, counts = self._places, np.diff(self._places.indptr)
+        norms = np.sqrt(counts + SHRINKAGE).astype(np.float32)
+        decay = np.append(0, np.exp2(-np.arange(window) / half_life))
+        after, before = ((weight * decay[: None if weight else 1]).astype(np.float32) for weight in directions)
+        arguments = (places.indptr, places.data, places.indices, self._indptr, self._items, after, before, norms, 0.0)
+        sums = _closest(closest_by_steps, counts, k, budget, *arguments)
+        return with_values(sums, _over_norms(sums, norms, 0))
 
 
 def content_weights(vectors: Sparse, items: Ints, k: int) -> Sparse:
