@@ -58,7 +58,7 @@ class Export:
     roles: Mapping[Role, Column] = field(default_factory=dict)
     types: Mapping[Column, AttributeType] = field(default_factory=dict)
 
-    # A column of JSON lists. A row stands for one row for each element, which is then its cell.
+    # A column of JSON lists. Unless the item has a column, a row stands for one row for each element.
     split: Column | None = None
     # A column in which a blank cell repeats the one above.
     repeated: Column | None = None

@@ -19,8 +19,10 @@ MERCHANT_FEED = Export(
     product=_GROUP,
 )
 
-_ITEM = "item_id|items.item_id"
-_ORDER = "transaction_id|ecommerce.transaction_id"
+_ITEM = "item_id|items.item_id|item_id (items)"
+_NAME = "item_name|items.item_name|item_name (items)"
+_QUANTITY = "quantity|items.quantity|quantity (items)|item_quantity"
+_ORDER = "transaction_id|ecommerce.transaction_id|transaction_id (ecommerce)"
 
 
 def _if_set(cells: pl.Expr) -> pl.Expr:
@@ -41,9 +43,9 @@ ANALYTICS_EVENTS = Export(
         "type": "event_name",
         "time": "event_timestamp",
         "order": _ORDER,
-        "value": "quantity|items.quantity|item_quantity",
-        "price": "price|items.price|item_price",
-        "title": "item_name|items.item_name",
+        "value": _QUANTITY,
+        "price": "price|items.price|price (items)|item_price",
+        "title": _NAME,
     },
     split="items",
     cleaned={
@@ -53,8 +55,8 @@ ANALYTICS_EVENTS = Export(
             "user_pseudo_id",
             _ITEM,
             _ORDER,
-            "item_name|items.item_name",
-            "quantity|items.quantity",
+            _NAME,
+            _QUANTITY,
         )
     },
     fallbacks={

@@ -147,7 +147,7 @@ class DescribedTable(Table):
         cells = [(pl.lit(None, pl.String) if k is None else cell_at(k)).alias(column) for column, k in found.items()]
         for rows in self._table.rows(progress):
             rows = rows.with_columns(cells)
-            if export.split and export.split in self._in_file:
+            if export.split and export.split in self._in_file and export.roles["item"] not in self._in_file:
                 elements = pl.Series(export.split, map(_elements, rows[export.split]), pl.List(pl.String))
                 rows = rows.with_columns(elements).explode(export.split)
             if export.repeated and len(rows):
