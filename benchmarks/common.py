@@ -102,10 +102,12 @@ class Server(httpx.Client):
 
 
 @contextmanager
-def serving(home: Path | None = None, *arguments: str, auto_train: bool = False) -> Iterator[Server]:
+def serving(
+    home: Path | None = None, *arguments: str, auto_train: bool = False, program: Sequence[str] = (LIKEWISE,)
+) -> Iterator[Server]:
     port = free_port()
     with TemporaryDirectory() as scratch, Server(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
-        serve = [LIKEWISE, "serve", "--open", "--port", str(port), *arguments]
+        serve = [*program, "serve", "--open", "--port", str(port), *arguments]
         environment = os.environ | {"LIKEWISE_HOME": str(home or scratch), "LIKEWISE_AUTO_TRAIN": str(auto_train)}
         with subprocess.Popen(serve, env=environment, stderr=subprocess.DEVNULL) as server:
             try:

@@ -259,16 +259,19 @@ def simulate_events(dice: Dice, user: User, ratings: Sequence[Rating]) -> list[t
     return sorted(events, key=lambda event: event[3])
 
 
-def write_demo_files(folder: Path) -> None:
-    """Write users.csv, ratings.csv and events.csv into an existing folder."""
-    dice = Dice(SEED)
-    films = load_films()
+def simulate_users(dice: Dice, films: Sequence[Film]) -> list[tuple[User, list[Rating]]]:
     sequels = find_sequels(films)
     histories = [showcase_user(dice, films)]
     for number in range(2, USERS_WITH_HISTORY + 1):
         user = invent_user(dice, f"u{number}", films)
         histories.append((user, simulate_ratings(dice, user, sequels)))
+    return histories
 
+
+def write_demo_files(folder: Path) -> None:
+    """Write users.csv, ratings.csv and events.csv into an existing folder."""
+    dice = Dice(SEED)
+    histories = simulate_users(dice, load_films())
     user_rows = [(user.user_id, user.age, user.occupation) for user, _ in histories]
     user_rows += [(f"u{number}", *newcomer) for number, newcomer in enumerate(NEWCOMERS, USERS_WITH_HISTORY + 1)]
     rating_rows = [

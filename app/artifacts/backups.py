@@ -1,22 +1,23 @@
 """A whole installation as one tar file: the database at one moment, the files that it had published, and the log."""
 
+import logging
 import os
 import shutil
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import cast
 
 from app.artifacts.files import Files, checksum
 from app.artifacts.installation import Installation, published
 from app.artifacts.moving import copy_database
 from app.errors import Conflict, Invalid
 from app.settings import Settings
-from app.store.log.database import file_beside
+from app.store.log.database import LogDamaged, file_beside
 from app.store.opening import file_of, open_database
 from app.store.sqlite import Sqlite, remove_logs
 
+log = logging.getLogger("likewise")
 DATABASE, FILES = "likewise.db", "models"
 LOG = file_beside(Path(DATABASE)).name
 
@@ -37,7 +38,11 @@ def back_up(installation: Installation, target: Path) -> None:
             _pin(installation.files, pinned, published(connection))
         if isinstance(installation.database, Sqlite):
             # The log first, since it catches up with a database that is ahead of it.
-            cast(Sqlite, installation.log.database).copy_to(file_beside(copy))
+            try:
+                installation.log.copy_to(file_beside(copy))
+            except LogDamaged as damage:
+                file_beside(copy).unlink(missing_ok=True)
+                log.warning("The backup has no list log. %s", damage.detail)
             installation.database.copy_to(copy)
         else:
             copy_database(installation, f"sqlite:///{copy}")
@@ -53,7 +58,7 @@ def back_up(installation: Installation, target: Path) -> None:
             for name in filter(pinned.is_sound, names):
                 archive.add(pinned.root / name, f"{FILES}/{name}")
             # The database is last, so that an archive which is cut short anywhere lacks it.
-            for path in (file_beside(copy), copy):
+            for path in filter(Path.exists, (file_beside(copy), copy)):
                 path.chmod(0o600)
                 member = archive.gettarinfo(path, path.name)
                 member.pax_headers = {"comment": _seal(path)}

@@ -190,7 +190,8 @@ def rating_extremes(connection: Connection, dataset: Dataset) -> list[float]:
 
 def remove(edit: Edit, *conditions: ColumnElement[bool]) -> int:
     chosen = (table.c.dataset == edit.dataset.id, *conditions)
-    edit.touch("users", edit.connection.scalars(select(table.c.user).distinct().where(*chosen)).all())
+    owners = edit.connection.scalars(select(table.c.user).distinct().where(*chosen)).all()
+    edit.touch("users", owners, rewritten_version=edit.dataset.version)
     removed = edit.connection.execute(delete(table).where(*chosen)).rowcount
     edit.dataset.row_edits += removed
     return removed
@@ -230,7 +231,7 @@ def remove_matching(
 def copy_history(edit: Edit, source: int, target: int) -> int:
     """Copies the rows of the user `source` to `target`. Where both have a row with one key, the later stays."""
     copied = bulk.changed(edit.connection, _COPY, target, edit.dataset.id, source)
-    edit.touch("users", [target])
+    edit.touch("users", [target], rewritten_version=edit.dataset.version)
     return copied
 
 

@@ -74,6 +74,8 @@ def merge_users(edit: Edit, guest: str, user: str) -> int:
     )
     found = {row.key: row for row in edit.connection.execute(query)}
     if guest not in found:
+        # The guest may have been served lists all the same, to which the user's events can now be credited.
+        edit.touch("users", [row.position for row in found.values()], rewritten_version=edit.dataset.version)
         return 0
     [position] = set_attributes(
         edit, "users", {user: found[guest].attributes | (found[user].attributes if user in found else {})}

@@ -106,6 +106,10 @@ def _code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def is_damage(error: Exception) -> bool:
+    return _code(getattr(error, "orig", error)) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def _problem_for(error: Exception) -> Problem | None:
     # The first error may lie behind that of a savepoint which went with the transaction.
     cause: BaseException | None = error

@@ -111,6 +111,8 @@ users = Table(
     Column("basket", Text),
     _required("attributes", JSON),
     _required("version", BigInteger),
+    # The last version at which they lost rows, or took over a guest's. Their outcomes are then worked out afresh.
+    Column("rewritten_version", BigInteger),
     Index("users_by_key", "dataset", "key", unique=True),
     Index("users_by_basket", "dataset", "basket", unique=True),
     Index("users_by_version", "dataset", "version"),
@@ -288,14 +290,22 @@ log_cursors = Table(
     _key("dataset", BigInteger),
     # Events from this time on are outcomes.
     _required("began_at", BigInteger),
-    # As in `datasets`. `removals` is its `row_edits` less its `arrivals`.
+    # As in `datasets`.
     _required("version", BigInteger),
     _required("arrivals", BigInteger),
-    _required("removals", BigInteger),
     _required("erasures", BigInteger),
     # How many rows the dataset has in `log_lists` and in `log_impressions`.
     _required("lists", BigInteger),
     _required("impressions", BigInteger),
+)
+
+# Users whose events have yet to be credited, since too many changed at once.
+log_backlog = Table(
+    "log_backlog",
+    metadata,
+    _key("dataset", BigInteger),
+    _key("user", Integer),
+    sqlite_with_rowid=False,
 )
 
 # The ids behind the hashes. They are in this table alone, so that an erasure can rewrite it.
@@ -350,7 +360,7 @@ log_outcomes = Table(
     "log_outcomes",
     metadata,
     _key("dataset", BigInteger),
-    # As in `interactions`.
+    # As in `interactions`. The demo's simulated shoppers are not there, and have negative numbers.
     _key("user", Integer),
     _key("item", Integer),
     _key("arrival", BigInteger),

@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.add_column("datasets", sa.Column("experiments", sa.JSON(), nullable=False, server_default="{}"))
     op.add_column("interactions", sa.Column("price", sa.Double()))
     op.add_column("interactions", sa.Column("list_id", sa.BigInteger()))
+    op.add_column("users", sa.Column("rewritten_version", sa.BigInteger()))
     op.create_table(
         "event_ids",
         _key("dataset", sa.Integer),
@@ -38,6 +39,7 @@ def upgrade() -> None:
         _required("merged_at", sa.BigInteger),
         sqlite_with_rowid=False,
     )
+    op.create_table("log_backlog", _key("dataset", sa.BigInteger), _key("user", sa.Integer), sqlite_with_rowid=False)
     op.create_table(
         "log_counts",
         _key("dataset", sa.BigInteger),
@@ -56,7 +58,6 @@ def upgrade() -> None:
         _required("began_at", sa.BigInteger),
         _required("version", sa.BigInteger),
         _required("arrivals", sa.BigInteger),
-        _required("removals", sa.BigInteger),
         _required("erasures", sa.BigInteger),
         _required("lists", sa.BigInteger),
         _required("impressions", sa.BigInteger),

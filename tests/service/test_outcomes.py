@@ -5,9 +5,11 @@ import io
 import sqlite3
 import time
 from contextlib import closing
+from importlib import resources
 
 import pytest
 
+from app.store.log import crediting
 from app.values import iso, now
 from tests.support.client import Dataset
 from tests.support.servers import bearer, eventually, running
@@ -235,3 +237,80 @@ def test_a_log_that_takes_nothing_fails_no_list_and_catches_up(tmp_path):
             for k in range(20):
                 shop.events(did(f"u{k}", "click", "tea", list_id=serve(shop, f"u{k}", "tea")))
         assert report(shop) == {"(none)": (20, 20, 0, 0)}
+
+
+def test_an_event_from_just_before_a_login_is_credited_to_the_guests_list(shop):
+    serve(shop, "guest", "tea")
+    shop.events(did("ann", "purchase", "tea", price=4))
+    assert report(shop) == {"(none)": (1, 0, 0, 0)}
+    shop.call("POST", "/users/ann/merge", {"guest": "guest"})
+    assert report(shop) == {"(none)": (1, 0, 1, 4)}
+
+
+def test_a_large_write_and_its_deletion_are_credited_a_batch_at_a_time(shop, monkeypatch):
+    monkeypatch.setattr(crediting, "USERS_AT_ONCE", 7)
+    users = [f"u{k}" for k in range(30)]
+    shop.call("POST", "/recommendations/bulk", {"users": users, "pin": ["tea"], "n": 1})
+    shop.events(*(did(user, "purchase", "tea", price=2) for user in users))
+    assert report(shop) == {"(none)": (30, 0, 30, 60)}
+    shop.call("DELETE", "/events", item="tea")
+    assert report(shop) == {"(none)": (30, 0, 0, 0)}
+
+
+def test_only_a_bots_latest_lists_are_searched_but_any_can_be_named(shop, monkeypatch):
+    monkeypatch.setattr(crediting, "LISTS_SEARCHED", 2)
+    first, *_ = (serve(shop, "bot", item, scenario="home") for item in ("fan", "tea", "milk", "teapot"))
+    serve(shop, "ann", "tea", scenario="new")
+    clicks = [did("bot", "click", "fan", list_id=first), did("bot", "click", "tea"), did("bot", "click", "milk")]
+    shop.events(*clicks, did("ann", "click", "tea"))
+    assert report(shop) == {"home": (4, 2, 0, 0), "new": (1, 1, 0, 0)}
+
+
+def test_deleting_events_deletes_impressions_and_their_fatigue(data):
+    open_shop(data)
+    before = data.top("c0")
+    data.events(*(did(user, "impression", before[0]) for user in ("c0", "c4") for _ in range(10)))
+    data.events(did("c1", "impression", "tea", order="page 7"), did("c1", "impression", "tea", time=time.time() - 900))
+    assert data.top("c0") != before and data.top("c4") != before
+    assert data.call("DELETE", "/events", type="click") == {"deleted": 0}
+    assert data.call("DELETE", "/events", order="page 7") == {"deleted": 1}
+    assert data.call("DELETE", "/events", type="impression", until=time.time() - 600) == {"deleted": 1}
+    assert data.call("DELETE", "/events", user="c0", item=before[0]) == {"deleted": 10}
+    assert data.top("c0") == before != data.top("c4")
+    assert data.call("DELETE", "/events", type="impression") == {"deleted": 10}
+    assert (data.top("c4"), exported(data, "impressions")) == (before, [])
+
+
+@pytest.mark.sqlite
+def test_a_damaged_log_is_named_and_stops_no_list_write_or_backup(likewise, tmp_path):
+    likewise.home.mkdir()
+    (file := likewise.home / "likewise-log.db").write_bytes(b"not a database" * 1000)
+    with running(home=likewise.home, auto_train=False) as client:
+        shop = open_shop(Dataset(client, "shop"))
+        shop.events(did("ann", "click", "tea", list_id=serve(shop, "ann", "tea")), did("ann", "impression", "tea"))
+        assert "likewise-log.db, is damaged" in shop.refusal(503, "GET", "/reports")
+        assert client.get("/metrics").is_success
+    assert "no list log" in likewise.run("backup", tmp_path / "backup.tar")
+    assert "shop" in likewise.run("restore", tmp_path / "backup.tar", "--home", tmp_path / "restored", database_url="")
+    file.unlink()
+    with running(home=likewise.home, auto_train=False) as client:
+        serve(shop := Dataset(client, "shop"), "bob", "tea")
+        assert report(shop) == {"(none)": (1, 0, 0, 0)}
+
+
+def test_the_demo_has_its_recorded_shoppers_and_a_finished_experiment(data):
+    data.call("POST", "/demo", wait=True)
+    with (resources.files("app.data") / "traffic.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    clicks, prices = ([cell for row in rows for cell in row[name].split()] for name in ("clicked", "prices"))
+    expected = (len(rows), len(clicks), len(prices), pytest.approx(sum(map(float, prices))))
+    assert tuple(map(sum, zip(*report(data).values(), strict=True))) == expected
+    assert "simulated" in data.get("/reports")["note"] and len(report(data, "day")) >= 14
+    [name] = [each["name"] for each in data.results("/experiments")]
+    trial = data.get(f"/experiments/{name}")
+    assert "simulated" in name and (trial["state"], trial["winner"]) == ("finished", "personal")
+    # A newcomer's own calls add to it.
+    start = time.time()
+    data.events(did("u1", "view", "jaws", list_id=serve(data, "u1", "jaws")))
+    assert report(data)["(none)"] == (1, 1, 0, 0) and data.get("/reports")["total"]["clicks"] == len(clicks) + 1
+    assert "note" not in data.get("/reports", since=start)

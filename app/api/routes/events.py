@@ -44,8 +44,9 @@ async def delete_rating(service: TheService, dataset: Name, user: Id, item: Id) 
 
 @routes.delete("/events", **NOT_FOR_DEMO)
 async def delete_events(service: TheService, dataset: Name, query: Annotated[EventChoice, Query()]) -> Deleted:
-    """Deletes the events that match all of the parameters."""
-    return await service.write(events.remove, dataset, query)
+    """Deletes the events and the impressions that match all of the parameters."""
+    shown = await impressions.remove(service, dataset, query)
+    return {"deleted": shown + (await service.write(events.remove, dataset, query))["deleted"]}
 
 
 @routes.get("/users/{user}/history")

@@ -1,5 +1,6 @@
 """Credits one user's events on one item to the lists that led to them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ def credit(
     place in anybody's list. A user token is believed only about its own lists, and marks its ids as negative.
     """
     own, outcomes = {place.list_id: place for place in places}, []
+    times = [list_ids.time_of(place.list_id) for place in places]
     for event, revenue in zip(events, _revenues(events, kinds), strict=True):
         if event.type == RATING_TYPE:
             counts = event.value > scale.neutral
@@ -68,10 +70,9 @@ def credit(
         if not counts:
             continue
         said, latest = event.list_id or 0, latest_moment(event.time)
-        shown = (
-            place for place in reversed(places) if event.time - window <= list_ids.time_of(place.list_id) <= latest
-        )
-        place = own.get(abs(said)) or (named(said) if said > 0 else None) or next(shown, Place())
+        last = bisect_right(times, latest) - 1
+        shown = places[last] if last >= 0 and times[last] >= event.time - window else Place()
+        place = own.get(abs(said)) or (named(said) if said > 0 else None) or shown
         outcomes.append(Outcome(event.arrival, event.type, latest, revenue, place))
     return outcomes
 

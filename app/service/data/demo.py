@@ -1,5 +1,6 @@
 """The bundled dataset, and when it answers without a key."""
 
+from contextlib import suppress
 from importlib import resources
 
 from sqlalchemy import Connection
@@ -10,6 +11,7 @@ from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.progress import Progress
 from app.service.access.keys import Caller
+from app.service.data import demo_traffic
 from app.service.data.imports import ImportFile, Result, load
 from app.service.service import Service
 from app.settings import Settings
@@ -18,6 +20,7 @@ from app.store import jobs as job_rows
 from app.store.database import Head
 from app.store.edit import editing
 from app.store.jobs import Job
+from app.store.log.database import LogDamaged
 from app.training import jobs
 
 DEMO = "demo"
@@ -26,18 +29,21 @@ KINDS: tuple[Kind, ...] = ("items", "users", "ratings", "events")
 VISITOR = Caller("write", [DEMO], key_id=DEMO)
 
 
-def _load(installation: Installation, name: str, progress: Progress, job: Job | None = None) -> Result:
+def _load(installation: Installation, name: str, progress: Progress) -> Result:
     with resources.as_file(resources.files("app.data") / "items.csv") as items:
         sources = [ImportFile(kind, items.with_stem(kind), f"{kind}.csv") for kind in KINDS]
-        return load(installation, name, sources, ImportOptions(), progress, job)[0]
+        return load(installation, name, sources, ImportOptions(), progress)[0]
 
 
 def load_demo(service: Service) -> None:
-    """Imports the bundled dataset, unless one of its name exists."""
+    """Imports the bundled dataset, unless one of its name exists, and keeps its simulated traffic recent."""
     with service.installation.locks.named(DEMO):
         if DEMO not in service.names():
             _load(service.installation, DEMO, lambda _: None)
             service.submit(_mark).result()
+        if is_marked(service.installation):
+            with suppress(LogDamaged):
+                demo_traffic.play(service, DEMO)
 
 
 def _mark(connection: Connection) -> None:
@@ -74,5 +80,11 @@ def _queue(connection: Connection, job: Job) -> Job:
 async def start(service: Service, name: str) -> Job:
     installation = service.installation
     job = await service.write(_queue, Job(name, "import", owner=installation.locks.process))
-    service.importer.submit(jobs.run, installation, job, lambda progress: _load(installation, name, progress, job))
+
+    def work(progress: Progress) -> Result:
+        result = _load(installation, name, progress)
+        demo_traffic.play(service, name)
+        return result
+
+    service.importer.submit(jobs.run, installation, job, work)
     return job

@@ -22,7 +22,7 @@ from app.service.service import Service
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.log import totals
-from app.values import DAY, Name, Number, Strict, iso, now
+from app.values import DAY, LATEST, Name, Number, Strict, iso, now
 
 MAX_EXPERIMENTS, MAX_VARIANTS = 100, 10
 Goal = Literal["clicks", "purchases", "revenue"]
@@ -144,7 +144,7 @@ def finish(service: Service, loaded: LoadedDataset, name: str, body: FinishBody)
         usual = BUILT_IN_SCENARIOS.get(experiment["scenario"], {})
         options = loaded.dataset.scenarios.get(experiment["scenario"], usual) | experiment["variants"][body.keep]
         scenarios.check(loaded, Scenario.model_validate(options))
-    verdict = experiment.get("verdict") or _verdict(service, loaded, experiment, is_finished=True)
+    verdict = experiment.get("verdict") or verdict_on(service, loaded, experiment, until=now())
     service.submit(_finish, loaded.dataset.name, name, experiment["id"], verdict, body.keep).result()
     return describe(service, service.dataset_cache.get(loaded.dataset.name), name)
 
@@ -175,18 +175,22 @@ def definition_of(dataset: Dataset, name: str) -> ExperimentSummary:
 
 def describe(service: Service, loaded: LoadedDataset, name: str) -> Experiment:
     experiment = _stored(loaded.dataset, name)
-    verdict = experiment.get("verdict") or _verdict(service, loaded, experiment)
+    verdict = experiment.get("verdict") or verdict_on(service, loaded, experiment)
     return cast(Experiment, {**definition_of(loaded.dataset, name), **verdict})
 
 
-def _verdict(service: Service, loaded: LoadedDataset, experiment: dict[str, Any], is_finished: bool = False) -> Verdict:
+def verdict_on(
+    service: Service, loaded: LoadedDataset, experiment: dict[str, Any], until: int | None = None
+) -> Verdict:
+    """`until` is the time at which it finishes."""
     service.recorder.settle()
-    dataset, state, moment = loaded.dataset, loaded.state, now()
+    dataset, state, moment = loaded.dataset, loaded.state, until or now()
     names, kinds = list(experiment["variants"]), Kinds.of(state.policy)
     with service.installation.log.reading() as connection:
         joined = sorted(totals.participants(connection, dataset, experiment["id"]))
         goal = totals.goal_of(kinds, experiment["goal"])
-        sums = totals.since_joining(connection, dataset, experiment["id"], experiment["started_at"], goal)
+        period = (experiment["started_at"], experiment["finished_at"] or LATEST)
+        sums = totals.since_joining(connection, dataset, experiment["id"], *period, goal)
     people, times = (np.array([row[k] for row in joined], np.int64) for k in (0, 3))
     # A column for what is credited to each variant's items, and a last one for all else that the user did.
     outcomes, columns = np.zeros((len(joined), len(names) + 1)), {name: k for k, name in enumerate(names)}
@@ -204,6 +208,6 @@ def _verdict(service: Service, loaded: LoadedDataset, experiment: dict[str, Any]
             outcomes.sum(axis=1) if is_split else outcomes[:, :2],
             behaviour_before(state, kinds, users, times),
             (moment - times) / DAY,
-            is_finished,
+            until is not None,
         )
     )

@@ -11,6 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from app.artifacts.installation import Installation
@@ -20,8 +21,9 @@ from app.service.outcomes.memory import LogMemory
 from app.service.runtime.loaded import LoadedDataset
 from app.store import datasets, purges
 from app.store.datasets import Dataset
-from app.store.log import cursors, impressions, lists, people, retention
+from app.store.log import backlog, cursors, impressions, lists, people, retention
 from app.store.log.crediting import Crediting
+from app.store.log.cursors import Cursor
 from app.store.log.database import key_from
 from app.store.log.impressions import Shown
 from app.store.log.lists import Served
@@ -57,7 +59,7 @@ class Recorder:
         self._served, self._shown, self._logins = deque[Served](), deque[Shown](), deque[Login]()
         # Those who wait for the next round, and whether they need events to be credited in it.
         self._waiting = deque[tuple[Future[None], bool]]()
-        self._wake, self._is_running = threading.Event(), False
+        self._wake, self._is_running, self._has_backlog = threading.Event(), False, False
         self._done_at: dict[str, float] = defaultdict(lambda: -float("inf"))
 
     def serve(self, served: Served) -> None:
@@ -108,13 +110,17 @@ class Recorder:
             is_last, waiting = closing.is_set(), [self._waiting.popleft() for _ in range(len(self._waiting))]
             has_shown = bool(self._shown)
             self._attempt(self._flush)
-            if not is_last and (self._is_due("upkeep", UPKEEP_SECONDS) | any(upkeep for _, upkeep in waiting)):
+            is_wanted, self._has_backlog = self._has_backlog or any(upkeep for _, upkeep in waiting), False
+            if not is_last and (self._is_due("upkeep", UPKEEP_SECONDS) or is_wanted):
                 self._attempt(self._keep_up)
             elif not is_last and has_shown:
                 self._attempt(self._remember)
-            for done, _ in waiting:
-                done.set_result(None)
-            if not closing.is_set():
+            for done, with_upkeep in waiting:
+                if with_upkeep and self._has_backlog:
+                    self._waiting.append((done, with_upkeep))
+                else:
+                    done.set_result(None)
+            if not (closing.is_set() or self._has_backlog):
                 self._wake.wait(FLUSH_SECONDS)
         self._is_running = False
 
@@ -162,7 +168,7 @@ class Recorder:
         store, settings = self._installation.log, self._installation.settings
         # In this order, so that a dataset that is missing was deleted, and is not merely new.
         with store.reading() as connection:
-            behind = cursors.every(connection)
+            behind, backlogged = cursors.every(connection), backlog.datasets_with_any(connection)
         with self._installation.database.reading() as connection:
             heads = (
                 {key_from(uid): (name, version) for uid, name, version in datasets.versions(connection)}
@@ -172,30 +178,39 @@ class Recorder:
         is_trim = self._is_due("trim", TRIM_SECONDS)
         is_sweep = is_trim and self._is_due("sweep", SWEEP_SECONDS)
         logged: dict[int, Dataset] = {}
-        for key, cursor in behind.items():
+
+        def keep_up_with(key: int, cursor: Cursor) -> None:
             if key not in heads:
                 with store.writing() as connection:
-                    retention.remove_dataset(connection, key)
-                continue
+                    return retention.remove_dataset(connection, key)
             name, version = heads[key]
+            is_behind = version != cursor.point.version or key in backlogged
             is_over = max(cursor.lists, cursor.impressions) > settings.list_log_rows
-            if not (version != cursor.point.version or is_trim or is_over or self.memory.lags(key, cursor)):
-                continue
-            with suppress(NotFound):
-                logged[key] = (loaded := self._load(name)).dataset
-                if version != cursor.point.version:
-                    self._credit(loaded)
-                if is_trim or is_over:
-                    self._trim(loaded.dataset, is_sweep)
+            if is_behind or is_trim or is_over or self.memory.lags(key, cursor):
+                with suppress(NotFound):
+                    logged[key] = (loaded := self._load(name)).dataset
+                    try:
+                        if is_behind:
+                            self._credit(loaded)
+                    finally:
+                        # Even so, since this is what makes room on a full disk.
+                        if is_trim or is_over:
+                            self._trim(loaded.dataset, is_sweep)
+            return None
+
+        # One dataset's failure holds up no other.
+        for key, cursor in behind.items():
+            self._attempt(partial(keep_up_with, key, cursor))
         self._remember(logged)
         purges.purge(store.database)
 
     def _credit(self, loaded: LoadedDataset) -> None:
         with self._installation.log.writing() as connection, self._installation.database.reading() as main:
             dataset, cursor = datasets.get(main, loaded.dataset.name), cursors.find(connection, loaded.dataset)
-            # Another worker may have done it while this one waited for its turn.
-            if cursor and dataset.uid == loaded.dataset.uid and cursor.point.version != dataset.version:
+            if cursor and dataset.uid == loaded.dataset.uid:
                 Crediting(main, connection, dataset, loaded.state).catch_up(cursor)
+            has_backlog = key_from(dataset.uid) in backlog.datasets_with_any(connection)
+        self._has_backlog |= has_backlog
 
     def _trim(self, dataset: Dataset, with_sweep: bool) -> None:
         settings, store = self._installation.settings, self._installation.log

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NotRequired
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -20,6 +20,7 @@ from app.values import DAY, HOUR, LATEST, Strict, Time, iso, now
 By = Literal["scenario", "model", "source", "position", "day"]
 # The id of the lists that named no scenario, and of outcomes that named a list which did not have their item.
 NO_SCENARIO, NOT_IN_LIST = "(none)", "(not in the list)"
+SIMULATED = "These figures include the demo's simulated shoppers, and say nothing about real ones."
 
 
 class Period(Strict):
@@ -65,6 +66,7 @@ class Report(TypedDict):
     by: By
     results: list[ReportRow]
     total: ReportTotal
+    note: NotRequired[str]
 
 
 def report(service: Service, loaded: LoadedDataset, options: ReportOptions) -> Report:
@@ -86,11 +88,14 @@ def read(connection: Connection, loaded: LoadedDataset, by: By, since: int, unti
     [(_, *sums)] = totals.credited(connection, dataset, kinds, None, since, until)
     whole, through_lists = totals.revenue(connection, dataset, kinds, since, until)
     share = through_lists / whole if whole else None
-    return {
+    reply: Report = {
         "by": by,
         "results": [{"id": _name(group, by), **_figures(lists[group], *credited.get(group, ()))} for group in groups],
         "total": {**_figures(served.total(), *sums), "all_revenue": round(whole, 6), "revenue_share": share},
     }
+    if totals.last_simulated(connection, dataset, since, until):
+        reply["note"] = SIMULATED
+    return reply
 
 
 def _groups(shape: Shape, by: By) -> Iterable[str | int]:

@@ -5,6 +5,7 @@ sent again, replaced, refunded, moved at a login or deleted needs no rule of its
 """
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,18 +18,28 @@ from app.engine.outcomes.attribution import Event, Place, credit, latest_moment
 from app.engine.outcomes.kinds import Kinds
 from app.store import bulk, erasures, merges, purges, tables
 from app.store.datasets import Dataset
-from app.store.edit import batches
-from app.store.log import cursors, lists, people, sql
+from app.store.log import backlog, cursors, lists, people, sql
 from app.store.log.cursors import Cursor, Point
 from app.store.log.database import key_of
 from app.store.log.lists import Logged
-from app.values import DAY, LATEST, as_duration, now
+from app.values import DAY, as_duration, now
 
 USERS_AT_ONCE = 2000
+# An event that names no list is looked for in this many of its user's latest lists. Only a bot has more in a week.
+LISTS_SEARCHED = 2000
 # Outcomes and counts are kept for this long, so that a month can be set beside the same month a year before.
 OUTCOMES_KEPT_FOR = 400 * DAY
 _EVENT_COLUMNS = ('"user"', "item", *(f'"{name}"' for name in Event._fields))
 _OUTCOME_COLUMNS = [f'"{column.name}"' for column in tables.log_outcomes.c]
+_CHANGED_USERS = """
+    FROM users u WHERE dataset = ? AND version > ? AND (rewritten_version > ? OR EXISTS (
+        SELECT 1 FROM interactions i
+        WHERE i.dataset = u.dataset AND i."user" = u.position AND i.time >= ? AND i.arrival >= ?
+    ))
+"""
+# By the positions of the user and the item.
+Events = Mapping[tuple[int, int], list[Event]]
+Row = tuple[Any, ...]
 
 
 class Crediting:
@@ -45,12 +56,21 @@ class Crediting:
         return int(self._leads.item(item)) if item < len(self._leads) else item
 
     def catch_up(self, cursor: Cursor) -> None:
-        main, log, dataset = self._main, self._log, self._dataset
-        # If the database has lost writes, as in a failover, everything is read again.
-        point = Point(removals=-1) if cursor.point.version > dataset.version else cursor.point
+        """Follows the writes since the cursor, and then takes one batch of users from the backlog."""
+        since = max(cursor.began_at, now() - OUTCOMES_KEPT_FOR)
+        if cursor.point.version != self._dataset.version:
+            self._follow(cursor, since)
+        if users := backlog.take(self._log, self._dataset, USERS_AT_ONCE):
+            self._credit(users, since)
+
+    def _follow(self, cursor: Cursor, since: int) -> None:
+        main, log, dataset, point = self._main, self._log, self._dataset, cursor.point
+        if point.version > dataset.version:
+            # The database has lost writes, as in a restore, so everything is read again.
+            rest, point = 'FROM log_outcomes WHERE dataset = ? AND "user" >= 0 GROUP BY 1', Point()
+            backlog.add(log, dataset, (user for (user,) in sql.select(log, ['"user"'], rest, self._key)))
         kept_lists, kept_impressions = cursor.lists, cursor.impressions
-        logins = merges.since(main, dataset, point.version)
-        for guest, person, moment in logins:
+        for guest, person, moment in merges.since(main, dataset, point.version):
             kept_impressions -= people.merge(log, dataset, guest, person, moment)
         erased = erasures.latest(main, dataset, dataset.erasures - point.erasures)
         for person, moment in erased:
@@ -58,50 +78,54 @@ class Crediting:
             kept_lists, kept_impressions = kept_lists - gone[0], kept_impressions - gone[1]
         if erased:
             purges.rewrite(log, tables.log_people)
-        since = max(cursor.began_at, now() - OUTCOMES_KEPT_FOR)
-        arrived = None if logins or point.removals != Point.of(dataset).removals else point.arrivals
-        rest = "FROM users WHERE dataset = ? AND version > ?"
-        for batch in batches(sql.select(main, ("position", "key"), rest, dataset.id, point.version), USERS_AT_ONCE):
-            self._credit(dict(batch), since, arrived)
+        marks = (dataset.id, point.version, point.version, since - DAY, point.arrivals)
+        changed = sql.select(main, ("position", "coalesce(rewritten_version, 0)"), _CHANGED_USERS, *marks)
+        rewritten = [user for user, version in changed if version > point.version]
+        added_to = [user for user, version in changed if version <= point.version]
+        for users, arrived in ((rewritten, None), (added_to, point.arrivals)):
+            if len(users) > USERS_AT_ONCE:
+                backlog.add(log, dataset, users)
+            elif users:
+                self._credit(users, since, arrived)
         cursors.save(log, dataset, Cursor(cursor.began_at, Point.of(dataset), kept_lists, kept_impressions))
 
-    def _credit(self, users: dict[int, str | None], since: int, arrived: int | None) -> None:
-        """Works out these users' outcomes: on the items of the rows from `arrived` on, or else on all."""
-        chosen, recent = f'dataset = ? AND "user" IN {sql.among(users)}', (self._dataset.id, since - DAY)
+    def _credit(self, users: Sequence[int], since: int, arrived: int | None = None) -> None:
+        """Works out these users' outcomes: on the items of their rows from `arrived` on, or else on all."""
+        main, log, recent = self._main, self._log, (self._dataset.id, since - DAY)
+        chosen, pairs = f'dataset = ? AND "user" IN {sql.among(users)}', None
         if arrived is not None:
-            rest = f"FROM interactions WHERE {chosen} AND time >= ? AND arrival >= ? GROUP BY item"
-            if not (items := sql.select(self._main, ["item"], rest, *recent, arrived)):
-                return
+            rest = f"FROM interactions WHERE {chosen} AND time >= ? AND arrival >= ? GROUP BY 1, 2"
+            pairs = set(map(tuple, sql.select(main, ('"user"', "item"), rest, *recent, arrived)))
             # The plus keeps the database from looking up every item for every user.
-            chosen += f" AND +item IN {sql.among(item for (item,) in items)}"
+            chosen += f" AND +item IN {sql.among({item for _, item in pairs})}"
         events = defaultdict(list)
-        for user, item, *event in sql.select(
-            self._main, _EVENT_COLUMNS, f"FROM interactions WHERE {chosen} AND time >= ?", *recent
-        ):
-            if latest_moment(event[0]) >= since:
+        rest = f"FROM interactions WHERE {chosen} AND time >= ?"
+        for user, item, *event in sql.select(main, _EVENT_COLUMNS, rest, *recent):
+            if (pairs is None or (user, item) in pairs) and latest_moment(event[0]) >= since:
                 events[user, item].append(Event(*event))
-        before = set(
-            map(tuple, sql.select(self._log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen}", self._key))
-        )
-        after = self._outcomes(
-            events, {user: erasures.person_of(self._dataset, users[user]) for user, _ in events}, before
-        )
+        stored = sql.select(log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen}", self._key)
+        before = {tuple(row) for row in stored if pairs is None or (row[1], row[2]) in pairs}
+        rest = f"FROM users WHERE dataset = ? AND position IN {sql.among({user for user, _ in events})}"
+        after = self._outcomes(events, dict(sql.select(main, ("position", "key"), rest, self._dataset.id)), before)
         if outdated := before - after:
             owners, arrivals = (sql.among({row[k] for row in outdated}) for k in (1, 3))
             statement = f'DELETE FROM log_outcomes WHERE dataset = ? AND "user" IN {owners} AND +arrival IN {arrivals}'
-            bulk.changed(self._log, statement, self._key)
-        sql.insert(self._log, tables.log_outcomes, list(after - before))
+            bulk.changed(log, statement, self._key)
+        sql.insert(log, tables.log_outcomes, list(after - before))
 
-    def _outcomes(
-        self, events: dict[tuple[int, int], list[Event]], persons: dict[int, int], before: set[tuple[Any, ...]]
-    ) -> set[tuple[Any, ...]]:
+    def add_simulated(self, events: Events, ids: Mapping[int, str]) -> None:
+        """Credits events that the dataset does not store. Their users' numbers are negative, so no pass meets them."""
+        sql.insert(self._log, tables.log_outcomes, list(self._outcomes(events, ids, set())))
+
+    def _outcomes(self, events: Events, ids: Mapping[int, str | None], before: set[Row]) -> set[Row]:
         if not events:
             return set()
         log, dataset = self._log, self._dataset
+        persons = {user: erasures.person_of(dataset, id_) for user, id_ in ids.items()}
         first = min(event.time for own in events.values() for event in own)
-        ids = {abs(event.list_id) for own in events.values() for event in own if event.list_id}
-        named = {each.id: each for each in lists.where(log, dataset, f"id IN {sql.among(ids)}")}
-        recent = lists.of_people(log, dataset, filter(None, persons.values()), first - self._window, LATEST)
+        said = {abs(event.list_id) for own in events.values() for event in own if event.list_id}
+        named = {each.id: each for each in lists.where(log, dataset, f"id IN {sql.among(said)}")}
+        recent = lists.latest_of(log, dataset, set(persons.values()) - {0}, first - self._window, LISTS_SEARCHED)
         # By person and product, and then by list.
         places: dict[tuple[int, int], dict[int, Place]] = {(persons[u], self._product_of(i)): {} for u, i in events}
         for each in (*recent, *named.values()):

@@ -19,12 +19,11 @@ class Point(NamedTuple):
 
     version: int = 0
     arrivals: int = 0
-    removals: int = 0
     erasures: int = 0
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(dataset.version, dataset.arrivals, dataset.row_edits - dataset.arrivals, dataset.erasures)
+        return cls(dataset.version, dataset.arrivals, dataset.erasures)
 
 
 class Cursor(NamedTuple):

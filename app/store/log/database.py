@@ -1,17 +1,26 @@
 """Where the log is kept. It takes turns to write apart from the datasets, so that neither waits for the other."""
 
-from contextlib import AbstractContextManager
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError
 
+from app.errors import Unavailable
 from app.store.database import Database
 from app.store.datasets import Dataset
 from app.store.locks import Locks
 from app.store.migrate import migrate
-from app.store.sqlite import Sqlite
+from app.store.sqlite import Sqlite, is_damage
 
 LOG_TURN = -1
+
+
+class LogDamaged(Unavailable):
+    pass
 
 
 def file_beside(database: Path) -> Path:
@@ -41,16 +50,39 @@ class Log:
             url = URL.create("sqlite", database=str(file_beside(Path(main.engine.url.database or ""))))
             self.database = Sqlite(url, locks, own_write="log-writer", is_durable=False)
             try:
-                migrate(self.database, locks)
+                with self._telling_damage():
+                    migrate(self.database, locks)
             except BaseException:
                 self.close()
                 raise
 
-    def reading(self) -> AbstractContextManager[Connection]:
-        return self.database.reading()
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._telling_damage(), self.database.reading() as connection:
+            yield connection
 
-    def writing(self) -> AbstractContextManager[Connection]:
-        return self.database.writing(LOG_TURN)
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._telling_damage(), self.database.writing(LOG_TURN) as connection:
+            yield connection
+
+    def copy_to(self, path: Path) -> None:
+        """For SQLite only."""
+        with self._telling_damage():
+            cast(Sqlite, self.database).copy_to(path)
+
+    @contextmanager
+    def _telling_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error) as error:
+            if not is_damage(error):
+                raise
+            name = Path(self.database.engine.url.database or "").name
+            raise LogDamaged(
+                f"The list log's file, {name}, is damaged. Stop Likewise, and delete the file or put a backup's in its "
+                "place. Datasets and models are not affected."
+            ) from error
 
     def close(self) -> None:
         if self._is_apart:

@@ -1,6 +1,6 @@
 """Impressions that callers have reported, and the fatigue that they add up to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -29,7 +29,7 @@ def append(connection: Connection, shown: Sequence[Shown]) -> None:
     dataset = min((each.dataset for each in shown), key=lambda seen: seen.version)
     key, people = key_of(dataset), lists.note_people(connection, dataset, (each.user for each in shown))
     new = {(people[each.user], each.item, each.mark): each for each in reversed(shown)}
-    known = sql.select(connection, ("person", "item", "mark"), _of_pairs("log_impressions", new), key)
+    known = sql.select(connection, ("person", "item", "mark"), f"FROM log_impressions {_of_pairs(new)}", key)
     for row in known:
         new.pop(tuple(row), None)
     sql.insert(connection, tables.log_impressions, [(key, *own, each.time, each.list_id) for own, each in new.items()])
@@ -37,18 +37,18 @@ def append(connection: Connection, shown: Sequence[Shown]) -> None:
     cursors.note_additions(connection, dataset, now(), impressions=len(new))
 
 
-def _of_pairs(table: str, keys: Iterable[Sequence[int]]) -> str:
+def _of_pairs(keys: Iterable[Sequence[int]]) -> str:
     """SQL for the rows of a dataset that have any of these keys' people and any of their items."""
     people, items = (sql.among({key[k] for key in keys}) for k in range(2))
     # The plus keeps the database from looking up every item for every person.
-    return f"FROM {table} WHERE dataset = ? AND person IN {people} AND +item IN {items}"
+    return f"WHERE dataset = ? AND person IN {people} AND +item IN {items}"
 
 
 def tire(connection: Connection, dataset: Dataset, shown: Sequence[Sequence[int]]) -> None:
     """Adds impressions, each as a person, an item and a time, to those people's fatigue."""
     key, moment = key_of(dataset), now()
     found = sql.select(
-        connection, ("person", "item", "count", "time", "tired_at"), _of_pairs("log_fatigue", shown), key
+        connection, ("person", "item", "count", "time", "tired_at"), f"FROM log_fatigue {_of_pairs(shown)}", key
     )
     before = {(person, item): rest for person, item, *rest in found}
     after: dict[tuple[int, int], tuple[float, int, int]] = {}
@@ -58,6 +58,23 @@ def tire(connection: Connection, dataset: Dataset, shown: Sequence[Sequence[int]
         after[person, item] = (count, last, moment if tired_at or count >= fatigue.TIRED_FROM else 0)
     rows = [(key, *pair, *entry) for pair, entry in after.items()]
     sql.insert(connection, tables.log_fatigue, rows, sql.replacing(tables.log_fatigue))
+
+
+def remove(connection: Connection, dataset: Dataset, equal: Mapping[str, int], since: int, until: int) -> int:
+    """Deletes the impressions of this time whose columns are `equal` to these values, and the fatigue from them."""
+    key, condition = key_of(dataset), "".join(f" AND {column} = {value:d}" for column, value in equal.items())
+    chosen, bounds = f"FROM log_impressions WHERE dataset = ? AND time >= ? AND time < ?{condition}", (since, until)
+    pairs = sql.select(connection, ("person", "item"), f"{chosen} GROUP BY 1, 2", key, *bounds)
+    if not (pairs and (cursor := cursors.find(connection, dataset))):
+        return 0
+    removed = bulk.changed(connection, f"DELETE {chosen}", key, *bounds)
+    cursors.save(connection, dataset, cursor._replace(impressions=cursor.impressions - removed))
+    # The rows stay, marked as changed, since that is how workers learn of it.
+    rested = f"UPDATE log_fatigue SET count = 0, tired_at = CASE WHEN tired_at > 0 THEN {now()} ELSE 0 END"
+    bulk.changed(connection, f"{rested} {_of_pairs(pairs)}", key)
+    left = sql.select(connection, ("person", "item", "time"), f"FROM log_impressions {_of_pairs(pairs)}", key)
+    tire(connection, dataset, left)
+    return removed
 
 
 def tired_since(connection: Connection, moment: int, most: int) -> list[Any]:

@@ -15,7 +15,7 @@ from app.store.datasets import Dataset
 from app.store.erasures import person_of
 from app.store.log import cursors, sql
 from app.store.log.database import key_of
-from app.values import HOUR
+from app.values import HOUR, LATEST
 
 LISTS_AT_ONCE = 5000
 COLUMNS = tables.log_lists.c.keys()[1:]
@@ -148,11 +148,30 @@ def where(connection: Connection, dataset: Dataset, condition: str, *parameters:
 
 
 def of_people(connection: Connection, dataset: Dataset, people: Iterable[int], since: int, until: int) -> list[Logged]:
-    # With no statistics, SQLite would rather read every list of that time than look the people up.
-    index = "INDEXED BY log_lists_by_person" if connection.dialect.name == "sqlite" else ""
+    index = _by_person(connection)
     rest = f"FROM log_lists {index} WHERE dataset = ? AND person IN {sql.among(people)} AND id >= ? AND id < ?"
     rows = sql.select(connection, COLUMNS, rest, key_of(dataset), list_ids.first_at(since), list_ids.first_at(until))
     return list(map(Logged.of, sorted(rows)))
+
+
+def latest_of(connection: Connection, dataset: Dataset, people: set[int], since: int, most: int) -> list[Logged]:
+    """These people's lists from this time on, but no more than `most` for each."""
+    oldest = f"""(
+        SELECT id FROM log_lists l {_by_person(connection)} WHERE l.dataset = p.dataset AND l.person = p.person
+        AND l.id >= ? ORDER BY l.id DESC LIMIT 1 OFFSET {most - 1}
+    )"""
+    rest = f"FROM log_people p WHERE dataset = ? AND person IN {sql.among(people)}"
+    found = sql.select(connection, ("person", oldest), rest, list_ids.first_at(since), key_of(dataset))
+    busy = {person: list_ids.time_of(id_) for person, id_ in found if id_}
+    lists = of_people(connection, dataset, people - busy.keys(), since, LATEST)
+    for person, start in busy.items():
+        lists += of_people(connection, dataset, [person], start, LATEST)
+    return lists
+
+
+def _by_person(connection: Connection) -> str:
+    """With no statistics, SQLite would rather read every list of a time than look people up."""
+    return "INDEXED BY log_lists_by_person" if connection.dialect.name == "sqlite" else ""
 
 
 def between(connection: Connection, dataset: Dataset, since: int, until: int) -> Iterator[list[Logged]]:

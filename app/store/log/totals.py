@@ -36,8 +36,9 @@ def sums(kinds: Kinds) -> list[str]:
 def served(connection: Connection, dataset: Dataset, since: int, until: int) -> Counter[Shape]:
     """The lists of this time by their shape. Whole hours come from the counts, and the ends from the lists."""
     first, stop = -(-since // HOUR), until // HOUR
-    columns = ("hour", "scenario", "model", "sources", '"first"', '"last"', "lists")
-    rest = "FROM log_counts WHERE dataset = ? AND hour >= ? AND hour < ?"
+    # No report is finer than a day, so the first hour of each stands for all.
+    columns = ("hour / 24 * 24", "scenario", "model", "sources", '"first"', '"last"', "CAST(sum(lists) AS BIGINT)")
+    rest = "FROM log_counts WHERE dataset = ? AND hour >= ? AND hour < ? GROUP BY 1, 2, 3, 4, 5, 6"
     counts = Counter(
         {tuple(row[:-1]): row[-1] for row in sql.select(connection, columns, rest, key_of(dataset), first, stop)}
     )
@@ -66,6 +67,14 @@ def revenue(connection: Connection, dataset: Dataset, kinds: Kinds, since: int, 
     return whole, through_lists
 
 
+def last_simulated(connection: Connection, dataset: Dataset, since: int, until: int) -> int | None:
+    """The time of the last outcome in this period that is of the demo's simulated shoppers."""
+    # The plus keeps the database from reading every outcome of the period.
+    rest = 'FROM log_outcomes WHERE dataset = ? AND "user" < 0 AND +time >= ? AND +time < ?'
+    [(time,)] = sql.select(connection, ["max(+time)"], rest, key_of(dataset), since, until)
+    return None if time is None else int(time)
+
+
 def by_place(connection: Connection, dataset: Dataset, kinds: Kinds, ids: Iterable[int]) -> dict[tuple[int, int], Any]:
     """The clicks, purchases and revenue of these lists, by list and position."""
     rest = f"FROM log_outcomes WHERE dataset = ? AND list_id IN {sql.among(ids)} GROUP BY 1, 2"
@@ -84,15 +93,18 @@ def participants(connection: Connection, dataset: Dataset, experiment: str) -> l
     )
 
 
-def since_joining(connection: Connection, dataset: Dataset, experiment: str, start: int, goal: str) -> list[Any]:
+def since_joining(
+    connection: Connection, dataset: Dataset, experiment: str, start: int, end: int, goal: str
+) -> list[Any]:
     """Each participant's sum of `goal` since they joined, by the variant of this experiment that it is credited to."""
     rest = """
         FROM log_outcomes o JOIN log_participants p
         ON p.dataset = o.dataset AND p.person = o.person AND p.experiment = ?
-        WHERE o.dataset = ? AND o.time >= ? AND (o.time >= p.joined_at OR o.experiment = p.experiment) GROUP BY 1, 2
+        WHERE o.dataset = ? AND o.time >= ? AND o.time < ?
+        AND (o.time >= p.joined_at OR o.experiment = p.experiment) GROUP BY 1, 2
     """
     columns = ("o.person", "CASE WHEN o.experiment = p.experiment THEN o.variant ELSE '' END", f"sum({goal})")
-    return sql.select(connection, columns, rest, experiment, key_of(dataset), start - DAY)
+    return sql.select(connection, columns, rest, experiment, key_of(dataset), start - DAY, end)
 
 
 def trials(connection: Connection, dataset: Dataset) -> list[Any]:
