@@ -47,3 +47,7 @@ def test_the_calls_and_the_tables(server, tmp_path):
 
 def test_the_shop_guide(server, tmp_path):
     assert run_page(PAGE.with_name("shop.md"), server, home=tmp_path) == 13
+
+
+def test_the_guide_to_outcomes(server, tmp_path):
+    assert run_page(PAGE.with_name("outcomes.md"), server, folder=tmp_path, home=tmp_path) == 5

@@ -55,6 +55,9 @@ class Crediting:
     def _product_of(self, item: int) -> int:
         return int(self._leads.item(item)) if item < len(self._leads) else item
 
+    def _products_in(self, logged: Logged) -> list[int]:
+        return list(map(self._product_of, logged.items)) if len(self._leads) else logged.items
+
     def catch_up(self, cursor: Cursor) -> None:
         """Follows the writes since the cursor, and then takes one batch of users from the backlog."""
         since = max(cursor.began_at, now() - OUTCOMES_KEPT_FOR)
@@ -128,10 +131,13 @@ class Crediting:
         recent = lists.latest_of(log, dataset, set(persons.values()) - {0}, first - self._window, LISTS_SEARCHED)
         # By person and product, and then by list.
         places: dict[tuple[int, int], dict[int, Place]] = {(persons[u], self._product_of(i)): {} for u, i in events}
+        wanted = defaultdict[int, set[int]](set)
+        for person, product in places:
+            wanted[person].add(product)
         for each in (*recent, *named.values()):
-            for k, product in enumerate(map(self._product_of, each.items) if each.person else ()):
-                if (each.person, product) in places:
-                    places[each.person, product].setdefault(each.id, _place(each, k))
+            products = self._products_in(each)
+            for product in wanted[each.person].intersection(products) if each.person else ():
+                places[each.person, product][each.id] = _place(each, products.index(product))
         # A credit outlasts its list, which may have left the log.
         credited = defaultdict[tuple[int, int], list[Place]](list)
         for row in before:
@@ -161,7 +167,7 @@ class Crediting:
     def _named(self, named: dict[int, Logged], product: int, list_id: int) -> Place | None:
         if (found := named.get(list_id)) is None:
             return None
-        products = list(map(self._product_of, found.items))
+        products = self._products_in(found)
         if product in products:
             return _place(found, products.index(product))
         return Place(list_id, found.scenario, found.model, experiment=found.experiment)

@@ -62,7 +62,7 @@ class Logged(NamedTuple):
 
     @classmethod
     def of(cls, row: Sequence[Any]) -> Self:
-        return cls._make((*row[:-2], orjson.loads(row[-2]), orjson.loads(row[-1] or "{}")))
+        return cls._make((*row[:-2], orjson.loads(row[-2]), orjson.loads(row[-1]) if row[-1] else {}))
 
     def place(self, k: int) -> tuple[int, str, float, str]:
         """The position from 1, the source, the propensity and the variant of the k-th item."""
