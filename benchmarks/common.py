@@ -61,7 +61,7 @@ def print_table(rows: Iterable[Row]) -> None:
 
 def megabytes(home: Path, kind: str) -> float:
     """Of the files of this kind: `model` or `snapshot`."""
-    return sum(file.stat().st_size for file in home.glob(f"models/*/{kind}-*/*")) / 1e6
+    return sum(file.stat().st_size for file in home.glob(f"models/*/{kind}-*/**/*.*")) / 1e6
 
 
 def command(home: Path, *arguments: str | Path) -> tuple[float, float]:

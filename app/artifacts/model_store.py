@@ -65,9 +65,13 @@ class SharedFiles(Files):
             raise
         return name
 
+    def _files_of(self, name: str) -> list[Path]:
+        """A folder within it is a local cache."""
+        return [path for path in (self.root / name).iterdir() if path.is_file()]
+
     def share(self, name: str) -> None:
         with _explained():
-            for file in sorted((self.root / name).iterdir(), key=lambda file: file.name == MANIFEST):
+            for file in sorted(self._files_of(name), key=lambda file: file.name == MANIFEST):
                 self._store.put(f"{name}/{file.name}", file)
 
     def _verify(self, name: str) -> Any:
@@ -114,7 +118,7 @@ class SharedFiles(Files):
         """As in `Files`. If the store has lost the folder, a sound local copy is uploaded again."""
         if not self.is_sound(name):
             return False
-        if len(self._keys(name)) < len(list((self.root / name).iterdir())):
+        if len(self._keys(name)) < len(self._files_of(name)):
             self.share(name)
         return True
 

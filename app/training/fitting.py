@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from app.artifacts import model_files
+from app.artifacts import model_files, snapshots, sums
 from app.artifacts.files import Damaged
 from app.artifacts.installation import Installation
 from app.artifacts.sync import DatasetSync
 from app.engine.arrays import NO_INDICES, Ints
 from app.engine.cluster import Cluster
 from app.engine.data.state import DatasetState
-from app.engine.data.subsets import retired_items, without_items
+from app.engine.data.subsets import LARGE_ROWS, retired_items, without_items
 from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, FitContext, Fitted
 from app.engine.runtime.cache import DERIVED
 from app.engine.runtime.memory import give_back_free_memory
@@ -88,6 +88,27 @@ def fit_model(
     if fitted.metadata.get("provisional"):
         trained["provisional"] = True
     return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
+
+
+def keep_sums(installation: Installation, dataset: Dataset, state: DatasetState) -> None:
+    """Saves what a start would otherwise add up from the rows of a large snapshot. `state` is that of `dataset`."""
+    if not dataset.snapshot or state.item_stats.size <= LARGE_ROWS or state.products:
+        return
+    if dataset.snapshot_version < dataset.data_version:
+        if not (snapshot := snapshots.load(installation.files, dataset)).version:
+            return
+        state = DatasetState.of(state.catalog, state.user_index, state.policy, snapshot.rows)
+    with installation.database.reading() as connection:
+        rows = models.every(connection, dataset).values()
+    keys = {(state.policy.half_life, True)}
+    for row in rows:
+        model, params = row.definition.resolve()
+        if not model.needs_training:
+            keys.update(model(params, Fitted()).trend_keys(state))
+        elif row.files:
+            with suppress(Damaged):
+                keys.update(model_files.load(installation.files, row.files).trend_keys(state))
+    sums.save(installation.files, dataset.snapshot, state, keys)
 
 
 def publish(

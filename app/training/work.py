@@ -17,7 +17,7 @@ from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training.budget import TooLargeToTrain
-from app.training.fitting import fit_model, publish, read_dataset
+from app.training.fitting import fit_model, keep_sums, publish, read_dataset
 from app.training.schedule import LastTraining, rested_at
 from app.values import SECOND, now
 
@@ -68,6 +68,8 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
             failures.append(f"{row.name}: {outcome.reason}")
         publish(installation, job, dataset, outcome, only_over=row)
 
+    if stale:
+        keep_sums(installation, dataset, state)
     # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
     time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
     before = LastTraining.of(dataset)

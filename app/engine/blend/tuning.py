@@ -16,12 +16,15 @@ from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
 from app.engine.signals.bank import SignalBank, fit_signals
 from app.engine.signals.base import TrainingData
-from app.engine.signals.content import ContentMatch
+from app.engine.signals.content import ContentMatch, ContentNeighbors
+from app.engine.signals.next_item import NextItemSignal
 
 # Routine retraining tunes again once the number of rows has changed by this factor.
 RETUNE_FACTOR = 1.25
 # A larger dataset is tuned on a sample of its users, with this many rows.
 TUNED_ROWS = 5_000_000
+# The signals that the final fit goes on from.
+REUSED = (NextItemSignal, ContentNeighbors)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def _learned(
 ) -> Tuning:
     known = validation.split.known
     bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo, context=context)))
-    data.earlier = {signal.name: signal.fitted for signal in bank.signals}
+    data.earlier = {signal.name: signal.fitted for signal in bank.signals if isinstance(signal, REUSED)}
     context.progress(0.3)
     trained = train_ranker(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))
     if trained is None and time.monotonic() < deadline:

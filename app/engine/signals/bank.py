@@ -42,6 +42,7 @@ def fit_signals(data: TrainingData) -> Fitted:
     def fit(signals: Collection[type[Signal]]) -> dict[str, Fitted | None]:
         return {signal.name: signal.fit(data) for signal in signals}
 
+    data.release()
     others = [signal for signal in SIGNALS if signal is not NextItemSignal]
     # These keep every thread busy by themselves, and in a large dataset each group needs much memory.
     counted: dict[str, list[type[Signal]]] = {
@@ -56,7 +57,9 @@ def fit_signals(data: TrainingData) -> Fitted:
     else:
         first, second = {}, fit(others)
     for needed, group in counted.items() if data.is_large else ():
-        second |= fit(group)
+        for signal in group:
+            data.release()
+            second |= fit([signal])
         data.release(needed, "cooccurrence")
     fitted = Fitted(metadata={"half_life": data.half_life})
     for name, part in (first | second).items():

@@ -1,5 +1,6 @@
 """What a signal is, and what it is given when it is fitted and when it is asked."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from app.engine.fitting import FitContext, Fitted
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
 from app.engine.kernels.retrieval import find_places
 from app.engine.ranker.curves import Feature
+from app.engine.runtime.memory import give_back_free_memory
 from app.engine.runtime.scratch import INTEGERS
 from app.engine.solvers.item_weights import MOST_WEIGHTS, Cooccurrence, Sequences, column_totals
 from app.values import DAY, UNDATED
@@ -85,9 +87,12 @@ class TrainingData:
         return Cooccurrence(self.liked, k, budget=self.budget)
 
     def release(self, *names: str) -> None:
-        """Frees these cached properties."""
+        """Frees these cached properties, and in a large dataset all else that the last stage has left."""
         for name in names:
             vars(self).pop(name, None)
+        if self.is_large:
+            gc.collect()
+            give_back_free_memory()
 
     @cached_property
     def ease_coverage(self) -> float:
