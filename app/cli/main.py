@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from app.cli import backups, evaluating, exporting, factors, importing, keys, recommending, serving, training
+from app.cli import backups, evaluating, exporting, factors, importing, keys, recommending, serving, training, undoing
 from app.cli.common import errors
 from app.errors import Problem, in_words, reporting_full_disk
 
@@ -19,6 +19,8 @@ cli = typer.Typer(
 )
 cli.command("serve")(serving.serve)
 cli.command("import")(importing.import_files)
+cli.command("imports")(undoing.list_imports)
+cli.command("undo")(undoing.undo_import)
 cli.command("train")(training.train)
 cli.command("compile")(training.compile_ahead)
 cli.command("recommend")(recommending.recommend)

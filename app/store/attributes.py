@@ -9,7 +9,7 @@ from app.engine.data.columns import OWN_FIELDS
 from app.engine.data.filter_syntax import attributes_in
 from app.errors import Forbidden, Invalid
 from app.formats.attributes import convert, infer_type
-from app.store import models, scans
+from app.store import journal, models, scans
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, Edit
 from app.store.records import write_attributes
@@ -92,17 +92,56 @@ def _convert_stored(edit: Edit, side: Side, types: Types) -> None:
     """One batch of records is held at a time. A refusal undoes the earlier batches with the transaction."""
     positions = [position for position, _, attributes, _ in _records(edit, side) if types.keys() & attributes.keys()]
     for batch in scans.chosen(edit.connection, edit.dataset, side, positions):
-        write_attributes(edit, side, {row.position: _converted(row.key, row.attributes, types) for row in batch})
+        write_attributes(edit, side, {row.position: converted(row.key, row.attributes, types) for row in batch})
 
 
-def _converted(key: str, attributes: Attributes, types: Types) -> Attributes:
-    converted = dict(attributes)
+def converted(key: str, attributes: Attributes, types: Types) -> Attributes:
+    values = dict(attributes)
     for name in types.keys() & attributes.keys():
         try:
-            converted[name] = convert(attributes[name], types[name])
+            values[name] = convert(attributes[name], types[name])
         except ValueError as error:
             raise Invalid(f"{name!r} cannot become {types[name]}, because of {key!r}: {error}.") from None
-    return converted
+    return values
+
+
+def retype_back(edit: Edit, side: Side, name: str, type_: AttributeType, write: int) -> None:
+    """Gives an attribute the type that it had before this `write`, unless a filter or a later value rules that out."""
+    known = edit.dataset.attribute_types[side]
+    if side == "items" and any(name in attributes_in(text) for _, text in _filters(edit.dataset)):
+        return
+    positions = [position for position, _, attributes, _ in _records(edit, side) if name in attributes]
+
+    def earlier_forms() -> Iterator[dict[int, Attributes]]:
+        for batch in scans.chosen(edit.connection, edit.dataset, side, positions):
+            entries = journal.records(edit.connection, edit.dataset, side, write, [row.position for row in batch])
+            forms = {}
+            for row in batch:
+                old = entries[row.position].attributes if row.position in entries else {}
+                # A conversion may have lost something, such as the zeros of "007".
+                is_same = name in old and converted(row.key, old, {name: known[name]})[name] == row.attributes[name]
+                source = row.attributes | {name: old[name]} if is_same else row.attributes
+                forms[row.position] = converted(row.key, source, {name: type_})
+            yield forms
+
+    try:
+        for _ in earlier_forms():
+            pass
+    except Invalid:
+        return
+    for forms in earlier_forms():
+        write_attributes(edit, side, forms)
+    known[name] = type_
+
+
+def drop_unused(edit: Edit, side: Side, names: Collection[str]) -> None:
+    """Forgets the types of those of these attributes that no record has and nothing in the configuration names."""
+    known = edit.dataset.attribute_types[side]
+    unused = (known.keys() & names) - _configured(edit, side)
+    for _, _, attributes, _ in _records(edit, side) if unused else ():
+        unused.difference_update(attributes)
+    for name in unused:
+        del known[name]
 
 
 def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str | None) -> None:

@@ -1,16 +1,16 @@
 """One change to one dataset. It raises the dataset's version, and sets that on the users and items that it touches."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, select, update
 
 from app.engine.arrays import Ints
 from app.errors import Conflict
-from app.store import bulk, datasets, tables, writes
+from app.store import bulk, datasets, journal, tables, writes
 from app.store.datasets import Dataset
 from app.values import Side, now
 
@@ -18,6 +18,9 @@ T = TypeVar("T")
 # Stock SQLite allows 32,766 bound variables in a statement.
 KEYS_AT_ONCE = 10_000
 ANALYZED_FROM_ROWS = 500
+# A long write changes about this many ratings and events, or users and items, in one step.
+ROWS_IN_A_STEP, RECORDS_IN_A_STEP = 50_000, 5000
+BLANK_STATE = {"hidden": False, "withdrawn": False, "deleted": False, "available_from": None, "expires_at": None}
 TABLES: dict[Side, Table] = {"users": tables.users, "items": tables.items}
 
 
@@ -27,10 +30,11 @@ def batches(values: Sequence[T], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[
 
 # Building a statement takes longer than running it.
 @cache
-def _finding(side: Side, by: str) -> Any:
+def _finding(side: Side, by: str, removed: bool) -> Any:
     columns = TABLES[side].c
     chosen = (columns.dataset == bindparam("own"), columns[by].in_(bindparam("keys", expanding=True)))
-    return select(columns[by], columns.position).where(*chosen)
+    query = select(columns[by], columns.position).where(*chosen)
+    return query.where(columns.removed == removed) if side == "items" else query
 
 
 @cache
@@ -43,42 +47,59 @@ def _touching(side: Side) -> Any:
 class Edit:
     def __init__(self, connection: Connection, dataset: Dataset) -> None:
         self.connection, self.dataset, self.began_at = connection, dataset, now()
+        # The first arrival number and the first positions that this edit gives out.
+        self.first_arrival, self.first_position = dataset.arrivals, {"users": dataset.users, "items": dataset.items}
+        # Whether what it replaces goes into the journal, and how many entries that has made.
+        self.is_journaled, self.entries = False, 0
+        # Whatever may be part of a long write changes the database only inside a step, and keeps each step short.
+        self.step: Callable[[], AbstractContextManager[object]] = nullcontext
 
-    def find(self, side: Side, keys: Sequence[str], by: str = "key") -> dict[str, int]:
-        """The position of each of these keys that exists."""
+    def find(self, side: Side, keys: Sequence[str], by: str = "key", removed: bool = False) -> dict[str, int]:
+        """The position of each of these keys that exists, or else of each item that an undo has `removed`."""
         found: dict[str, int] = {}
-        for batch in batches(keys):
-            rows = self.connection.execute(_finding(side, by), {"own": self.dataset.id, "keys": batch})
+        for batch in batches(keys) if getattr(self.dataset, side) else ():
+            rows = self.connection.execute(_finding(side, by, removed), {"own": self.dataset.id, "keys": batch})
             found.update((key, position) for key, position in rows.all())
         return found
 
     def positions(self, side: Side, keys: Sequence[str], by: str = "key") -> Ints:
         """The positions of these distinct users, baskets or items, which are created as needed."""
-        found = self.find(side, keys, by)
-        if new := [key for key in keys if key not in found]:
-            start = getattr(self.dataset, side)
-            found.update((key, start + k) for k, key in enumerate(new))
-            setattr(self.dataset, side, start + len(new))
-            blank: dict[str, Any] = {"dataset": self.dataset.id, "attributes": {}, "version": self.dataset.version}
-            if side == "items":
-                blank |= {
-                    "hidden": False,
-                    "withdrawn": False,
-                    "deleted": False,
-                    "created_at": now(),
-                    "arrivals": self.dataset.arrivals,
-                }
-            for batch in batches(new):
-                self.connection.execute(insert(TABLES[side]), [{**blank, by: k, "position": found[k]} for k in batch])
-            if len(new) >= ANALYZED_FROM_ROWS:
-                bulk.refresh_statistics(self.connection, side)
-        return np.array([found[key] for key in keys], np.int32)
+        found, dataset = self.find(side, keys, by), self.dataset
+        positions = np.array([found.get(key, -1) for key in keys], np.int32)
+        if len(found) == len(keys):
+            return positions
+        blank: dict[str, Any] = {"version": dataset.version, "created_version": dataset.version}
+        if side == "items":
+            blank |= BLANK_STATE | {"removed": False, "created_at": now(), "arrivals": dataset.arrivals}
+            if again := self.find(side, [key for key in keys if key not in found], removed=True):
+                self.touch(side, list(again.values()), **blank)
+                positions = np.array([found.get(key, again.get(key, -1)) for key in keys], np.int32)
+        new, start = np.flatnonzero(positions < 0), getattr(dataset, side)
+        positions[new] = np.arange(start, start + len(new))
+        setattr(dataset, side, start + len(new))
+        for first in range(0, len(new), RECORDS_IN_A_STEP):
+            part = new[first : first + RECORDS_IN_A_STEP]
+            columns = {"position": positions[part].tolist(), by: [keys[k] for k in part.tolist()]}
+            with self.step():
+                bulk.insert(
+                    self.connection, TABLES[side], blank | {"dataset": dataset.id, "attributes": "{}"} | columns
+                )
+        if len(new) >= ANALYZED_FROM_ROWS:
+            bulk.refresh_statistics(self.connection, side)
+        return positions
 
     def touch(self, side: Side, positions: Sequence[int], **values: Any) -> None:
-        """Logs a change to these users or items, and sets any of their columns."""
+        """Logs a change to these users or items, and sets any of their columns. A field is set with `records`."""
         values |= {"own": self.dataset.id, "version": self.dataset.version}
-        for batch in batches(positions):
-            self.connection.execute(_touching(side), values | {"positions": batch})
+        for batch in batches(positions, RECORDS_IN_A_STEP):
+            with self.step():
+                self.keep(side, batch)
+                self.connection.execute(_touching(side), values | {"positions": batch})
+
+    def keep(self, side: Side, positions: Sequence[int]) -> None:
+        """Enters these users or items in the journal, if the edit has one. Call it in the step that changes them."""
+        if self.is_journaled and (old := [at for at in positions if at < self.first_position[side]]):
+            self.entries += journal.keep_records(self.connection, self.dataset, side, old)
 
     def arrival_times(self, count: int) -> Ints:
         """Times for `count` rows that came without one. They strictly increase, even if the clock steps back."""

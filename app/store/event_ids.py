@@ -19,7 +19,7 @@ from app.event_types import type_key
 from app.formats.rows import ABSENT, Coded, InteractionRows
 from app.store import bulk
 from app.store.datasets import Dataset
-from app.store.edit import Edit, batches
+from app.store.edit import RECORDS_IN_A_STEP, Edit, batches
 from app.values import DAY, LATEST, UNDATED, now
 
 KEPT_FOR = 30 * DAY
@@ -33,7 +33,7 @@ _ADD = """
 """
 _TRIM = """
     DELETE FROM event_ids WHERE dataset = ? AND digest IN (
-        SELECT digest FROM event_ids WHERE dataset = ? AND arrived_at < ? ORDER BY arrived_at LIMIT ?
+        SELECT digest FROM event_ids WHERE dataset = ? AND arrived_at BETWEEN ? AND ? ORDER BY arrived_at LIMIT ?
     )
 """
 
@@ -98,10 +98,22 @@ def sift(connection: Connection, dataset: Dataset, rows: InteractionRows, whole_
 
 
 def remember(edit: Edit, digests: list[int]) -> None:
-    connection, dataset, moment = edit.connection, edit.dataset.id, now()
-    bulk.changed(connection, _TRIM, dataset, dataset, moment - KEPT_FOR, len(digests) + TRIMMED_AT_ONCE)
+    connection, dataset, moment = edit.connection, edit.dataset.id, edit.began_at
     for batch in batches(digests):
-        bulk.for_each(connection, _ADD, [(dataset, digest, moment) for digest in batch])
+        with edit.step():
+            bulk.changed(connection, _TRIM, dataset, dataset, 0, moment - KEPT_FOR, len(batch) + TRIMMED_AT_ONCE)
+            bulk.for_each(connection, _ADD, [(dataset, digest, moment) for digest in batch])
+
+
+def any_from(connection: Connection, dataset: int, moment: int) -> bool:
+    """Whether any digest is left of the edit that began at this moment."""
+    query = "SELECT 1 FROM event_ids WHERE dataset = ? AND arrived_at = ? LIMIT 1"
+    return bool(list(bulk.rows(connection, query, dataset, moment)))
+
+
+def forget_some(connection: Connection, dataset: int, moment: int) -> int:
+    """Removes some of those, and returns how many."""
+    return bulk.changed(connection, _TRIM, dataset, dataset, moment, moment, RECORDS_IN_A_STEP)
 
 
 def _texts(column: Coded, rows: Ints) -> list[str]:

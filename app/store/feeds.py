@@ -1,10 +1,9 @@
 """What a file does to items and users: it sets attributes, availability and titles, a batch at a time."""
 
-from collections import defaultdict
 from collections.abc import Container, Mapping
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.errors import Conflict
 from app.formats.batching import CELL_BYTES, RECORD_CELLS, bounded
@@ -15,44 +14,63 @@ from app.store.edit import Edit
 from app.values import Side, as_time
 
 
-def set_attributes(edit: Edit, side: Side, rows: RecordRows, progress: Progress, leaving_out: Container[str]) -> int:
-    """Returns how many of the items or users were there before."""
-    known, keys, done = getattr(edit.dataset, side), [key for key in rows.attributes if key not in leaving_out], 0
+def store(
+    edit: Edit, side: Side, rows: RecordRows, progress: Progress, leaving_out: Container[str], snapshot: bool
+) -> int:
+    """Returns how many of the items or users were there before. Items in the file come back if they were deleted."""
+    keys, done = [key for key in rows.attributes if key not in leaving_out], 0
+    existing = list(edit.find(side, keys).values())
     positions = edit.positions(side, keys)
     # A row is merged with what is stored for it, and either may be large.
-    sizes = scans.sizes(edit.connection, edit.dataset, side, positions[positions < known].tolist())
+    sizes = scans.sizes(edit.connection, edit.dataset, side, existing)
     blanks = CELL_BYTES * (len(rows.types) + RECORD_CELLS)
     pairs = zip(keys, positions.tolist(), strict=True)
     for batch in bounded(pairs, lambda pair: rows.attributes.size(pair[0]) + sizes.get(pair[1], 0) + blanks):
-        records.set_attributes(edit, side, {key: rows.attributes[key] for key, _ in batch})
+        given = {key: rows.attributes[key] for key, _ in batch}
+        states = {key: _state(rows, key, snapshot) for key in given} if side == "items" else {}
+        records.amend(edit, side, [position for _, position in batch], given, states)
         progress((done := done + len(batch)) / len(keys))
-    return len(sizes)
+    return len(existing)
 
 
-def set_availability(edit: Edit, rows: RecordRows, known: int, snapshot: bool, force: bool) -> dict[str, int]:
-    """Items in the file come back if they were deleted. `known` is the number of items before this file."""
-    # A new item is available already, unless the file says otherwise.
-    items = scans.states(edit.connection, edit.dataset, edit.dataset.items if rows.states else known)
-    listed = [item for item in items[:known] if not (item.withdrawn or item.deleted)]
-    absent = [i.position for i in listed if snapshot and i.key not in rows.attributes and i.key not in rows.rejected]
-    if 2 * len(absent) > len(listed) and not force:
+def _state(rows: RecordRows, key: str, snapshot: bool) -> dict[str, Any]:
+    state: dict[str, Any] = {"deleted": False, "withdrawn": False} if snapshot else {"deleted": False}
+    for name, value in rows.states.get(key, {}).items():
+        state[name] = bool(value) if STATE_TYPES[name] == "flag" else value and as_time(value)
+    return state
+
+
+def withdraw_absent(edit: Edit, rows: RecordRows, force: bool) -> dict[str, int]:
+    """Withdraws the items that a snapshot leaves out. Returns their number, and that of those it will bring back."""
+    imports = tables.imports.c
+    oldest = edit.connection.scalar(select(func.min(imports.version)).where(imports.dataset == edit.dataset.id))
+    absent, still_absent, listed, restored = [], [], 0, 0
+    for position, key, version, withdrawn in scans.listed_items(edit.connection, edit.dataset):
+        listed += not withdrawn
+        if key in rows.attributes:
+            restored += withdrawn and not _state(rows, key, snapshot=True)["withdrawn"]
+        elif key not in rows.rejected and not withdrawn:
+            absent.append(position)
+        elif key not in rows.rejected and oldest and version >= oldest:
+            # It is to stay withdrawn if the import that withdrew it is undone.
+            still_absent.append(position)
+    if 2 * len(absent) > listed and not force:
         raise Conflict(
-            f"This snapshot would withdraw {len(absent):,} of {len(listed):,} items, so it may be cut short or have "
+            f"This snapshot would withdraw {len(absent):,} of {listed:,} items, so it may be cut short or have "
             "other ids. Nothing was stored. If it is meant, set force=true."
         )
-    edit.touch("items", absent, withdrawn=True)
-    changes, restored = defaultdict(list), 0
-    for item in items:
-        if item.key in rows.attributes:
-            state: dict[str, Any] = {"deleted": False} | ({"withdrawn": False} if snapshot else {})
-            for name, value in rows.states.get(item.key, {}).items():
-                state[name] = bool(value) if STATE_TYPES[name] == "flag" else value and as_time(value)
-            if change := tuple((name, value) for name, value in state.items() if getattr(item, name) != value):
-                changes[change].append(item.position)
-                restored += ("withdrawn", False) in change
-    for change, positions in changes.items():
-        edit.touch("items", positions, **dict(change))
-    return {"withdrawn": len(absent), "restored": restored} if snapshot else {}
+    records.set_state(edit, absent + still_absent, withdrawn=True)
+    return {"withdrawn": len(absent), "restored": restored}
+
+
+def withdraw_newcomers(edit: Edit, rows: RecordRows) -> int:
+    """Withdraws the items that this edit has created and the snapshot does not have. Returns their number."""
+    items, version = tables.items.c, edit.dataset.version
+    query = select(items.key, items.position).where(items.dataset == edit.dataset.id, items.version == version)
+    created = edit.connection.execute(query.where(items.created_version == version, ~items.withdrawn))
+    strangers = [position for key, position in created if key not in rows.attributes]
+    records.set_state(edit, strangers, withdrawn=True)
+    return len(strangers)
 
 
 def hidden_items(edit: Edit) -> list[tuple[str, int]]:

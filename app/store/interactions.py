@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +14,19 @@ from app.engine.data.interactions import COLUMNS, Interactions, order_code
 from app.engine.data.policy import RATING_TYPE
 from app.errors import Invalid
 from app.event_types import type_key
+from app.formats.batching import bounded
 from app.formats.rows import ABSENT, InteractionRows
 from app.progress import Progress
-from app.store import bulk, erasures, event_ids, event_types
+from app.store import bulk, erasures, event_ids, event_types, upserts
 from app.store.datasets import Dataset
-from app.store.edit import Edit
+from app.store.edit import RECORDS_IN_A_STEP, ROWS_IN_A_STEP, Edit
 from app.store.tables import interactions as table
 from app.store.tables import items, users
 from app.values import EARLIEST
 
 ROWS_AT_ONCE = 50_000
+# Changing a user takes as long as changing this many rows.
+USER_ROWS = ROWS_IN_A_STEP // RECORDS_IN_A_STEP
 
 _OF_CHANGED_USERS = """
     SELECT "user", item, type, value, time, "order", arrival FROM interactions
@@ -52,6 +55,8 @@ class Stored(NamedTuple):
     written: int
     # Ratings that were passed over, since the stored one is of a later time.
     outdated: int
+    # How many stored rows were written over. Only an edit with a journal counts them.
+    replaced: int
     # Which of the rows tell what a user did before they were erased. Those are left out.
     erased: Mask
     # Which of the rows have an id that has been seen. Those are left out too.
@@ -91,47 +96,64 @@ def store(
         dataset.data_version = dataset.version
     is_rating = rows.is_rating()
     check_scale(dataset, rows.value[is_rating])
+    # Only users before this position can have stored rows.
+    first_new = dataset.users if dataset.arrivals else 0
+    unmarked = edit.first_position["users"]
     user = _owners(edit, rows)
     item = edit.positions("items", rows.item.names)[rows.item.codes]
     new_types = event_types.register(edit, rows.type.names)
     type_ = np.array([dataset.event_types.index(name) for name in rows.type.names], np.int16)[rows.type.codes]
-    order = np.where(is_rating, ABSENT, rows.order.codes)
-    time_key = np.where(is_rating | (order != ABSENT), 0, rows.time)
     order_ids = np.array([*rows.order.names, ""], object)
-
+    # A user that this edit has created has its version already.
+    edit.touch("users", np.unique(user[user < unmarked]).tolist())
     by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
-    # Rows with neither a price nor a list are written quicker without those columns.
-    optional = () if rows.price is None and rows.list_id is None else _prices_and_lists(rows)
 
-    def batches() -> Iterator[list[Any]]:
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            part = by_key[start : start + ROWS_AT_ONCE]
-            key = (user[part], item[part], type_[part], order_ids[order[part]], time_key[part])
-            columns = (*key, rows.value[part], rows.time[part], part + dataset.arrivals)
-            nullable = (column[part] for column in optional)
-            yield list(zip(repeat(dataset.id), *(column.tolist() for column in (*columns, *nullable))))
+    def batches() -> Iterator[upserts.Batch]:
+        for start in range(0, len(rows), ROWS_IN_A_STEP):
+            part = by_key[start : start + ROWS_IN_A_STEP]
+            time, order = rows.time[part], np.where(is_rating[part], ABSENT, rows.order.codes[part])
+            stamp = np.where(is_rating[part] | (order != ABSENT), 0, time)
+            varied = {"item": item[part], "type": type_[part], "stamp": stamp, "value": rows.value[part], "time": time}
+            columns = {
+                "dataset": dataset.id,
+                "user": user[part].tolist(),
+                "order": order_ids[order].tolist() if (order != ABSENT).any() else "",
+                "arrival": (part + dataset.arrivals).tolist(),
+                **{name: _list_or_one(column) for name, column in varied.items()},
+                **_prices_and_lists(rows, part, is_rating[part]),
+            }
+            yield upserts.Batch(columns, is_new=user[part[0]] >= first_new)
             progress((start + len(part)) / len(rows))
 
-    only_if = _unless_outdated(edit.began_at) if keep_later else "TRUE"
-    given = bulk.COLUMNS if optional else bulk.REQUIRED_COLUMNS
-    written = bulk.upsert_interactions(edit.connection, batches(), len(rows), only_if, given)
+    written, met = upserts.upsert(edit, batches(), _unless_outdated(edit.began_at) if keep_later else "TRUE")
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
-    edit.touch("users", np.unique(user).tolist())
 
     def as_histories() -> Interactions:
         codes = np.array([order_code(name) for name in order_ids], np.int64)
-        columns = {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": codes[order]}
+        order = codes[np.where(is_rating, ABSENT, rows.order.codes)]
+        columns = {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": order}
         return Interactions.of(user, dataset.users, columns)
 
-    return Stored(written, len(rows) - written, erased, duplicates, new_types, as_histories)
+    outdated = len(rows) - written
+    return Stored(written, outdated, met - outdated, erased, duplicates, new_types, as_histories)
 
 
-def _prices_and_lists(rows: InteractionRows) -> tuple[Any, Any]:
-    """Masked where NULL is to be stored, so that `tolist` gives None there. A rating has no price."""
-    price = np.full(len(rows), np.nan) if rows.price is None else rows.price
-    list_id = np.zeros(len(rows), np.int64) if rows.list_id is None else rows.list_id
-    return np.ma.array(price, mask=np.isnan(price) | rows.is_rating()), np.ma.array(list_id, mask=list_id == 0)
+def _list_or_one(column: Any) -> Any:
+    """A column for `bulk`. Only a whole number is given once, since any other may not read back the same from SQL."""
+    first = column.item(0)
+    is_constant = len(column) >= bulk.ROWS_IN_A_STATEMENT and first == int(first) and abs(first) < 1e9
+    return first if is_constant and (column == first).all() else column.tolist()
+
+
+def _prices_and_lists(rows: InteractionRows, part: Ints, is_rating: Mask) -> dict[str, list[Any]]:
+    """Those of the two columns that the rows have, with None for NULL. A rating has no price."""
+    columns = {}
+    if rows.price is not None:
+        columns["price"] = np.ma.array(rows.price[part], mask=np.isnan(rows.price[part]) | is_rating).tolist()
+    if rows.list_id is not None:
+        columns["list_id"] = np.ma.masked_equal(rows.list_id[part], 0).tolist()
+    return columns
 
 
 def _with_stored_lines(edit: Edit, rows: InteractionRows, indices: list[int]) -> InteractionRows:
@@ -235,8 +257,21 @@ def copy_history(edit: Edit, source: int, target: int) -> int:
     return copied
 
 
-def count(connection: Connection, dataset: Dataset) -> int:
-    return connection.execute(select(func.count()).where(table.c.dataset == dataset.id)).scalar_one()
+def are_stored(connection: Connection, dataset: Dataset) -> bool:
+    return connection.scalar(select(table.c.user).where(table.c.dataset == dataset.id).limit(1)) is not None
+
+
+def owners_of(connection: Connection, dataset: int, version: int, first: int, last: int) -> Iterator[list[int]]:
+    """The users who have rows with these arrival numbers, which were given out at this version, a step's at a time."""
+    query = """
+        SELECT "user", count(*) FROM interactions
+        WHERE dataset = ? AND "user" IN (SELECT position FROM users WHERE dataset = ? AND version >= ?)
+        GROUP BY "user" HAVING count(*) FILTER (WHERE arrival BETWEEN ? AND ?) > 0 ORDER BY "user"
+    """
+    found = bulk.rows(connection, query, dataset, dataset, version, first, last) if first <= last else ()
+    sizes = np.fromiter(found, np.dtype((np.int64, 2)))
+    for batch in bounded(map(np.ndarray.tolist, sizes), lambda pair: pair[1] + USER_ROWS, ROWS_IN_A_STEP // 2):
+        yield [user for user, _ in batch]
 
 
 def users_changed_since(connection: Connection, dataset: Dataset, since: int) -> Ints:

@@ -9,7 +9,7 @@ import time
 from sqlalchemy import Connection, Table, select, update
 
 from app.store.database import Database
-from app.store.tables import installation, users
+from app.store.tables import installation, replaced_users, users
 from app.store.writes import random_id
 
 PAUSE_SECONDS = 0.25
@@ -35,6 +35,7 @@ def rewrite(connection: Connection, table: Table) -> None:
 
 def rewrite_users(connection: Connection) -> None:
     rewrite(connection, users)
+    rewrite(connection, replaced_users)
 
 
 def purge(database: Database, seconds: float = 0) -> bool:

@@ -1,13 +1,13 @@
 """Reads many items or users without holding all of their attributes in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Text, cast, func, select
+from sqlalchemy import Connection, Table, Text, cast, func, select
 
 from app.formats.batching import bounded
-from app.formats.rows import STATE_TYPES
-from app.store import tables
+from app.store import bulk, journal
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, batches
 from app.values import Side
@@ -19,33 +19,44 @@ def keys(connection: Connection, dataset: Dataset, side: Side) -> Sequence[Any]:
     return connection.scalars(select(table.key).where(table.dataset == dataset.id).order_by(table.position)).all()
 
 
-def states(connection: Connection, dataset: Dataset, count: int) -> Sequence[Any]:
-    """The position, key and availability of the first `count` items."""
-    items = tables.items.c
-    query = select(items.position, items.key, *(items[name] for name in STATE_TYPES))
-    query = query.where(items.dataset == dataset.id, items.position < count)
-    return connection.execute(query.order_by(items.position)).all()
+def listed_items(connection: Connection, dataset: Dataset) -> Iterator[Any]:
+    """The position, the key and the version of each item that is not deleted, and whether it is withdrawn."""
+    query = "SELECT position, key, version, withdrawn FROM items WHERE dataset = ? AND NOT deleted"
+    return bulk.rows(connection, query, dataset.id)
 
 
-def sizes(connection: Connection, dataset: Dataset, side: Side, positions: Sequence[int]) -> dict[int, int]:
-    """By position, the length of the stored attributes."""
-    table, found = TABLES[side].c, dict[int, int]()
-    query = select(table.position, func.length(cast(table.attributes, Text))).where(table.dataset == dataset.id)
-    for batch in batches(positions):
-        found.update((at, size) for at, size in connection.execute(query.where(_among(side, batch))).all())
+def sizes(
+    connection: Connection, dataset: Dataset, side: Side, positions: Sequence[int], write: int | None = None
+) -> dict[int, int]:
+    """By position, the length of the stored attributes, and of those that this `write` has replaced."""
+    found = Counter[int]()
+    for table in (TABLES[side], journal.RECORDS[side]) if write else (TABLES[side],):
+        query = select(table.c.position, func.length(cast(table.c.attributes, Text)))
+        query = query.where(table.c.dataset == dataset.id, *([table.c.write == write] if "write" in table.c else []))
+        for batch in batches(positions):
+            for at, size in connection.execute(query.where(_among(table, batch))).all():
+                found[at] += size
     return found
 
 
-def chosen(connection: Connection, dataset: Dataset, side: Side, positions: Sequence[int]) -> Iterator[Sequence[Any]]:
-    """The rows at these positions, in order of position and in batches of bounded size."""
+def chosen(
+    connection: Connection,
+    dataset: Dataset,
+    side: Side,
+    positions: Sequence[int],
+    known_sizes: Mapping[int, int] | None = None,
+) -> Iterator[Sequence[Any]]:
+    """The rows at these positions, in order and in batches of bounded size. Removed items are left out."""
     table = TABLES[side]
     query = select(table).where(table.c.dataset == dataset.id).order_by(table.c.position)
+    query = query.where(~table.c.removed) if side == "items" else query
     for some in batches(sorted(positions)):
-        for batch in bounded(sorted(sizes(connection, dataset, side, some).items()), lambda pair: pair[1]):
-            yield connection.execute(query.where(_among(side, [at for at, _ in batch]))).all()
+        size = known_sizes or sizes(connection, dataset, side, some)
+        for batch in bounded(some, size.__getitem__):
+            yield connection.execute(query.where(_among(table, batch))).all()
 
 
-def _among(side: Side, positions: Sequence[int]) -> Any:
+def _among(table: Table, positions: Sequence[int]) -> Any:
     """A condition that selects these distinct positions. Where they leave no gap, it is a range, which is quicker."""
-    column, first, last = TABLES[side].c.position, min(positions), max(positions)
+    column, first, last = table.c.position, min(positions), max(positions)
     return column.between(first, last) if last - first + 1 == len(positions) else column.in_(positions)

@@ -113,6 +113,9 @@ users = Table(
     _required("version", BigInteger),
     # The last version at which they lost rows, or took over a guest's. Their outcomes are then worked out afresh.
     Column("rewritten_version", BigInteger),
+    # The version that created it, and by field the version that has written it since. See `records.set_attributes`.
+    _required("created_version", BigInteger),
+    Column("stamps", JSON(none_as_null=True)),
     Index("users_by_key", "dataset", "key", unique=True),
     Index("users_by_basket", "dataset", "basket", unique=True),
     Index("users_by_version", "dataset", "version"),
@@ -134,6 +137,11 @@ items = Table(
     # The dataset's count of arrivals when the item was created.
     _required("arrivals", BigInteger),
     _required("version", BigInteger),
+    # As in `users`.
+    _required("created_version", BigInteger),
+    Column("stamps", JSON(none_as_null=True)),
+    # The import that created it has been undone. It counts as deleted, but any write that names it creates it anew.
+    _required("removed", Boolean),
     Index("items_by_key", "dataset", "key", unique=True),
     Index("items_by_version", "dataset", "version"),
 )
@@ -159,6 +167,54 @@ interactions = Table(
     # The list that the caller says led to it. It is negative if a token said so, which counts for its own lists only.
     Column("list_id", BigInteger),
     sqlite_with_rowid=False,
+)
+
+
+def _journal_of(table: Table, **options: Any) -> Table:
+    """A table for earlier copies of this one's rows. `write` is the version that replaced them."""
+    dataset, *others = (
+        _key(column.name, column.type) if column.primary_key else Column(column.name, column.type) for column in table.c
+    )
+    return Table(f"replaced_{table.name}", metadata, dataset, _key("write", BigInteger), *others, **options)
+
+
+replaced_users, replaced_items = _journal_of(users), _journal_of(items)
+replaced_interactions = _journal_of(interactions, sqlite_with_rowid=False)
+
+# The recent imports.
+imports = Table(
+    "imports",
+    metadata,
+    _key("dataset", Integer),
+    _key("version", BigInteger),
+    # Its job's, if it had one.
+    _required("id", Text),
+    # This is also the `arrived_at` of its event ids.
+    _required("created_at", BigInteger),
+    _required("first_arrival", BigInteger),
+    _required("last_arrival", BigInteger),
+    # The size of its journal.
+    _required("entries", BigInteger),
+    Column("undone_version", BigInteger),
+    Column("undone_at", BigInteger),
+    _required("reports", JSON),
+    # See `imports.configuration`.
+    _required("before", JSON),
+    _required("after", JSON),
+)
+
+# With SQLite, the datasets that a long write is changing in steps, and their counters when it began. See `steps`.
+holds = Table(
+    "holds",
+    metadata,
+    _key("name", Text),
+    _required("id", Integer),
+    # The version that the write will have.
+    _required("write", BigInteger),
+    _required("users", Integer),
+    _required("items", Integer),
+    _required("arrivals", BigInteger),
+    _required("began_at", BigInteger),
 )
 
 # The recent events that came with an `id`, so that a retry counts once. `digest` is a hash of the id and the event.

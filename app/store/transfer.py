@@ -24,9 +24,10 @@ def transfer(source: Connection, target: Connection) -> None:
         raise Conflict("The new database holds datasets or keys already. Name an empty one.")
     copy_tables(source, target, [table for table in tables.MAIN if table is not tables.interactions])
     target.execute(delete(tables.interactions))
-    count = source.scalar(select(func.count()).select_from(tables.interactions)) or 0
     rows = bulk.rows(source, f"SELECT {bulk.COLUMNS} FROM interactions")
-    bulk.upsert_interactions(target, iter(lambda: list(islice(rows, ROWS_AT_ONCE)), []), count)
+    while batch := list(islice(rows, ROWS_AT_ONCE)):
+        columns = zip(tables.interactions.c.keys(), map(list, zip(*batch, strict=True)), strict=True)
+        bulk.insert(target, tables.interactions, dict(columns))
     bulk.refresh_statistics(target)
     if target.dialect.name == "postgresql":
         target.exec_driver_sql("SELECT setval(pg_get_serial_sequence('datasets', 'id'), max(id)) FROM datasets")

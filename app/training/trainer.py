@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from app.artifacts.installation import Installation, published
 from app.errors import CallerError, NotFound, Problem, from_record
-from app.store import datasets
+from app.store import datasets, imports
 from app.store import jobs as job_rows
 from app.store.jobs import Job
 from app.training import jobs
@@ -83,6 +83,9 @@ class Trainer:
         jobs.sweep(installation)
         with installation.database.reading() as connection:
             strays = installation.files.names() - published(connection).keys()
+            overdue = imports.overdue(connection)
+        for name in overdue:
+            imports.tidy(installation.database, name)
         if strays:
             # Under the write lock no import is about to publish a snapshot.
             with installation.database.writing() as connection:

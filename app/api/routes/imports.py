@@ -10,11 +10,13 @@ from app.api.routing import TheService, router
 from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
-from app.service.data import demo, uploads
+from app.service.data import demo, undo, uploads
 from app.service.data.imports import ImportFile, ImportResult
+from app.service.data.undo import PastImport
 from app.service.data.uploads import Preview
+from app.service.replies import Listing
 from app.service.service import Service
-from app.values import Name
+from app.values import Id, Name
 
 routes = router("Imports and jobs", changing="write")
 FILE_BODY = {
@@ -56,6 +58,19 @@ async def import_file(
         service, dataset, await _received(service, request, query), query, request.scope["caller"]
     )
     return await job_response(service, job, query.wait)
+
+
+@routes.get("/imports")
+def list_imports(service: TheService, dataset: Name) -> Listing[PastImport]:
+    """The recent imports with their reports, newest first. Those of the command line are among them."""
+    return undo.recent(service.installation, dataset)
+
+
+@routes.delete("/imports/{job}")
+async def undo_import(service: TheService, request: Request, dataset: Name, job: Id) -> PastImport:
+    """Undoes an import: brings back what it replaced, removes what it created, and keeps what was written since."""
+    may_retype = request.scope["caller"].scope == "admin"
+    return await asyncio.wrap_future(service.importer.submit(undo.undo, service.installation, dataset, job, may_retype))
 
 
 @routes.post("/imports/preview", openapi_extra=FILE_BODY)

@@ -1,5 +1,6 @@
 """Loading files. They are read outside the write lock, and then stored in one transaction: whole or not at all."""
 
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.artifacts.installation import Installation
 from app.engine.data.interactions import Interactions
-from app.errors import DiskFull, Invalid, reporting_full_disk
+from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
 from app.event_types import FREE_SLOT
 from app.formats.non_products import may_name_a_non_product
 from app.formats.options import ImportOptions
@@ -23,7 +24,19 @@ from app.formats.scratch import unpacking_in
 from app.progress import Progress, within
 from app.service.data import shop_files
 from app.service.data.events import Counting, how_counted
-from app.store import attributes, bulk, datasets, erasures, event_ids, event_types, feeds, interactions, scans
+from app.store import (
+    attributes,
+    bulk,
+    datasets,
+    erasures,
+    event_ids,
+    event_types,
+    feeds,
+    imports,
+    interactions,
+    records,
+    scans,
+)
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.edit import Edit, editing
@@ -139,6 +152,7 @@ def _load(
         if job:
             job_rows.require_running(connection, job)
         with editing(connection, name, create=True) as edit:
+            edit.is_journaled, before = True, imports.configuration(edit.dataset)
             storing, dataset = _Storing(edit, options, options.dry_run and large, may_retype), edit.dataset
             results = [
                 _result(source, rows, report, storing.store(source.kind, rows, report, part(k, 0.3, 0.9)))
@@ -153,11 +167,15 @@ def _load(
                 written.append(dataset.snapshot)
             dataset.is_demo = False
             edit.calls_for_retraining()
+            imports.record(edit, job.id if job else secrets.token_hex(8), results, before)
         if options.dry_run:
             connection.rollback()
         elif job:
             job_rows.finish(connection, job, results[0])
     installation.files.remove(superseded)
+    # The import stands either way, and the next one tidies up too.
+    with suppress(Problem):
+        imports.tidy(installation.database, name)
     return results
 
 
@@ -229,7 +247,7 @@ class _Storing:
     def __init__(self, edit: Edit, options: ImportOptions, skip_interactions: bool, may_retype: bool) -> None:
         self._may_retype = may_retype
         self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
-        self._feed_size = 0
+        self._catalog: RecordRows | None = None
         # While one file is all that the dataset holds, its rows need not be read back for the snapshot.
         self._every_row: Callable[[], Interactions] | None = None
 
@@ -241,12 +259,12 @@ class _Storing:
                 return _foreseen(edit.connection, dataset, rows, report)
             non_products = _new_non_products(edit.connection, dataset, report)
             shop_files.void_undone(edit, report, self._options.event_type)
-            before = interactions.count(edit.connection, dataset)
+            before = interactions.are_stored(edit.connection, dataset)
             stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._every_row = None if before else stored.as_histories
             return {
                 "stored": stored.written,
-                "replaced": stored.written - (interactions.count(edit.connection, dataset) - before),
+                "replaced": stored.replaced,
                 "outdated": stored.outdated,
                 "duplicates": int(stored.duplicates.sum()),
                 "erased": int(stored.erased.sum()),
@@ -254,22 +272,26 @@ class _Storing:
                 "hidden": self._hide(non_products),
             } | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
         side: Side = "items" if kind == "items" else "users"
-        known = getattr(dataset, side)
+        counts: Result = {}
+        if snapshot := side == "items" and self._options.mode == "snapshot":
+            self._catalog, counts = rows, feeds.withdraw_absent(edit, rows, self._options.force)
         unhidden = self._unhide(rows) if side == "items" else {}
         attributes.adopt(edit, side, rows.types, self._may_retype)
         gone = erasures.still_gone(edit, list(rows.attributes)) if side == "users" else set()
-        counts: Result = {"replaced": feeds.set_attributes(edit, side, rows, progress, leaving_out=gone)}
-        counts |= {"stored": len(rows) - len(gone), "erased": len(gone), "unhidden": unhidden}
+        replaced = feeds.store(edit, side, rows, progress, leaving_out=gone, snapshot=snapshot)
         if side == "items":
-            self._feed_size = dataset.items
             shop_files.group_variants(edit, report)
-            counts |= feeds.set_availability(edit, rows, known, self._options.mode == "snapshot", self._options.force)
-        return counts
+        return {
+            "replaced": replaced,
+            "stored": len(rows) - len(gone),
+            "erased": len(gone),
+            "unhidden": unhidden,
+        } | counts
 
     def _hide(self, non_products: dict[str, str]) -> dict[str, str]:
         """Returns those that were hidden. One that only erased users had ordered was never created."""
         created = self._edit.find("items", list(non_products))
-        self._edit.touch("items", list(created.values()), hidden=True)
+        records.set_state(self._edit, list(created.values()), hidden=True)
         return {key: name for key, name in non_products.items() if key in created}
 
     def _unhide(self, rows: RecordRows) -> dict[str, str]:
@@ -288,16 +310,14 @@ class _Storing:
                 name = str(item.attributes.get("title", item.key))
                 if item.attributes.keys() <= {"title"} and any(map(may_name_a_non_product, (name, item.key))):
                     found[item.key] = name
-        edit.touch("items", list(edit.find("items", list(found)).values()), hidden=False)
+        records.set_state(edit, list(edit.find("items", list(found)).values()), hidden=False)
         return found
 
     def withdraw_newcomers(self, results: list[Result]) -> None:
         """A snapshot is the whole catalog. What only the orders beside it name, such as a fee, is not in it."""
-        if self._options.mode == "snapshot":
-            self._edit.touch(
-                "items", strangers := list(range(self._feed_size, self._edit.dataset.items)), withdrawn=True
-            )
-            next(result for result in results if result["kind"] == "items")["withdrawn"] += len(strangers)
+        if self._catalog is not None:
+            strangers = feeds.withdraw_newcomers(self._edit, self._catalog)
+            next(result for result in results if result["kind"] == "items")["withdrawn"] += strangers
 
     def snapshot(self, files: Files) -> str:
         if self._every_row:

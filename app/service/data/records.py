@@ -91,10 +91,10 @@ def write(connection: Connection, name: str, side: Side, key: str, body: UserBod
     with editing(connection, name, create=True) as edit:
         given, replaces_all = body.attributes or {}, replace and body.attributes is not None
         typed = attributes.typed(edit, side, given, replacing=key if replaces_all else None)
-        positions = records.set_attributes(edit, side, {key: typed}, replace=replaces_all)
+        state = body.model_dump(include=body.model_fields_set - {"attributes"})
         if isinstance(body, ItemBody):
-            state = body.model_dump(include=body.model_fields_set - {"attributes"})
-            edit.touch(side, positions, deleted=False, **state, **({"withdrawn": False} if replace else {}))
+            state |= {"deleted": False} | ({"withdrawn": False} if replace else {})
+        records.set_attributes(edit, side, {key: typed}, replace=replaces_all, states={key: state})
 
 
 def delete_item(connection: Connection, name: str, key: str, purge: bool) -> None:

@@ -1,0 +1,88 @@
+"""Listing the recent imports, and undoing one."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from app.artifacts import snapshots
+from app.artifacts.installation import Installation
+from app.errors import Forbidden, NotFound, Problem, reporting_full_disk
+from app.service.data.imports import SNAPSHOT_FROM_ROWS, ImportResult
+from app.service.replies import Listing
+from app.store import datasets, imports, journal, purges
+from app.store.edit import batches, editing
+from app.store.imports import KEPT_ENTRIES, KEPT_FOR, KEPT_IMPORTS, Import
+from app.store.undo import Undoing, changes_settings
+from app.values import DAY, iso
+
+
+class PastImport(TypedDict):
+    id: str
+    """The id of its job, if it came over HTTP."""
+    status: Literal["done", "undone"]
+    created_at: str | None
+    undone_at: str | None
+    reports: list[ImportResult]
+    """One for each of its files."""
+
+
+def _described(each: Import) -> PastImport:
+    reports: Any = each.reports
+    return {
+        "id": each.id,
+        "status": "undone" if each.undone_version else "done",
+        "created_at": iso(each.created_at),
+        "undone_at": iso(each.undone_at),
+        "reports": reports,
+    }
+
+
+def recent(installation: Installation, name: str) -> Listing[PastImport]:
+    with installation.database.reading() as connection:
+        return {"results": list(map(_described, imports.recent(connection, datasets.get(connection, name))))}
+
+
+def _named(kept: list[Import], id_: str) -> Import:
+    if found := [each for each in kept if each.id == id_]:
+        return found[0]
+    raise NotFound(
+        f"There is no import {id_!r} to undo in this dataset. An import is kept once it is stored, for "
+        f"{KEPT_FOR // DAY} days, or until {KEPT_IMPORTS} have followed it or those have replaced {KEPT_ENTRIES:,} "
+        "rows, users and items."
+    )
+
+
+def undo(installation: Installation, name: str, id_: str, may_retype: bool = True) -> PastImport:
+    """Undoes an import, whole or not at all. One that has been undone already is left as it is."""
+    database, superseded, removed = installation.database, None, []
+    with reporting_full_disk(), database.writing() as connection, editing(connection, name, data=False) as edit:
+        dataset = edit.dataset
+        own = _named(kept := imports.recent(connection, dataset), id_)
+        if own.undone_version is None:
+            if changes_settings(own) and not may_retype:
+                raise Forbidden(
+                    "This import changed an attribute's type. Undoing it needs a key with the scope 'admin'."
+                )
+            dataset.data_version, edits = dataset.version, dataset.row_edits
+            (undoing := Undoing(edit, own, kept)).run()
+            if dataset.row_edits - edits > SNAPSHOT_FROM_ROWS:
+                superseded, dataset.snapshot = (
+                    dataset.snapshot,
+                    snapshots.write(installation.files, connection, dataset),
+                )
+                dataset.snapshot_version = dataset.version
+            edit.calls_for_retraining()
+            imports.mark_undone(edit, own)
+            purges.request(connection)
+            removed = undoing.removed_users
+        reply = _described(_named(imports.recent(connection, dataset), id_))
+    installation.files.remove(superseded)
+    # The undo stands either way.
+    with suppress(Problem):
+        imports.tidy(database, name)
+        # These users can no longer be erased by name, so the journals of other imports must not keep them.
+        for users in batches(removed):
+            with database.writing() as connection:
+                journal.forget_users(connection, dataset, users)
+    return reply
