@@ -101,7 +101,7 @@ def remember(edit: Edit, digests: list[int]) -> None:
     connection, dataset, moment = edit.connection, edit.dataset.id, edit.began_at
     for batch in batches(digests):
         with edit.step():
-            bulk.changed(connection, _TRIM, dataset, dataset, 0, moment - KEPT_FOR, len(batch) + TRIMMED_AT_ONCE)
+            bulk.changed(connection, _TRIM, dataset, dataset, 0, now() - KEPT_FOR, len(batch) + TRIMMED_AT_ONCE)
             bulk.for_each(connection, _ADD, [(dataset, digest, moment) for digest in batch])
 
 

@@ -199,6 +199,5 @@ def test_a_large_import_is_undone_in_the_snapshot_too(films):
 def test_old_imports_are_dropped(data, monkeypatch):
     monkeypatch.setattr(imports, "KEPT_IMPORTS", 2)
     jobs = [load(data, "ratings", f"user_id,item_id,rating\nann,x,{k}\n") for k in (3, 4, 5)]
-    monkeypatch.undo()
     assert data.ids("/imports") == jobs[:0:-1]
     data.refusal(404, "DELETE", f"/imports/{jobs[0]}")
