@@ -39,13 +39,24 @@ def quicker(what: str, peer: str, ours: float, theirs: float, target: float) -> 
     return Row(what, f"{ours:.2f} s", f"{peer}: {theirs:.2f} s", f"{theirs / ours:.1f} × as fast", f"{target} ×")
 
 
+def all_users(folder: Path, rows: int = 10_000_000) -> Iterator[Row]:
+    """Each side fits ALS to a synthetic set, and only its lists are timed."""
+    np.savez(data := folder / "all_users.npz", **sets.distinct_pairs(sets.synthetic(rows)))
+    ours, theirs = both("implicit", "als", data, 1)
+    yield _all_users(ours, theirs)
+
+
+def _all_users(ours: dict[str, float], theirs: dict[str, float]) -> Row:
+    return quicker("top 10 for all users by ALS", "implicit", ours["lists"], theirs["lists"], 2)
+
+
 def fits(folder: Path) -> Iterator[Row]:
     ours, theirs = both("implicit", "als", folder / "large.npz", 1)
     yield quicker("ALS fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
     yield Row(
         "its loss", f"{ours['loss']:.4f}", f"{theirs['loss']:.4f}", f"{ours['loss'] / theirs['loss']:.4f} ×", "1 ×"
     )
-    yield quicker("top 10 for all users with it", "implicit", ours["lists"], theirs["lists"], 1)
+    yield _all_users(ours, theirs)
     ours, theirs = both("implicit", "item_knn", folder / "large.npz", 3)
     yield quicker("item-kNN fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
     for name, what in (("growth", "the memory that it adds"), ("megabytes", "its whole process")):

@@ -27,6 +27,7 @@ from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
 from app.engine.rerank.variants import in_variants
 from app.engine.scoring import Candidates, ExhaustiveScorer, RankingScorer, Scorer
 from app.engine.search.personal import Find, MatchScorer
+from app.engine.shortlists import Wanted
 
 # The names of a list's sources.
 MODEL, POPULAR, PINNED = "model", "popular", "pinned"
@@ -81,17 +82,35 @@ class Source(NamedTuple):
 def recommend(model: Model | None, query: Query, state: DatasetState, options: RankingOptions) -> RankedList:
     """With no model, the user's stated interests and popularity answer."""
     scorer = model.scorer(query, state) if model else None
-    return _list_for(model, scorer, query, state, options, options.eligible(state))
+    return _list_for(model, scorer, query, state, options, options.eligible(state), _left_out(model, query, options))
 
 
 def recommend_many(
     model: Model | None, queries: Iterable[Query], state: DatasetState, options: RankingOptions
 ) -> Iterator[RankedList]:
     """The lists that `recommend` gives, with the work that they share done once."""
+    if model is None or options.boosts or options.find:
+        # Boosts and searches need more of a model than its best items.
+        yield from (recommend(model, query, state, options) for query in queries)
+        return
     eligible, remaining = options.eligible(state), iter(queries)
+    is_varied = options.diversity or options.caps or state.products
+    depth = (_pool_size(options.n) if is_varied else options.n) + len(options.pinned)
+    products = state.products.with_any(eligible) if state.products else eligible
     while batch := list(islice(remaining, QUERIES_AT_ONCE)):
-        for query, scorer in zip(batch, model.scorers(batch, state) if model else repeat(None), strict=False):
-            yield _list_for(model, scorer, query, state, options, eligible.copy())
+        left_out = [_left_out(model, query, options) for query in batch]
+        scorers = model.scorers(batch, state, Wanted(depth, products, left_out))
+        for query, scorer, own in zip(batch, scorers, left_out, strict=True):
+            yield _list_for(model, scorer, query, state, options, eligible.copy(), own)
+
+
+def _left_out(model: Model | None, query: Query, options: RankingOptions) -> Ints:
+    """The products that no source may list for this query."""
+    if query.wants_repeats or (options.exclude_seen and model and model.lists_seen_items):
+        products = query.cart
+    else:
+        products = query.seen if options.exclude_seen else NO_INDICES
+    return np.concatenate([products, query.events.item]) if query.asker else products
 
 
 def _list_for(
@@ -101,6 +120,7 @@ def _list_for(
     state: DatasetState,
     options: RankingOptions,
     eligible: Mask,
+    left_out: Ints,
 ) -> RankedList:
     def leave_out(products: Ints) -> None:
         eligible.put(state.variants_of(products), False)
@@ -112,7 +132,7 @@ def _list_for(
             yield Source(MODEL, scorer, has_fill)
         if not has_fill:
             return
-        if lists_seen and options.exclude_seen:
+        if model and model.lists_seen_items and options.exclude_seen:
             leave_out(query.seen)
         for fallback in model.fallbacks if model else (INTERESTS,):
             if other := fallback.scorer(query, state):
@@ -125,14 +145,9 @@ def _list_for(
             (scores := np.full(len(eligible), np.nan))[against] = scorer.score(against)
             yield Source(MODEL, ExhaustiveScorer(scores, scorer.explain))
 
-    lists_seen = model is not None and model.lists_seen_items
     if query.wants_repeats:
         _keep_only(eligible, state.variants_of(query.had))
-        leave_out(query.cart)
-    elif options.exclude_seen:
-        leave_out(query.cart if lists_seen else query.seen)
-    if query.asker:
-        leave_out(query.events.item)
+    leave_out(left_out)
     if options.find:
         popularity = state.popularity[state.products.leads] if state.products else state.popularity
         taste = scorer and in_variants(scorer, query, state)
@@ -220,6 +235,10 @@ def _retrieve(
     return _Retrieved(Candidates(items[order], sunk), unboosted[order], sunk - scores[order])
 
 
+def _pool_size(count: int) -> int:
+    return min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
+
+
 def _varied(
     source: Source,
     earlier: RankedList,
@@ -231,7 +250,7 @@ def _varied(
 ) -> list[ScoredItem]:
     """Diversity and caps decide which items are listed. Their order is still that of their scores."""
     count = options.n - len(earlier)
-    size = min(max(POOL_FACTOR * count, MIN_POOL), MAX_POOL)
+    size = _pool_size(count)
     chosen: list[ScoredItem] = []
     while len(chosen) < count:
         pool = _retrieve(source, size, state, eligible, options, fatigue)

@@ -84,7 +84,7 @@ def als(data: Any) -> dict[str, float]:
             )
         )
 
-    lists(100)
+    lists(200)
     count, listing = timed(lambda: lists(len(state.user_index)))
     assert count == 10 * len(state.user_index)
     loss = als_loss(state.matrix("evidence"), model.fold_in(state.evidence), model.items)

@@ -44,10 +44,20 @@ def test_a_list_is_the_best_eligible_items_of_each_source_in_turn(states, source
     ]
 
 
-@pytest.mark.parametrize("algorithm", ["als", "blend"])
-def test_many_lists_at_once_are_those_that_each_query_gets_alone(algorithm):
-    state = two_tastes("mixed", users=140)
-    model, options = fitted(state, algorithm), RankingOptions(4, NOW, excluded=np.array([2]), exclude_seen=True)
+@pytest.mark.parametrize(
+    ("algorithm", "given"),
+    [
+        ("blend", {}),
+        ("als", {}),
+        ("als", {"exclude_seen": False, "pinned": np.array([5, 8])}),
+        ("als", {"n": 60}),
+        ("als", {"allowed": np.arange(70) % 9 == 0}),
+        ("als", {"allowed": np.zeros(70, bool)}),
+    ],
+)
+def test_many_lists_at_once_are_those_that_each_query_gets_alone(algorithm, given):
+    state, usual = two_tastes("mixed", users=140, items=70), {"n": 4, "excluded": np.array([2]), "exclude_seen": True}
+    model, options = fitted(state, algorithm), RankingOptions(now=NOW, **usual | given)
     queries = [state.query(user) for user in (None, *range(140))]
     for query, entries in zip(queries, recommend_many(model, queries, state, options), strict=True):
         expected = recommend(model, query, state, options)

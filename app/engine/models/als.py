@@ -1,8 +1,8 @@
 """Implicit alternating least squares (Hu, Koren and Volinsky, 2008)."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -15,11 +15,15 @@ from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
-from app.engine.scoring import ExhaustiveScorer, Scorer
+from app.engine.runtime.cache import DERIVED
+from app.engine.scoring import Scorer
+from app.engine.shortlists import ShortlistScorer, Wanted
+from app.engine.solvers.inner_products import InnerProducts
 from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
 
-SCORED_AT_ONCE = 128
+# With fewer queries than this, each is scored by itself.
+FEWEST_AT_ONCE = 128
 
 
 class AlsParams(Params):
@@ -161,21 +165,26 @@ class Als(Calibrated):
         scores = self.items @ self.user_factors(query.evidence.within(len(self.items)))
         return np.where(scores != 0, scores, np.nan)
 
-    def scorers(self, queries: Sequence[Query], state: DatasetState) -> Iterator[Scorer | None]:
-        """Many histories are solved in one call and scored in one product, which is several times quicker."""
-        if len(queries) < SCORED_AT_ONCE:
-            yield from super().scorers(queries, state)
+    def scorers(self, queries: Sequence[Query], state: DatasetState, wanted: Wanted) -> Iterator[Scorer | None]:
+        """Many histories are solved in one call, and their best items are found in another."""
+        if len(queries) < FEWEST_AT_ONCE:
+            yield from super().scorers(queries, state, wanted)
             return
         factors = self.fold_in(Evidence.of(Interactions.stacked([query.events for query in queries]), state.policy))
-        for start in range(0, len(queries), SCORED_AT_ONCE):
-            block = factors[start : start + SCORED_AT_ONCE] @ self.items.T
-            block[:, self._untrained] = block[~factors[start : start + SCORED_AT_ONCE].any(axis=1)] = np.nan
-            for query, scores in zip(queries[start : start + SCORED_AT_ONCE], block, strict=True):
-                yield ExhaustiveScorer(scores, partial(self.explain, query, state), self.against_below)
+        search = DERIVED.peek(self, InnerProducts)
+        if search is None or not np.array_equal(search.eligible, wanted.eligible):
+            DERIVED.put(self, InnerProducts, search := InnerProducts(self.items, wanted.eligible), self.items.nbytes)
+        known = np.flatnonzero(factors.any(axis=1)).tolist()
+        items, scores = search.best(factors[known], [wanted.left_out[k] for k in known], wanted.k, self.against_below)
+        rows = {k: row for row, k in enumerate(known)}
+        for k, query in enumerate(queries):
+            if (row := rows.get(k)) is None:
+                yield None
+            else:
+                yield ShortlistScorer(items[row], scores[row], partial(self._exhaustive, query, state))
 
-    @cached_property
-    def _untrained(self) -> Ints:
-        return np.flatnonzero(~self.items.any(axis=1))
+    def _exhaustive(self, query: Query, state: DatasetState) -> Scorer:
+        return cast(Scorer, self.scorer(query, state))
 
     def explain(self, query: Query, state: DatasetState, items: Ints) -> list[Explanation]:
         history = query.evidence.within(len(self.items))

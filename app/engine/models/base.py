@@ -15,6 +15,7 @@ from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params
 from app.engine.reasons import Explanation, Kind
 from app.engine.scoring import ExhaustiveScorer, RankingScorer, Scorer
+from app.engine.shortlists import Wanted
 from app.engine.similarity.similarities import Similarities
 from app.values import Side
 
@@ -73,7 +74,7 @@ class Model(ABC):
     def scorer(self, query: Query, state: DatasetState) -> Scorer | None:
         """None if the model has no evidence for any item."""
 
-    def scorers(self, queries: Sequence[Query], state: DatasetState) -> Iterator[Scorer | None]:
+    def scorers(self, queries: Sequence[Query], state: DatasetState, wanted: Wanted) -> Iterator[Scorer | None]:
         """One for each query, in order. A model that is quicker on many at once overrides this."""
         return (self.scorer(query, state) for query in queries)
 
