@@ -31,11 +31,12 @@ class DatasetSync:
 
     def copy(self) -> "DatasetSync":
         """One that can move on without changing this one."""
-        copied = copy(self)
+        copied, products = copy(self), self.state.products
         copied.state = replace(
             self.state,
             user_index=self.state.user_index.copy(),
             item_stats=self.state.item_stats.copy(),
+            products=products and replace(products, rows=products.rows.copy()),
             recent={},
             asked_trends=set(),
         )
@@ -101,10 +102,11 @@ def needs_compaction(histories: Histories, changes: Changes) -> bool:
 def _updated_histories(before: DatasetState, changes: Changes) -> Histories:
     histories = Histories(changes.snapshot.rows) if changes.snapshot else before.histories.stored
     if needs_compaction(histories, changes):
-        return Histories(histories.whole().replacing(changes.positions, changes.new_rows))
+        return Histories(histories.whole().replacing(changes.positions, changes.new_rows)).updated(changes.extended)
     # Copies, since a view would keep in memory the rows of all the users who changed with it.
     return histories.updated(
         {user: changes.new_rows.of_user(k).copy() for k, user in enumerate(changes.positions.tolist())}
+        | changes.extended
     )
 
 

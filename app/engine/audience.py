@@ -1,9 +1,12 @@
 """The users who are most likely to want an item."""
 
+from itertools import islice
+
 import numpy as np
 
-from app.engine.arrays import Floats, padded, row_ids, top, totals
+from app.engine.arrays import Floats, padded, top
 from app.engine.data.state import DatasetState
+from app.engine.models.plain_vectors import current_vectors
 
 SIMILAR_ITEMS = 100
 
@@ -15,18 +18,13 @@ def likely_users(
 
     Without that division, whoever has touched the most items would head every list.
     """
-    evidence, similarities = state.evidence, padded(similarities, len(state.catalog), np.nan)
-    others = np.flatnonzero(similarities > 0)
-    nearest, weights = top(similarities, others[others != item], SIMILAR_ITEMS), np.zeros(len(similarities))
-    weights[nearest] = similarities[nearest]
-    user = row_ids(evidence.indptr)
-    scores = totals(user, evidence.strength * weights[evidence.item], evidence.users) / np.sqrt(
-        np.diff(evidence.indptr).clip(min=1)
-    )
-    wanted = (scores > 0) & padded(state.user_index.named, len(scores))
-    if not include_seen:
-        # Asked one by one, since for some of them the item may be due again.
-        for holder in user[(evidence.item == item) & wanted[user]].tolist():
-            wanted[holder] = item not in state.query(holder).seen
-    best = top(scores, np.flatnonzero(wanted), n)
-    return list(zip(best.tolist(), scores[best].tolist(), strict=True))
+    users, others = current_vectors(state, "users", "evidence"), np.flatnonzero(similarities[: len(state.catalog)] > 0)
+    nearest = top(similarities, others[others != item], SIMILAR_ITEMS)
+    scores = similarities[nearest] @ users.some_columns(nearest)
+    wanted = np.flatnonzero((scores > 0) & padded(state.user_index.named, len(scores)))
+    scores[wanted] /= np.sqrt(users.sizes[wanted])
+    holders = set() if include_seen else set(users.some_columns(np.array([item])).indices.tolist())
+    # Holders are asked one by one, since for some of them the item may be due again.
+    best = top(scores, wanted, n + len(holders)).tolist()
+    listed = (user for user in best if user not in holders or item not in state.query(user).seen)
+    return [(user, float(scores[user])) for user in islice(listed, n)]

@@ -12,6 +12,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
 from app.engine.pipeline import MODEL, RankingOptions, recommend
+from app.engine.runtime.cache import DERIVED
 
 # How many of the model's best items are read. Together they count like `PREDICTED_WORTH` items of the history.
 PREDICTED, PREDICTED_WORTH = 100, 15.0
@@ -46,10 +47,7 @@ def best_segments(
     the commonest values first for all users, and the lift alone the rarest.
     """
     groups = memberships(state.catalog, attribute)
-    weights = state.popularity.astype(np.float32).clip(min=0)
-    weights += LEAST_POPULARITY
-    weights *= options.eligible(state)
-    base = (groups.matrix.T @ weights).astype(np.float64) / max(float(weights.sum()), LEAST_POPULARITY)
+    base = _everyones_shares(groups, state.popularity, options.eligible(state))
     counts, total = _counts(model, query, state, groups, options, ignored)
     # Dislikes can take a count under 0. That lowers the lift, and leaves a share that still orders such values.
     liked, against = counts.clip(min=0), -counts.clip(max=0)
@@ -57,6 +55,16 @@ def best_segments(
     scores = share * (liked + LIFT_PRIOR) / (total * base + LIFT_PRIOR) / (1 + against) ** 2
     best = top(scores, np.flatnonzero(base), options.n, groups.hashes)
     return Segments(groups.values.take(best.tolist()), scores[best], bool(counts.any()))
+
+
+def _everyones_shares(groups: Memberships, popularity: Floats, eligible: Mask) -> Floats:
+    """Each value's share of the popularity of the eligible items. The last answer is kept, as most ask for the same."""
+    kept = DERIVED.peek(groups, "shares")
+    if kept is None or kept[0] is not popularity or not np.array_equal(kept[1], eligible):
+        weights = (popularity.astype(np.float32).clip(min=0) + np.float32(LEAST_POPULARITY)) * eligible
+        shares = (groups.matrix.T @ weights).astype(np.float64) / max(float(weights.sum()), LEAST_POPULARITY)
+        DERIVED.put(groups, "shares", kept := (popularity, eligible, shares), 9 * len(eligible) + shares.nbytes)
+    return np.asarray(kept[2])
 
 
 def _counts(

@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pytest
 
 from app.artifacts.sync import DatasetSync
 from app.service.data import events, records
@@ -11,7 +12,9 @@ from app.store import datasets
 from app.training import work
 
 
-def test_syncing_random_writes_ends_where_reading_afresh_does(tmp_path, monkeypatch):
+@pytest.mark.parametrize("long_history", [2, 500])
+def test_syncing_random_writes_ends_where_reading_afresh_does(tmp_path, monkeypatch, long_history):
+    monkeypatch.setattr("app.artifacts.changes.LONG_HISTORY", long_history)
     monkeypatch.setattr("app.artifacts.inference.FEW_ROWS", 20)
     monkeypatch.setattr("app.artifacts.sync.MAX_UNCOMPACTED_USERS", 9)
     chance = random.Random(1)

@@ -1,6 +1,6 @@
 """The bias estimate of a rating: the mean, plus how much better the item is and how much kinder the user."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +14,15 @@ from app.engine.data.item_stats import ItemStats
 DAMPING = 5
 
 
-@dataclass(frozen=True)
 class Baseline:
     """b(u, i) = μ + bᵢ + bᵤ, with bᵢ = Σ (r − μ) / (nᵢ + 5) and bᵤ = Σ (r − μ − bᵢ) / (nᵤ + 5)."""
 
-    mean: float
-    item_bias: Floats
+    def __init__(self, mean: float, item_bias: Floats) -> None:
+        self.mean, self.item_bias = mean, item_bias
 
-    @classmethod
-    def of(cls, item_stats: ItemStats) -> Self:
-        mean = float(item_stats.rating_sum.sum()) / max(item_stats.ratings, 1)
-        return cls(mean, (item_stats.rating_sum - mean * item_stats.rating_count) / (item_stats.rating_count + DAMPING))
+    @staticmethod
+    def of(item_stats: ItemStats) -> "Baseline":
+        return _LiveBaseline(item_stats)
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> Self:
@@ -46,3 +44,23 @@ class Baseline:
         residuals = ratings.data - self.of_items(ratings.indices)
         user_bias = row_totals(ratings, residuals) / (np.diff(ratings.indptr) + DAMPING)
         return with_values(ratings, residuals - user_bias[row_ids(ratings.indptr)])
+
+
+class _LiveBaseline(Baseline):
+    """A rating moves the mean and so every item's bias. Only the biases that are asked for are worked out."""
+
+    def __init__(self, item_stats: ItemStats) -> None:
+        self._sums, self._counts = item_stats.rating_sum, item_stats.rating_count
+        self.mean = float(self._sums.sum()) / max(item_stats.ratings, 1)
+
+    def _bias(self, sums: Floats, counts: Floats) -> Floats:
+        return (sums - self.mean * counts) / (counts + DAMPING)
+
+    @cached_property
+    def item_bias(self) -> Floats:  # type: ignore[override]
+        return self._bias(self._sums, self._counts)
+
+    def of_items(self, items: Ints) -> Floats:
+        if len(items) > len(self._sums):
+            return super().of_items(items)
+        return self.mean + self._bias(looked_up(self._sums, items, 0), looked_up(self._counts, items, 0))

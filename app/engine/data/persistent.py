@@ -83,6 +83,13 @@ class LayeredMap(Mapping[K, T]):
     def get(self, key: K, default: Any = None) -> Any:
         return self._recent[key] if key in self._recent else self._settled.get(key, default)
 
+    def differences(self, other: "LayeredMap[K, T]") -> list[K]:
+        """The keys under which the two maps hold different objects, or which only one has."""
+        ours, theirs = self._recent, other._recent
+        if self._settled is not other._settled:
+            ours, theirs = self._settled | ours, other._settled | theirs
+        return [key for key in ours.keys() | theirs.keys() if ours.get(key) is not theirs.get(key)]
+
     def updated(self, changes: dict[K, T]) -> "LayeredMap[K, T]":
         if not changes:
             return self

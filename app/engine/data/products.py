@@ -4,17 +4,18 @@ A product is known by its lead, which is the variant that came first. Models see
 is learned from one variant counts for all. Only the last step of a list turns a product back into a variant.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, entries, offsets, padded, row_ids
+from app.engine.arrays import Floats, Ints, Mask, entries, grown, offsets, row_ids
 from app.engine.data.catalog import Catalog, Item
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import RATING_TYPE
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Products:
     rows: Floats
     # How many of all the stored rows are ratings.
     ratings: int = 0
+    # What follows from `leads` alone. The copies that writes lead to share it.
+    of_leads: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, catalog: Catalog, attribute: str) -> Self:
@@ -48,7 +51,8 @@ class Products:
         return not np.array_equal(self.leads[: len(earlier.leads)], earlier.leads)
 
     def counting(self, added: Iterable[Interactions], removed: Iterable[Interactions] = ()) -> Self:
-        rows, ratings = padded(self.rows, len(self.leads)).copy(), self.ratings
+        """It changes this one's `rows` too, and so costs only the change."""
+        rows, ratings = grown(self.rows, len(self.leads)), self.ratings
         for sign, parts in ((1, added), (-1, removed)):
             for part in parts:
                 np.add.at(rows, part.item, float(sign))
@@ -74,10 +78,18 @@ class Products:
         kept[keyed[~is_last]] = False
         return replace(rows, value=values).where(kept)
 
-    @cached_property
+    @property
     def _members(self) -> tuple[Ints, Ints]:
         """All items in the order of their leads, and where each lead's run of them starts."""
-        return np.argsort(self.leads, kind="stable"), offsets(np.bincount(self.leads, minlength=len(self.leads)))
+        leads = self.leads
+        return self._derived(
+            "members", lambda: (np.argsort(leads, kind="stable"), offsets(np.bincount(leads, minlength=len(leads))))
+        )
+
+    def _derived(self, name: str, work_out: Callable[[], T]) -> T:
+        if name not in self.of_leads:
+            self.of_leads[name] = work_out()
+        return cast(T, self.of_leads[name])
 
     def variants(self, items: Ints) -> tuple[Ints, Ints]:
         """Every variant of these items' products, and for each the place of its product in `items`."""
@@ -87,6 +99,12 @@ class Products:
 
     def with_any(self, variants: Mask) -> Mask:
         """The leads of the products that have one of these variants."""
-        leads = np.zeros(len(variants), bool)
-        leads[self.leads[variants]] = True
+        if 10 * np.count_nonzero(variants) < 9 * len(variants):
+            leads = np.zeros(len(variants), bool)
+            leads[self.leads[variants]] = True
+            return leads
+        # Most are there, so it is quicker to take away the products that have lost them all.
+        leads, starts = self._derived("is_lead", lambda: np.diff(self._members[1]) > 0).copy(), self._members[1]
+        lacking, counts = np.unique(self.leads[np.flatnonzero(~variants)], return_counts=True)
+        leads[lacking[counts == starts[lacking + 1] - starts[lacking]]] = False
         return leads

@@ -1,16 +1,19 @@
 """Content-based filtering: a profile is the weighted sum of the vectors of the items in a history."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, padded, row_ids, sparse, unpacked, with_rows
+from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, packed, padded, row_ids, sparse, unpacked, with_rows
 from app.engine.content.live_vectors import LiveVectors
 from app.engine.content.space import FeatureSpace
 from app.engine.data.catalog import Catalog
 from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
+from app.engine.data.settled import corrected, rows_of, settled
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.engine.kernels.rerank import count_entries, sparse_cosines
@@ -24,6 +27,8 @@ from app.engine.similarity.vectors import Vectors
 USERS_AT_ONCE = 2000
 # A large catalog keeps its features and their rarity until this share of its items has been edited or added.
 EDITS_TO_REFIT, ALWAYS_REFITTED_BELOW = 0.02, 50_000
+# Everyone's profiles are kept between requests unless they could take more than this, at so much for each entry.
+MOST_KEPT_BYTES, ENTRY_BYTES = 256 * 2**20, 24
 
 
 class Content(ProfileModel):
@@ -80,13 +85,32 @@ class Content(ProfileModel):
         return self._profiles(query.evidence, state)
 
     def similar_users(self, query: Query, state: DatasetState) -> Similarities:
-        profile_vector, everyone, parts = self.profile_vector(query, state), state.evidence, []
-        for start in range(0, max(everyone.users, 1), USERS_AT_ONCE):
-            profiles = self._profiles(everyone.of_users(start, start + USERS_AT_ONCE), state)
-            others = self.item_vectors(state.catalog)[1].beside(self.space.for_scoring(profiles))
-            parts.append(plain_similarities(self.params.measure, profile_vector, others))
-        scores, overlap = np.concatenate([p.scores for p in parts]), np.concatenate([p.overlap for p in parts])
-        return replace(parts[0], scores=scores, overlap=overlap)
+        own, (vectors, scored) = self.profile_vector(query, state), self.item_vectors(state.catalog)
+
+        def profiles(evidence: Evidence) -> Vectors:
+            return scored.beside(self.space.for_scoring(self._profiles(evidence, state)))
+
+        def everyones() -> Iterator[Vectors]:
+            for part in state.evidence_parts():
+                starts = range(0, max(part.users, 1), USERS_AT_ONCE)
+                yield from (profiles(part.of_users(start, start + USERS_AT_ONCE)) for start in starts)
+
+        others: Iterable[Vectors] = everyones()
+        changed, size = (
+            NO_INDICES,
+            int(ENTRY_BYTES * (state.item_stats.user_counts[: len(scored)] @ np.diff(vectors.indptr))),
+        )
+        if size <= MOST_KEPT_BYTES:
+            # An edit of the catalog may change any profile, so it has them all made anew.
+            others, _, changed = settled(
+                state, "profiles", lambda: list(everyones()), lambda _: size, self, state.catalog.all_edits
+            )
+        fresh = profiles(Evidence.of(rows_of(state.histories, changed), state.policy))
+        *parts, last = (plain_similarities(self.params.measure, own, each) for each in chain(others, [fresh]))
+        users = len(state.user_index)
+        scores = corrected(np.concatenate([part.scores for part in parts]), users, changed, last.scores, np.nan)
+        overlap = corrected(np.concatenate([part.overlap for part in parts]), users, changed, last.overlap)
+        return replace(last, scores=scores, overlap=overlap)
 
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         """These × those: the cosines of the items' vectors, with 0 for a negative one."""

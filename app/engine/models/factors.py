@@ -9,6 +9,7 @@ from app.engine.arrays import Floats, Ints, Mask, Sparse, padded, ratio
 from app.engine.data.baseline import Baseline
 from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
+from app.engine.data.settled import corrected, rows_of, settled
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.models.base import Profile, scores_of
@@ -87,13 +88,21 @@ class FactorModel(Calibrated):
     def similar_users(self, query: Query, state: DatasetState) -> Similarities:
         users = plain_vectors(state, "users", "ratings")
         shared = Pairs(query.evidence.matrix(state.matrix_kind("ratings"), users.width), users).overlap[0]
-        directions = _unit(self.everyones_factors(state)[0] * np.sqrt(self.sigma))
-        return self._similarities(self.user_profile(query, state).weights, directions, shared)
+        directions, _, changed = settled(
+            state, "directions", lambda: self._directions(self.everyones_factors(state)[0]), lambda d: d.nbytes, self
+        )
+        own, changed = self._directions(self.user_profile(query, state).weights), self.without_given_users(changed)
+        fresh = self._directions(self.folded_in(Evidence.of(rows_of(state.histories, changed), state.policy)))
+        return _similarities(corrected(directions @ own, len(users), changed, fresh @ own, np.nan), shared)
+
+    def without_given_users(self, users: Ints) -> Ints:
+        """Those of these users whose factors follow from their histories."""
+        return users
 
     def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
         items = plain_vectors(state, "items", "ratings")
         shared = Pairs(items.row(item), items).overlap[0]
-        return self._similarities(self.item_profile(item, state).weights, self._item_directions, shared)
+        return _similarities(self._item_directions @ self._directions(self.item_profile(item, state).weights), shared)
 
     def cosines(self, state: DatasetState, these: Ints, those: Ints) -> Floats:
         """These × those: the cosines of the items' factors, with 0 for a negative one or an unknown item."""
@@ -106,14 +115,15 @@ class FactorModel(Calibrated):
 
     @cached_property
     def _item_directions(self) -> Floats:
-        return _unit(self.items * np.sqrt(self.sigma) * self.described[:, None])
+        return self._directions(self.items * self.described[:, None])
 
-    def _similarities(self, factors: Floats, directions: Floats, overlap: Floats) -> Similarities:
-        """The cosine of factors × √σ with each row of `directions`. It can be high for two that share no rating."""
-        scores = np.round(directions @ _unit(factors * np.sqrt(self.sigma)), 12)
-        return Similarities("cosine", scores, padded(overlap, len(scores)), needs_overlap=False)
+    def _directions(self, factors: Floats) -> Floats:
+        """Factors × √σ at unit length, or NaN where they have none."""
+        vectors = factors * np.sqrt(self.sigma)
+        norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return ratio(vectors, np.where(norms > 1e-9, norms, 0))
 
 
-def _unit(vectors: Floats) -> Floats:
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return ratio(vectors, np.where(norms > 1e-9, norms, 0))
+def _similarities(cosines: Floats, overlap: Floats) -> Similarities:
+    """The cosine of two directions can be high although they share no rating."""
+    return Similarities("cosine", np.round(cosines, 12), padded(overlap, len(cosines)), needs_overlap=False)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Mask
+from app.engine.arrays import Floats, Ints, Mask
 from app.engine.data.evidence import Evidence
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -72,3 +72,6 @@ class Imported(FactorModel):
         factors, known = np.pad(folded, ((0, more), (0, 0))), np.pad(known, (0, more))
         factors[users], known[users] = self.fitted.arrays["user_factors"], True
         return factors, known
+
+    def without_given_users(self, users: Ints) -> Ints:
+        return users[~np.isin(users, self.fitted.arrays["users"])]

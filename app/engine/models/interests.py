@@ -35,17 +35,36 @@ def best_ranks(interests: Sequence[Interest], scores: Floats) -> Floats:
     return ranks
 
 
+class _KindRanking:
+    """Scores for the items of the stated kinds alone, which are in order. Equal scores go by the larger of `ties`."""
+
+    def __init__(self, items: Ints, scores: Floats, ties: Floats) -> None:
+        self._items, self._by_place = items, ExhaustiveScorer(scores, ties=ties)
+
+    def retrieve(self, k: int, eligible: Mask) -> Candidates:
+        places, scores = self._by_place.retrieve(k, eligible[self._items])
+        return Candidates(self._items[places], scores)
+
+    def score(self, items: Ints) -> Floats:
+        places = self._items.searchsorted(items)
+        return self._by_place.score(np.where(self._items.take(places, mode="clip") == items, places, -1))
+
+
 class InterestScorer(Scorer):
     """With a history, it retrieves only the interests' `share` of what is asked for, and leaves the rest to others."""
 
     def __init__(self, interests: Sequence[Interest], query: Query, state: DatasetState) -> None:
         self.interests, self.share = interests, interest_share(query)
-        weights = state.popularity.clip(min=0) + LEAST_POPULARITY
-        for interest in interests:
-            weights[interest.items] *= OVERLAP_FACTOR
-        scores = np.log1p(RANKED / best_ranks(interests, weights))
-        scores[query.evidence.item[query.evidence.strength < 0]] = np.nan
-        self.ranking = ExhaustiveScorer(scores, ties=weights)
+        # Each kind's items are in order, and a stable sort just merges such runs.
+        items = np.sort(np.concatenate([interest.items for interest in interests]), kind="stable")
+        items = items[np.append(True, items[1:] != items[:-1])]
+        kinds = [interest._replace(items=items.searchsorted(interest.items)) for interest in interests]
+        weights = state.popularity[items].clip(min=0) + LEAST_POPULARITY
+        for kind in kinds:
+            weights[kind.items] *= OVERLAP_FACTOR
+        scores = np.log1p(RANKED / best_ranks(kinds, weights))
+        scores[np.isin(items, query.evidence.item[query.evidence.strength < 0])] = np.nan
+        self.ranking = _KindRanking(items, scores, weights)
 
     def retrieve(self, k: int, eligible: Mask) -> Candidates:
         return self.ranking.retrieve(math.floor(k * self.share + 0.5), eligible)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine.arrays import Floats, Sparse, entries, ratio, row_ids, row_totals, sparse, totals, with_values
+from app.engine.arrays import Floats, Ints, Sparse, entries, ratio, row_ids, row_totals, sparse, totals, with_values
 
 # A user's or an item's ratings have gaps, which are unknown. Attributes and factors have none: an absent entry is 0.
 Layout = Literal["users", "items", "complete"]
@@ -15,6 +15,9 @@ Layout = Literal["users", "items", "complete"]
 
 class Vectors:
     """A sparse matrix with one vector in each row, and the statistics that measures need, each worked out once."""
+
+    # The set that these were taken from, if any.
+    _whole: "Vectors | None" = None
 
     def __init__(self, rows: Sparse, layout: Layout, columns: Sparse | None = None) -> None:
         self.rows, self.layout = rows, layout
@@ -38,8 +41,12 @@ class Vectors:
     def beside(self, rows: Sparse) -> "Vectors":
         """`rows` as a set with this one's layout and column means."""
         others = Vectors(rows, self.layout)
-        others.column_means = self.column_means
+        others._whole = self
         return others
+
+    def some_columns(self, components: Ints) -> Sparse:
+        """These components × all vectors."""
+        return self.columns[components]
 
     @cached_property
     def columns(self) -> Sparse:
@@ -73,6 +80,8 @@ class Vectors:
 
     @cached_property
     def column_means(self) -> Floats:
+        if self._whole is not None:
+            return self._whole.column_means
         counts = (
             np.count_nonzero(self.sizes) if self.layout == "complete" else totals(self.rows.indices, None, self.width)
         )
@@ -115,7 +124,7 @@ class Pairs:
     def _touched(self) -> tuple[Sparse, Sparse]:
         """Both sides, cut down to the components that some x has."""
         components = np.unique(self.x.rows.indices)
-        return self.x.rows[:, components], self.y.columns[components]
+        return self.x.rows[:, components], self.y.some_columns(components)
 
     def moment(self, x_power: int, y_power: int) -> Floats:
         """Σ xᵖ·yᵠ over the components that both have."""
@@ -144,7 +153,7 @@ class Pairs:
 
     def reduced(self, term: Callable[[Floats, Floats], Any], by: np.ufunc = np.add) -> Floats:
         """Combines term(x, y) over the components that both have."""
-        rows, columns = self.x.rows, self.y.columns
+        rows, columns = self._touched
         result = np.zeros(self.shape)
         for query in range(self.shape[0]):
             own = slice(*rows.indptr[query : query + 2])

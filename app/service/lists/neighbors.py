@@ -226,13 +226,23 @@ def _similarity(name: str | None, similarities: Similarities, other: int) -> Sim
     return reply
 
 
+def _plain_similarity(loaded: LoadedDataset, side: Side, a: int, b: int, options: Comparison) -> SimilarityReply:
+    vectors = plain_vectors(loaded.state, side, options.on or "ratings")
+    measure, least = options.measure or "cosine", options.min_overlap or 0
+    return _similarity(None, plain_similarities(measure, vectors.row(a), vectors.chosen([b]), least), 0)
+
+
 def between_users(loaded: LoadedDataset, a: str, b: str, options: Comparison) -> SimilarityReply:
     user, other = loaded.user(a), loaded.user(b)
+    if options.is_plain:
+        return _plain_similarity(loaded, "users", user, other, options)
     return _similarity(*_similar_users(loaded, user, options), other)
 
 
 def between_items(loaded: LoadedDataset, a: str, b: str, options: Comparison) -> SimilarityReply:
     item, other = (loaded.item(key).position if options.on == "attributes" else _product(loaded, key) for key in (a, b))
+    if options.is_plain:
+        return _plain_similarity(loaded, "items", item, other, options)
     names = _item_models(loaded, options, item, other)
     replies = [_similarity(name, _similar_items(loaded, item, name, options, whole=True), other) for name in names]
     return next((reply for reply in replies if reply["value"] is not None), replies[0])

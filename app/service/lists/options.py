@@ -13,6 +13,7 @@ from app.engine.arrays import NO_INDICES, Ints
 from app.engine.data.catalog import MARK_BYTES
 from app.engine.data.columns import column
 from app.engine.data.filters import matching
+from app.engine.data.marks import items_marked
 from app.engine.models.base import HasCosines
 from app.engine.models.content import Content
 from app.engine.pipeline import RankingOptions, ScoredItem
@@ -175,8 +176,7 @@ def ranking_options(
     if shape.exclude:
         excluded = np.concatenate([excluded, known_items(state, shape.exclude)])
     if cursor:
-        served = np.frombuffer(_served(cursor), catalog.marks.dtype)
-        excluded = np.concatenate([excluded, np.flatnonzero(np.isin(catalog.marks, served))])
+        excluded = np.concatenate([excluded, items_marked(catalog, _served(cursor))])
     for name in shape.max_per:
         column(catalog, name)
     return RankingOptions(
