@@ -20,6 +20,7 @@ from app.api.pages import pages
 from app.api.problems import unexpected, unrouted
 from app.api.routes import (
     algorithms,
+    config,
     datasets,
     evaluations,
     events,
@@ -79,6 +80,7 @@ def create_app(settings: Settings) -> FastAPI:
         records,
         segments,
         datasets,
+        config,
         imports,
         jobs,
         models,

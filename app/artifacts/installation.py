@@ -6,15 +6,15 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from app.artifacts.files import Files
 from app.errors import Conflict, Invalid
 from app.settings import Settings
-from app.store import datasets, models
 from app.store.locks import Locks
 from app.store.log.database import Log
 from app.store.opening import file_of, open_database
+from app.store.tables import datasets, models
 
 
 class Installation:
@@ -73,11 +73,14 @@ class Installation:
         return SharedFiles(root, store, self.run / self.locks.process)
 
 
-def published(connection: Connection) -> dict[str, str]:
+def published(connection: Connection, with_previous: bool = True) -> dict[str, str]:
     """Each folder of arrays that the database names, with the name of its dataset."""
-    return {
-        folder: dataset.name
-        for dataset in datasets.every(connection)
-        for folder in (dataset.snapshot, *(row.files for row in models.every(connection, dataset).values()))
-        if folder
-    }
+    names = select(datasets.c.name, datasets.c.snapshot)
+    rows = select(datasets.c.name, models.c.files, models.c.previous).join(models, models.c.dataset == datasets.c.id)
+    found = {folder: name for name, folder in connection.execute(names) if folder}
+    for name, files, previous in connection.execute(rows):
+        if files:
+            found[files] = name
+        if previous and with_previous:
+            found[previous["files"]] = name
+    return found

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from app.cli import backups, evaluating, exporting, factors, importing, keys, recommending, serving, training, undoing
+from app.cli import backups, config, evaluating, exporting, factors, importing, keys, recommending, serving, training, undoing
 from app.cli.common import errors
 from app.errors import Problem, in_words, reporting_full_disk
 
@@ -31,6 +31,7 @@ cli.command("restore")(backups.restore)
 cli.command("move")(backups.move)
 cli.command("worker")(training.worker)
 cli.add_typer(keys.commands, name="keys")
+cli.add_typer(config.commands, name="config")
 cli.add_typer(factors.commands, name="factors")
 
 

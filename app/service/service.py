@@ -53,7 +53,7 @@ class Service:
         self._keys_read_number = next_read()
         self.keyring, self.heads = Keyring(self.installation), Heads(self.installation.database)
         self.trainer = Trainer(self.installation)
-        self.dataset_cache = DatasetCache(self.installation, on_damage=self.train)
+        self.dataset_cache = DatasetCache(self.installation, on_damage=self._train_unasked)
         self.recorder = Recorder(self.installation, self.dataset_cache.get)
         # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
         self.importer = ThreadPoolExecutor(1, "import")
@@ -91,7 +91,7 @@ class Service:
         self.start_watch()
 
     def start_watch(self) -> None:
-        self._in_background("watch", Watch(self.installation, self.dataset_cache, rebuild=self.train).run)
+        self._in_background("watch", Watch(self.installation, self.dataset_cache, rebuild=self._train_unasked).run)
 
     def _in_background(self, name: str, work: Callable[[], None]) -> None:
         self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
@@ -139,11 +139,14 @@ class Service:
         with self.installation.database.reading() as connection:
             return [dataset.name for dataset in datasets.every(connection)]
 
-    def train(self, name: str, hurried: bool = False) -> Future[Job]:
+    def train(self, name: str, hurried: bool = False, background: bool = False) -> Future[Job]:
         """Queues a training run. A `hurried` one may publish provisional models, so that serving starts sooner."""
-        queued = self.submit(request_training, self.installation, name, hurried=hurried)
+        queued = self.submit(request_training, self.installation, name, background, hurried)
         queued.add_done_callback(lambda _: self.trainer.wake())
         return queued
+
+    def _train_unasked(self, name: str) -> None:
+        self.train(name, background=True)
 
     def train_what_is_missing(self, name: str) -> Job | None:
         """Queues training if a model cannot serve, and returns the job. Stale models are left to the schedule."""
@@ -198,6 +201,6 @@ class Service:
         for name in self.names():
             with suppress(NotFound):
                 if not self._closing.is_set() and any(
-                    r.is_provisional for r in self.dataset_cache.get(name).rows.values()
+                    r.is_provisional and not r.held for r in self.dataset_cache.get(name).rows.values()
                 ):
-                    self.train(name)
+                    self._train_unasked(name)

@@ -146,7 +146,7 @@ def drop_unused(edit: Edit, side: Side, names: Collection[str]) -> None:
 
 def _make_room(edit: Edit, side: Side, wanted: Collection[str], replacing: str | None) -> None:
     """Frees room for `wanted` by dropping unused attributes, and then those that only deleted items have."""
-    known, needed, of_deleted = edit.dataset.attribute_types[side], {*wanted, *_configured(edit, side)}, {}
+    known, needed, of_deleted = edit.dataset.attribute_types[side], {*wanted, *configured(edit, side)}, {}
     if len(needed & known.keys()) <= MAX_ATTRIBUTES:
         for position, key, attributes, deleted in _records(edit, side):
             if not attributes or key == replacing:
@@ -187,7 +187,7 @@ def _filters(dataset: Dataset) -> Iterator[tuple[str, str]]:
             yield place, part.get("filter", "")
 
 
-def _configured(edit: Edit, side: Side) -> set[str]:
+def configured(edit: Edit, side: Side) -> set[str]:
     """The attributes that the settings, a scenario or a model names."""
     dataset = edit.dataset
     names = set(dataset.declared_attributes[side])

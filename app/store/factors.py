@@ -1,6 +1,6 @@
 """Factors that were computed elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from sqlalchemy import Connection, delete, insert, select
@@ -17,8 +17,12 @@ DOUBLE = "<f8"
 
 def store(edit: Edit, model: str, side: Side, vectors: Mapping[str, Sequence[float]]) -> None:
     """Stores the factors of one side of a model, by id. Unknown users or items are created."""
+    store_at(edit, model, side, edit.positions(side, list(vectors)), vectors.values())
+
+
+def store_at(edit: Edit, model: str, side: Side, positions: Ints, vectors: Iterable[Sequence[float]]) -> None:
     owner = {"dataset": edit.dataset.id, "model": model, "side": side}
-    pairs = list(zip(edit.positions(side, list(vectors)).tolist(), vectors.values(), strict=True))
+    pairs = list(zip(positions.tolist(), vectors, strict=True))
     for batch in batches(pairs):
         rows = [{**owner, "position": at, "vector": np.array(vector, DOUBLE).tobytes()} for at, vector in batch]
         edit.connection.execute(insert(table), rows)
@@ -39,6 +43,13 @@ def read(connection: Connection, dataset: Dataset, model: str) -> GivenFactors |
         return None
     width = len(item_factors) // len(items)
     return GivenFactors(items, item_factors.reshape(-1, width), users, user_factors.reshape(-1, width))
+
+
+def of_user(connection: Connection, dataset: Dataset, position: int) -> dict[str, list[float]]:
+    """By model."""
+    chosen = (table.c.dataset == dataset.id, table.c.side == "users", table.c.position == position)
+    rows = connection.execute(select(table.c.model, table.c.vector).where(*chosen))
+    return {model: np.frombuffer(vector, DOUBLE).tolist() for model, vector in rows}
 
 
 def remove(connection: Connection, dataset: Dataset, model: str) -> None:

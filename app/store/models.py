@@ -1,6 +1,6 @@
 """Which models a dataset has, and which files serve each."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -10,9 +10,12 @@ from app.errors import Invalid
 from app.store import factors
 from app.store.datasets import Dataset
 from app.store.tables import models as table
+from app.values import DAY
 
 NEVER = -1
 MAX_MODELS = 200
+# After this long, an automatic retraining is published even if it seems worse.
+LONGEST_REJECTION = DAY
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,32 @@ class ModelRow:
     trained: dict[str, Any] | None = None
     reason: str | None = None
     attempted_version: int = NEVER
+    basis: dict[str, Any] | None = None
+    previous: dict[str, Any] | None = None
+    rejected: dict[str, Any] | None = None
+    held: bool = False
+
+    @property
+    def folders(self) -> list[str]:
+        """The files that serve and those of the previous version."""
+        return [name for name in (self.files, (self.previous or {}).get("files")) if name]
+
+    @property
+    def version(self) -> int:
+        """The version of the dataset that the serving files were trained on, or 0 if there are none."""
+        return int(self.basis["version"] if self.basis else self.attempted_version) if self.files else 0
+
+    @property
+    def serves_its_definition(self) -> bool:
+        return self.basis is None or self.basis["definition"] == self.definition.model_dump()
+
+    @property
+    def learns_from_rows(self) -> bool:
+        return self.needs_training and self.definition.algorithm != "imported"
+
+    @property
+    def rejected_until(self) -> int | None:
+        return self.rejected["since"] + LONGEST_REJECTION if self.rejected else None
 
     @property
     def is_provisional(self) -> bool:
@@ -35,7 +64,29 @@ class ModelRow:
         return ALGORITHMS[self.definition.algorithm].needs_training
 
     def is_stale(self, dataset: Dataset) -> bool:
-        return self.needs_training and (self.attempted_version < dataset.data_version or self.is_provisional)
+        is_behind = self.attempted_version < dataset.data_version or self.rejected is not None
+        return self.needs_training and (is_behind or self.is_provisional)
+
+    def predates_erasure(self, dataset: Dataset) -> bool:
+        """Whether its files may hold a user who has since been erased."""
+        return (self.basis["erasures"] if self.basis else 0) != dataset.erasures
+
+    def is_held(self, dataset: Dataset) -> bool:
+        """An erasure ends a hold, since the files must be replaced."""
+        return self.held and not self.predates_erasure(dataset)
+
+    def previous_version(self, dataset: Dataset) -> "ModelRow | None":
+        """The row as it was before the last training, unless an erasure has come since."""
+        if self.previous is None:
+            return None
+        basis = self.previous["basis"]
+        row = ModelRow(
+            self.name, Definition(**basis["definition"]), attempted_version=basis["version"], **self.previous
+        )
+        return None if row.predates_erasure(dataset) else row
+
+    def without_purged(self, dataset: Dataset) -> "ModelRow":
+        return self if self.previous_version(dataset) else replace(self, previous=None)
 
 
 _OF_DATASET = select(*(table.c[part.name] for part in fields(ModelRow))).where(table.c.dataset == bindparam("dataset"))

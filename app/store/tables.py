@@ -268,6 +268,14 @@ models = Table(
     Column("trained", JSON(none_as_null=True)),
     Column("reason", Text),
     _required("attempted_version", BigInteger),
+    # The definition that the files were trained from, and the dataset's counters at that time.
+    Column("basis", JSON(none_as_null=True)),
+    # The `files`, `trained` and `basis` of the version before.
+    Column("previous", JSON(none_as_null=True)),
+    # The figures of the last automatic retraining, if it was not published, and since when none has been.
+    Column("rejected", JSON(none_as_null=True)),
+    # Whether it was rolled back, and is not to be retrained.
+    _required("held", Boolean),
 )
 
 # Factors that were computed elsewhere. Unlike model files they cannot be rebuilt, so they are kept here.

@@ -2,6 +2,8 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from app.artifacts import model_files, snapshots, sums
 from app.artifacts.files import Damaged
@@ -11,7 +13,7 @@ from app.engine.arrays import NO_INDICES, Ints
 from app.engine.cluster import Cluster
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import LARGE_ROWS, retired_items, without_items
-from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, FitContext, Fitted
+from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, CannotTrain, FitContext, Fitted
 from app.engine.runtime.cache import DERIVED
 from app.engine.runtime.memory import give_back_free_memory
 from app.progress import Progress
@@ -19,9 +21,11 @@ from app.store import datasets, factors, jobs, models
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
-from app.store.models import ModelRow
+from app.store.models import NEVER, ModelRow
 from app.training.budget import require_memory
 from app.values import iso, now
+
+HELD = "It was rolled back, and is held until it is released."
 
 
 def read_dataset(installation: Installation, name: str) -> tuple[Dataset, DatasetState, dict[str, ModelRow]]:
@@ -56,6 +60,8 @@ def fit_model(
     cluster: Cluster | None = None,
 ) -> ModelRow:
     name, definition, started = row.name, row.definition, time.perf_counter()
+    if cluster and row.is_held(dataset) and row.serves_its_definition:
+        raise CannotTrain(HELD)
     model, params = definition.resolve()
     # A textbook model is exact, and imported factors are as they were given.
     is_exact = cluster or definition.preset or definition.algorithm == "imported" or not model.needs_training
@@ -87,7 +93,9 @@ def fit_model(
         trained["spark"] = True
     if fitted.metadata.get("provisional"):
         trained["provisional"] = True
-    return ModelRow(name, definition, files, trained, attempted_version=dataset.version)
+    counters = {counter: getattr(dataset, counter) for counter in ("version", "arrivals", "users", "erasures")}
+    basis = {"definition": definition.model_dump(), **counters}
+    return ModelRow(name, definition, files, trained, attempted_version=dataset.version, basis=basis)
 
 
 def keep_sums(installation: Installation, dataset: Dataset, state: DatasetState) -> None:
@@ -120,20 +128,32 @@ def publish(
     is_new: bool = False,
 ) -> None:
     """Makes a trained model the one that serves, unless it was deleted or its row is no longer `only_over`."""
-    unused = None if only_over and only_over.files == row.files else row.files
+    unused = set(row.folders) - set(only_over.folders if only_over else ())
+    # Checking the files can take long, so it comes before the write lock.
+    is_damaged = only_over and only_over.files and not installation.files.is_sound(only_over.files)
     try:
         with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
             jobs.require_running(connection, job)
             edit.require_past(dataset)
             before = models.every(connection, dataset).get(row.name)
             replaced = before if before is not None and only_over in (None, before) else None
-            if replaced or (is_new and before is None):
+            if replaced:
+                previous = replaced.previous if is_damaged else _previous_after(replaced, row)
+                row = replace(row, previous=previous).without_purged(edit.dataset)
+            if is_published := replaced or (is_new and before is None):
                 models.save(connection, dataset, row)
                 if row.definition.algorithm != "imported":
                     factors.remove(connection, dataset, row.name)
-        if replaced:
-            unused = None if replaced.files == row.files else replaced.files
-        elif is_new:
-            unused = None
+        if is_published:
+            unused = set(replaced.folders if replaced else ()) - set(row.folders)
     finally:
-        installation.files.remove(unused)
+        for files in unused:
+            installation.files.remove(files)
+
+
+def _previous_after(old: ModelRow, new: ModelRow) -> dict[str, Any] | None:
+    """The version to keep when `new` replaces `old`. It is `old`, unless that is no version worth going back to."""
+    is_same_again = not old.learns_from_rows and old.attempted_version != NEVER and old.definition == new.definition
+    if is_same_again or old.files in (None, new.files) or old.basis is None or old.is_provisional:
+        return old.previous
+    return {"files": old.files, "trained": old.trained, "basis": old.basis}

@@ -34,6 +34,8 @@ class LastTraining:
     erasures: int = 0
     # When the rests of all runs so far would be over, had none been put off.
     rested_at: int = 0
+    # When a retraining that was not published will be, however it compares.
+    retry_at: int | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self | None:
@@ -69,7 +71,7 @@ def next_training(dataset: Dataset) -> NextTraining | None:
         allowed_at = last.rested_at - RESTS_PUT_OFF * (1 + REST_FACTOR) * length
         return quiet if much_changed else max(quiet, rested._replace(at=min(allowed_at, rested.at)))
     if dataset.data_version <= last.version:
-        return None
+        return NextTraining(last.retry_at, "the end of a day of rejected retrainings") if last.retry_at else None
     if much_changed:
         return rested
     patience = min(ITEM_REST_FACTOR * rest, MAX_AGE) if items else MAX_AGE

@@ -17,7 +17,8 @@ from app.store.edit import editing
 from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training.budget import TooLargeToTrain
-from app.training.fitting import fit_model, keep_sums, publish, read_dataset
+from app.training.fitting import HELD, fit_model, keep_sums, publish, read_dataset
+from app.training.regressions import rejection
 from app.training.schedule import LastTraining, rested_at
 from app.values import SECOND, now
 
@@ -25,12 +26,26 @@ log = logging.getLogger("likewise")
 LOADING_SHARE, MAX_LOADING_SECONDS = 0.03, 5
 # How long a run that follows an erasure waits for readers to let go of the database's log.
 PURGE_SECONDS = 30
+REJECTED = (
+    "The last retraining was not published, as it is clearly worse on held-out rows: an nDCG of {ndcg} against "
+    "{serving_ndcg}, over {users} users. Check the newest data."
+)
 
 
-def is_current(installation: Installation, dataset: Dataset, row: ModelRow, hurried: bool = False) -> bool:
-    if row.attempted_version < dataset.data_version or (row.is_provisional and not hurried):
-        return False
+def is_current(installation: Installation, dataset: Dataset, row: ModelRow, job: Job) -> bool:
+    """Whether this run leaves the model as it is."""
+    if not row.is_held(dataset):
+        if row.attempted_version < dataset.data_version or (row.is_provisional and not job.request["hurried"]):
+            return False
+        if row.predates_erasure(dataset) and row.files:
+            return False
+        if row.rejected_until and (not _is_automatic(job) or now() >= row.rejected_until):
+            return False
     return row.files is None or installation.files.ensure_kept(row.files)
+
+
+def _is_automatic(job: Job) -> bool:
+    return bool(job.request.get("background") or job.request["hurried"])
 
 
 def train(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
@@ -38,11 +53,11 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
     started = now()
     _refresh_snapshot(installation, job.dataset)
     dataset, state, rows = read_dataset(installation, job.dataset)
-    stale = [row for row in rows.values() if not is_current(installation, dataset, row, job.request["hurried"])]
+    stale = [row for row in rows.values() if not is_current(installation, dataset, row, job)]
     result: dict[str, Any] = {
         "trained": [],
-        "current": [name for name in rows if rows[name] not in stale],
-        "skipped": {},
+        "current": [name for name, row in rows.items() if row not in stale and not row.held],
+        "skipped": {name: HELD for name, row in rows.items() if row not in stale and row.held},
     }
     failures = []
     for done, row in enumerate(stale):
@@ -51,7 +66,15 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
             outcome = fit_model(
                 installation, job, dataset, state, row, within(progress, done / len(stale), (done + 1) / len(stale))
             )
-            result["trained"].append(row.name)
+            if _is_automatic(job) and (rejected := rejection(installation, dataset, state, row, outcome)):
+                log.warning("The retrained %s of %s is not published, as it is clearly worse", row.name, dataset.name)
+                installation.files.remove(outcome.files)
+                outcome = replace(
+                    row, reason=REJECTED.format(**rejected), rejected=rejected, attempted_version=dataset.version
+                )
+                result["skipped"][row.name] = outcome.reason
+            else:
+                result["trained"].append(row.name)
         except CannotTrain as refusal:
             outcome = ModelRow(row.name, row.definition, reason=refusal.detail, attempted_version=dataset.version)
             result["skipped"][row.name] = refusal.detail
@@ -95,10 +118,18 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
     with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
         jobs.require_running(connection, job)
         edit.require_past(dataset)
-        edit.dataset.last_training = asdict(last)
+        rows = models.every(connection, dataset)
+        for name, row in rows.items():
+            if (kept := row.without_purged(edit.dataset)) != row:
+                models.save(connection, dataset, kept)
+                rows[name] = kept
+        retry_at = min((row.rejected_until for row in rows.values() if row.rejected_until), default=None)
+        edit.dataset.last_training = asdict(
+            replace(last, retry_at=retry_at if retry_at and retry_at > started else None)
+        )
         # Under the write lock, nothing else is on its way to being published. What is left may hold erased users.
-        served = {row.files for row in models.every(connection, dataset).values()}
-        installation.files.keep_only(dataset.uid, served | {edit.dataset.snapshot})
+        named = [edit.dataset.snapshot, *(files for row in rows.values() for files in row.folders)]
+        installation.files.keep_only(dataset.uid, named)
     if dataset.erasures > purged:
         raise Unavailable(
             "The models are trained, but an erased user is still in the database's log, which a long read keeps from "
@@ -117,6 +148,8 @@ def define(installation: Installation, job: Job, progress: Progress) -> dict[str
     dataset, state, rows = read_dataset(installation, job.dataset)
     if name not in rows:
         raise Conflict(f"The model {name!r} was deleted before it was trained.")
+    if job.request.get("stays_held") and rows[name].is_held(dataset):
+        return {"model": name, "trained": rows[name].trained}
     # Imported factors are stored together with their definition, before the job.
     stored = None if "definition" in job.request else rows[name]
     definition = stored.definition if stored else Definition(**job.request["definition"])

@@ -28,6 +28,8 @@ def demo_server(home):
     with running(home=home, auto_train=False, api_key=KEY) as client:
         client.headers["Authorization"] = f"Bearer {KEY}"
         Dataset(client, "demo").with_demo().train()
+        # So that there is a version to roll back to.
+        Dataset(client, "demo").model("svd", "svd")
         yield client
 
 

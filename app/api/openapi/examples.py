@@ -76,6 +76,7 @@ CALLS: dict[str, Json] = {
         }
     },
     "delete_dataset": _SANDBOX,
+    "put_config": {"dry_run": True, "body": {"scenarios": {"recent": {"filter": "year >= 2000"}}}},
     "import_file": {"kind": "ratings", "wait": True, "body": "user_id,item_id,rating\nada,blade-runner,4\n"},
     "preview_file": {"kind": "ratings", "body": "user_id,item_id,rating\nada,blade-runner,4\n"},
     "load_demo": {"dataset": "second-demo", "wait": True},
@@ -83,6 +84,8 @@ CALLS: dict[str, Json] = {
     "get_model": {"name": "svd"},
     "put_model": _MODEL | {"wait": True, "body": {"algorithm": "svd", "params": {"factors": 8}}},
     "delete_model": _MODEL,
+    "roll_back_model": {"name": "svd"},
+    "release_model": {"name": "svd"},
     "list_features": {"name": "content", "q": "genres"},
     "train": {"wait": True},
     "get_factors": {"name": "svd"},

@@ -5,9 +5,8 @@ from fastapi import Query, Response
 
 from app.api.job_replies import Waiting, as_job, job_response
 from app.api.routing import TheDataset, TheService, router
-from app.engine.registry import Definition
-from app.service.models import definitions
-from app.service.models.definitions import FeatureOptions, FeatureRow, ModelReply
+from app.service.models import definitions, versions
+from app.service.models.definitions import FeatureOptions, FeatureRow, ModelBody, ModelReply
 from app.service.replies import Listing
 from app.values import Name
 
@@ -28,7 +27,7 @@ def get_model(service: TheService, loaded: TheDataset, name: Name) -> ModelReply
 
 @routes.put("/models/{name}", **as_job())
 async def put_model(
-    service: TheService, loaded: TheDataset, name: Name, body: Definition, query: Annotated[Waiting, Query()]
+    service: TheService, loaded: TheDataset, name: Name, body: ModelBody, query: Annotated[Waiting, Query()]
 ) -> Response:
     """Defines and trains a model. One of that name serves until the new one is ready."""
     return await job_response(service, await definitions.define(service, loaded, name, body), query.wait)
@@ -38,6 +37,20 @@ async def put_model(
 async def delete_model(service: TheService, loaded: TheDataset, name: Name) -> None:
     """Deletes a model. A built-in one goes back to its defaults."""
     await definitions.delete(service, loaded, name)
+
+
+@routes.post("/models/{name}/rollback")
+async def roll_back_model(service: TheService, loaded: TheDataset, name: Name) -> ModelReply:
+    """Serves the version before the last training, and holds it until it is released."""
+    await versions.roll_back(service, loaded, name)
+    return await asyncio.to_thread(get_model, service, await service.loaded(loaded.dataset.name), name)
+
+
+@routes.post("/models/{name}/release")
+async def release_model(service: TheService, loaded: TheDataset, name: Name) -> ModelReply:
+    """Ends the hold of a rollback, so that the model is retrained like any other."""
+    await service.write(versions.release, loaded.dataset.name, loaded.row(name).name)
+    return await asyncio.to_thread(get_model, service, await service.loaded(loaded.dataset.name), name)
 
 
 @routes.get("/models/{name}/features")

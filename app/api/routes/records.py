@@ -3,7 +3,8 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.routing import TheDataset, TheService, router
-from app.service.data import records
+from app.service.data import personal, records
+from app.service.data.personal import UserExport
 from app.service.data.records import BrowseOptions, ItemBody, ItemReply, MergeBody, Merged, Record, UserBody, UserReply
 from app.service.outcomes import people
 from app.service.replies import Listing
@@ -59,6 +60,12 @@ def list_users(loaded: TheDataset, query: Annotated[BrowseOptions, Query()]) -> 
 async def get_user(loaded: TheDataset, user: Id) -> UserReply:
     """A user's attributes and mean rating."""
     return records.user(loaded, user)
+
+
+@routes.get("/users/{user}/export")
+def export_user(service: TheService, dataset: Name, user: Id) -> UserExport:
+    """Everything that is stored about a user, with their part of the list log."""
+    return personal.export(service, dataset, user)
 
 
 @routes.put("/users/{user}")

@@ -2,8 +2,7 @@ import asyncio
 
 from app.api.routing import TheDataset, TheService, router
 from app.service.lists import scenarios
-from app.service.lists.requests import Scenario
-from app.service.lists.scenarios import ScenarioReply, Scenarios
+from app.service.lists.scenarios import ScenarioBody, ScenarioReply, Scenarios
 from app.values import Name
 
 routes = router("Scenarios")
@@ -22,7 +21,7 @@ async def get_scenario(loaded: TheDataset, name: Name) -> ScenarioReply:
 
 
 @routes.put("/scenarios/{name}")
-async def put_scenario(service: TheService, loaded: TheDataset, name: Name, body: Scenario) -> ScenarioReply:
+async def put_scenario(service: TheService, loaded: TheDataset, name: Name, body: ScenarioBody) -> ScenarioReply:
     """Stores a list's options under a name, so that a frontend need only send that."""
     await asyncio.to_thread(scenarios.check, loaded, body)
     await service.write(scenarios.store, loaded.dataset.name, name, body)

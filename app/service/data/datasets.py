@@ -3,10 +3,11 @@
 import asyncio
 import math
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from typing import Annotated, Any, cast
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
@@ -17,13 +18,14 @@ from app.engine.data.statistics import Statistics, statistics_of
 from app.engine.runtime.cache import DERIVED
 from app.errors import Invalid, NotFound, Problem
 from app.event_types import FREE_SLOT, type_key
+from app.service import echoes
 from app.service.access.keys import Caller
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.store import attributes, datasets, interactions, purges
 from app.store.datasets import MAX_EVENT_RULES, Dataset, DatasetSettings
-from app.store.edit import editing
+from app.store.edit import Edit, editing
 from app.values import DAY, MAX_NAMES, RATING, AttributeType, Id, iso
 
 PURGE_SECONDS = 10
@@ -31,13 +33,30 @@ PURGE_SECONDS = 10
 Declarations = Annotated[dict[Id, AttributeType | None], Field(max_length=2 * MAX_NAMES)]
 
 
-class SettingsBody(DatasetSettings):
-    """A setting that is left out stays as it is."""
-
+class DeclaredSettings(DatasetSettings):
     item_attributes: Declarations = {}
     """Types for attributes of items. Stored values are converted. Null takes a declaration back."""
     user_attributes: Declarations = {}
     """Types for attributes of users."""
+
+
+class SettingsBody(DeclaredSettings):
+    """A setting that is left out stays as it is. The body may also be a whole reply of `GET`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_reply(cls, given: Any) -> Any:
+        if not echoes.is_echo(given):
+            return given
+        body, inferred = echoes.without_fields(given, _READ_ONLY), given["inferred"]
+        for setting in body.keys() & attributes.SETTING.values():
+            body[setting] = echoes.without_inferred(body[setting], inferred.get(setting))
+        rules, defaults = body.get("event_types"), inferred.get("event_types")
+        if isinstance(rules, dict) and isinstance(defaults, dict):
+            body["event_types"] = {
+                type_: echoes.without_inferred(rule, defaults.get(type_)) for type_, rule in rules.items()
+            }
+        return body
 
 
 class Counts(TypedDict):
@@ -67,29 +86,56 @@ class DatasetReply(TypedDict):
     item_attributes: dict[str, AttributeType]
     user_attributes: dict[str, AttributeType]
     created_at: str
+    inferred: dict[str, dict[str, Any]]
+    """The rules and types above that nobody set. Sent back with this, they stay inferred."""
+
+
+_READ_ONLY = DatasetReply.__annotations__.keys() - DeclaredSettings.model_fields.keys()
 
 
 def configure(connection: Connection, name: str, body: SettingsBody) -> None:
-    with editing(connection, name, create=True) as edit:
-        dataset = edit.dataset
-        given = body.model_fields_set & DatasetSettings.model_fields.keys()
-        changes = {field: getattr(body, field) for field in given}
-        named = set(map(type_key, body.event_types))
-        rules = {type_: rule for type_, rule in dataset.settings.event_types.items() if type_key(type_) not in named}
-        changes["event_types"] = {
-            type_: rule for type_, rule in (rules | body.event_types).items() if rule != EventRule()
-        }
-        if len(changes["event_types"]) > MAX_EVENT_RULES:
-            raise Invalid(f"A dataset has rules for at most {MAX_EVENT_RULES:,} types of event. Send {{}} to drop one.")
-        dataset.settings = dataset.settings.model_copy(update=changes)
-        if "rating_scale" in given and body.rating_scale:
-            interactions.check_scale(dataset, interactions.rating_extremes(connection, dataset))
-        attributes.declare(edit, "items", body.item_attributes)
-        attributes.declare(edit, "users", body.user_attributes)
-        matching(dataset.settings.filter or "", Catalog(dataset.attribute_types["items"]), 0)
-        if "product_attribute" in given and body.product_attribute is not None:
-            _check_product_attribute(body.product_attribute, dataset.attribute_types["items"])
+    with editing(connection, name, create=True, data=False) as edit:
+        change_settings(edit, body)
+
+
+def change_settings(edit: Edit, body: DeclaredSettings, replacing: bool = False) -> None:
+    """With `replacing`, what the body leaves out goes back to its default. If nothing changes, nothing is retrained."""
+    dataset, old = edit.dataset, edit.dataset.settings
+    old_types = deepcopy(dataset.attribute_types)
+    changes = {
+        field: getattr(body, field)
+        for field in DatasetSettings.model_fields
+        if replacing or field in body.model_fields_set
+    }
+    changes["event_types"] = _rules({} if replacing else old.event_types, body.event_types)
+    dataset.settings = new = old.model_copy(update=changes)
+    if new.rating_scale and new.rating_scale != old.rating_scale:
+        interactions.check_scale(dataset, interactions.rating_extremes(edit.connection, dataset))
+    if new.filter != old.filter:
+        # The new filter is checked against the new types below.
+        dataset.settings = new.model_copy(update={"filter": None})
+    for side, declared in dataset.declared_attributes.items():
+        taken_back = dict.fromkeys(declared if replacing else ())
+        attributes.declare(edit, side, taken_back | getattr(body, attributes.SETTING[side]))
+    dataset.settings = new
+    matching(new.filter or "", Catalog(dataset.attribute_types["items"]), 0)
+    if new.product_attribute not in (None, old.product_attribute):
+        _check_product_attribute(new.product_attribute or "", dataset.attribute_types["items"])
+    if (new, dataset.attribute_types) != (old, old_types) or not dataset.data_version:
+        dataset.data_version = dataset.version
         edit.calls_for_retraining()
+
+
+def _rules(stored: dict[str, EventRule], given: dict[str, EventRule]) -> dict[str, EventRule]:
+    """A given rule takes the place of the one for any spelling of its type, unless it says the same."""
+    current = {type_key(type_): rule for type_, rule in stored.items()}
+    given = {type_: rule for type_, rule in given.items() if rule != current.get(type_key(type_), EventRule())}
+    named = set(map(type_key, given))
+    kept = {type_: rule for type_, rule in stored.items() if type_key(type_) not in named}
+    rules = {type_: rule for type_, rule in (kept | given).items() if rule != EventRule()}
+    if len(rules) > MAX_EVENT_RULES:
+        raise Invalid(f"A dataset has rules for at most {MAX_EVENT_RULES:,} types of event. Send {{}} to drop one.")
+    return rules
 
 
 def _check_product_attribute(name: str, types: dict[str, AttributeType]) -> None:
@@ -103,20 +149,36 @@ def describe(loaded: LoadedDataset) -> DatasetReply:
     dataset, state = loaded.dataset, loaded.state
     scale, types = state.policy.scale, dict.fromkeys([*dataset.event_types, *dataset.settings.event_types])
     inferred = state.has_ratings and dataset.settings.rating_scale is None
+    rules = {name: state.policy.rule(name).model_dump() for name in types if name not in (RATING, FREE_SLOT)}
     reply: Any = {
         "name": dataset.name,
         "counts": state.counts,
         **dataset.settings.model_dump(),
         "inferred_rating_scale": {"min": scale.low, "max": scale.high} if inferred else None,
-        "event_types": {
-            name: state.policy.rule(name).model_dump() for name in types if name not in (RATING, FREE_SLOT)
-        },
+        "event_types": rules,
         "popularity_half_life_days": state.policy.half_life / DAY if math.isfinite(state.policy.half_life) else None,
         "item_attributes": dataset.attribute_types["items"],
         "user_attributes": dataset.attribute_types["users"],
         "created_at": iso(dataset.created_at),
+        "inferred": _inferred(dataset, rules),
     }
     return cast(DatasetReply, reply)
+
+
+def _inferred(dataset: Dataset, rules: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    given = {
+        type_key(type_): rule.model_dump(exclude_none=True) for type_, rule in dataset.settings.event_types.items()
+    }
+    inferred: dict[str, dict[str, Any]] = {
+        "event_types": {
+            type_: {part: value for part, value in rule.items() if part not in given.get(type_key(type_), ())}
+            for type_, rule in rules.items()
+        }
+    }
+    for side, types in dataset.attribute_types.items():
+        declared = set(dataset.declared_attributes[side])
+        inferred[attributes.SETTING[side]] = {name: type_ for name, type_ in types.items() if name not in declared}
+    return inferred
 
 
 def statistics(loaded: LoadedDataset) -> Statistics:

@@ -157,11 +157,14 @@ def history(
     with installation.database.reading() as connection:
         rows = interactions.history(connection, loaded.dataset, loaded.user(key), options.cursor, options.n + 1)
         types = datasets.get(connection, loaded.dataset.name).event_types
-    results = [
+    return page([history_row(row, types) for row in rows], options.n, options.cursor + options.n)
+
+
+def history_row(row: Any, types: list[str]) -> Any:
+    """A `HistoryRow` from a stored row and the dataset's types of event."""
+    return (
         {"item": row.key, **titled(row.attributes), "type": types[row.type], "value": row.value, "time": iso(row.time)}
         | ({"order": row.order} if row.order else {})
         | ({} if row.price is None else {"price": row.price})
         | ({"list_id": list_ids.as_text(abs(row.list_id))} if row.list_id else {})
-        for row in rows
-    ]
-    return page(results, options.n, options.cursor + options.n)
+    )

@@ -61,7 +61,7 @@ class Delivery:
             if any(entry.source == EXPLORE for entry in entries):
                 own["propensities"] = [round(entry.propensity, 6) for entry in entries]
         loaded, id_, row = self._loaded, self._recorder.ids.take(), self._loaded.rows.get(model)
-        version, variant = row.attempted_version if row and row.files else 0, self.variants[0]
+        version, variant = row.version if row else 0, self.variants[0]
         if len(self.variants) > 1:
             variant = INTERLEAVED
         labels = (self._scenario, model, version, self._experiment, variant)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import model_validator
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
@@ -12,6 +13,7 @@ from app.service.lists.options import ranking_options, scenario
 from app.service.lists.requests import Scenario
 from app.service.replies import ResultFormatter
 from app.service.runtime.loaded import LoadedDataset
+from app.store.datasets import Dataset
 from app.store.edit import editing
 
 MAX_SCENARIOS = 200
@@ -20,6 +22,16 @@ MAX_SCENARIOS = 200
 class ScenarioReply(TypedDict):
     name: str
     options: dict[str, Any]
+
+
+class ScenarioBody(Scenario):
+    """A list's options, or a whole reply of `GET`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_reply(cls, given: Any) -> Any:
+        is_reply = isinstance(given, dict) and given.keys() - {"name"} == {"options"}
+        return given["options"] if is_reply else given
 
 
 class Scenarios(TypedDict):
@@ -47,6 +59,11 @@ def check(loaded: LoadedDataset, options: Scenario) -> None:
     ranking_options(loaded, options, "", NO_INDICES, options.boosts)
 
 
+def require_deletable(dataset: Dataset, name: str) -> None:
+    if name in dataset.running_experiments and name not in BUILT_IN_SCENARIOS:
+        raise Conflict(f"An experiment is running on {name!r}. Finish or delete that first.")
+
+
 def store(connection: Connection, dataset: str, name: str, options: Scenario | None) -> None:
     """None deletes it."""
     with editing(connection, dataset, data=False) as edit:
@@ -54,7 +71,7 @@ def store(connection: Connection, dataset: str, name: str, options: Scenario | N
         scenarios.pop(name, None)
         if options is not None:
             scenarios[name] = options.model_dump(exclude_unset=True)
-        elif name in edit.dataset.running_experiments and name not in BUILT_IN_SCENARIOS:
-            raise Conflict(f"An experiment is running on {name!r}. Finish or delete that first.")
+        else:
+            require_deletable(edit.dataset, name)
         if len(scenarios) > MAX_SCENARIOS:
             raise Invalid(f"A dataset has at most {MAX_SCENARIOS} scenarios. Delete one.")

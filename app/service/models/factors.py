@@ -138,7 +138,7 @@ def store(connection: Connection, dataset: str, name: str, body: FactorsBody, or
     definition = Definition(algorithm="imported", params=params)
     with editing(connection, dataset, create=True) as edit:
         row = models.every(connection, edit.dataset).get(name) or ModelRow(name, definition)
-        models.save(connection, edit.dataset, replace(row, definition=definition, attempted_version=NEVER))
+        models.save(connection, edit.dataset, replace(row, definition=definition, attempted_version=NEVER, held=False))
         factors.remove(connection, edit.dataset, name)
         factors.store(edit, name, "items", body.items)
         gone = erasures.still_gone(edit, list(body.users))

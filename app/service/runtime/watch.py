@@ -60,13 +60,13 @@ class Watch:
                 log.exception("The files could not be looked after")
             rest = min(max(ROUND_SECONDS, REST_FACTOR * (time.thread_time() - started)), 60)
 
-    def _published(self) -> dict[str, str]:
+    def _published(self, with_previous: bool = False) -> dict[str, str]:
         with self._installation.database.reading() as connection:
-            return published(connection)
+            return published(connection, with_previous)
 
     def _check_files(self) -> None:
         files, folders = self._installation.files, self._published()
-        files.forget_all_but(folders)
+        files.forget_all_but(self._published(with_previous=True))
         unsound = [folder for folder in folders if not files.is_sound(folder)]
         for folder in unsound:
             if files.take_altered(folder):
