@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from app.cli import backups, config, evaluating, exporting, factors, importing, keys, recommending, serving, training, undoing
+from app.cli import (
+    backups,
+    config,
+    evaluating,
+    exporting,
+    factors,
+    importing,
+    keys,
+    recommending,
+    serving,
+    training,
+    undoing,
+)
 from app.cli.common import errors
 from app.errors import Problem, in_words, reporting_full_disk
 
