@@ -13,7 +13,7 @@ from app.formats.escaping import escaped, unescaped
 from app.formats.options import ImportOptions
 from app.formats.roles import id_position
 from app.formats.table import open_table
-from tests.support import shops
+from tests.support import shop_exports
 
 # The kind, the header, and the columns of the user, the item, the value, the time, the type, the order and the title.
 SHAPES = {
@@ -64,7 +64,7 @@ def test_known_exports_need_no_options(interactions, shape):
 @pytest.mark.parametrize("batch_bytes", [batching.BATCH_BYTES, 2000])
 def test_shopifys_variants_inherit_from_their_product(records, monkeypatch, newer, batch_bytes):
     monkeypatch.setattr(batching, "BATCH_BYTES", batch_bytes)
-    rows, report = records(shops.shopify_products(newer))
+    rows, report = records(shop_exports.shopify_products(newer))
     withdrawn = {id for id in rows.attributes if rows.states[id]["withdrawn"]}
     assert set(rows.attributes) - withdrawn == {"TEE-S", "Tee - M / Red", "00123", "Poster"}
     assert withdrawn == {"CAP-S", "CAP-M", "TEE-L"}
@@ -76,7 +76,7 @@ def test_shopifys_variants_inherit_from_their_product(records, monkeypatch, newe
 
 
 def test_shopifys_orders_are_keyed_as_its_products(interactions):
-    rows, report = interactions(shops.shopify_orders(), "events", show="user item value order")
+    rows, report = interactions(shop_exports.shopify_orders(), "events", show="user item value order")
     assert rows == [
         ("a@example.com", "TEE-S", 2, "#1"),
         ("a@example.com", "Tee - M / Red", 1, "#1"),
@@ -87,7 +87,7 @@ def test_shopifys_orders_are_keyed_as_its_products(interactions):
 
 
 def test_woocommerces_variations_inherit_and_their_parent_is_not_listed(records, interactions):
-    rows, report = records(shops.woocommerce_products())
+    rows, report = records(shop_exports.woocommerce_products())
     listed = {id for id in rows.attributes if not rows.states[id]["withdrawn"]}
     assert listed == {"tee-red", "tee-blue", "hoodie", "Cap - Red", "Poster"}
     assert set(rows.attributes) - listed == {"tee", "Cap", "secret", "secret-s", "draft", "gone"}
@@ -95,14 +95,14 @@ def test_woocommerces_variations_inherit_and_their_parent_is_not_listed(records,
     assert (red["Categories"], red["Parent"], rows.attributes["tee"]["Parent"]) == (["Tops", "Sale"], "tee", "tee")
     assert (hoodie["title"], hoodie["Regular price"], hoodie["Description"]) == ("Hoodie", 40, "Warm.\nSoft.")
     assert report.product_attribute == "Parent"
-    lines, report = interactions(shops.woocommerce_orders(), "events", show="user item order")
+    lines, report = interactions(shop_exports.woocommerce_orders(), "events", show="user item order")
     assert lines == [("7", "tee-red", "1"), ("7", "Cap - Red", "1"), (None, "hoodie", "2"), (None, "Poster", "2")]
     assert report.undone == [("2", "tee-blue"), ("3", "hoodie"), ("4", "hoodie")]
 
 
 def test_options_win_over_a_description(records, interactions):
-    assert list(records(shops.woocommerce_products(), id_column="ID")[0].attributes)[:3] == ["11", "10", "12"]
-    orders = shops.shopify_orders()
+    assert list(records(shop_exports.woocommerce_products(), id_column="ID")[0].attributes)[:3] == ["11", "10", "12"]
+    orders = shop_exports.shopify_orders()
     assert interactions(orders, "events", show="item", item_column="Lineitem name")[0][0] == "Tee - S / Red"
     for options in ({"event_type": "refund"}, {"known_export": False, "order_column": "Name"}):
         assert interactions(orders, "events", **options)[1].undone == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import shops
+from tests.support import shop_exports
 
 
 def popularity(data):
@@ -17,8 +17,8 @@ def warning(report, words):
 @pytest.mark.parametrize(
     ("products", "orders", "items", "products_listed"),
     [
-        (shops.shopify_products(), shops.shopify_orders(), 7, 3),
-        (shops.woocommerce_products(), shops.woocommerce_orders(), 11, 4),
+        (shop_exports.shopify_products(), shop_exports.shopify_orders(), 7, 3),
+        (shop_exports.woocommerce_products(), shop_exports.woocommerce_orders(), 11, 4),
     ],
     ids=["Shopify", "WooCommerce"],
 )
@@ -31,9 +31,9 @@ def test_products_and_orders_key_alike_in_either_order(data, first, products, or
 
 
 def test_a_later_export_takes_back_a_refunded_order(data):
-    data.load("events", shops.shopify_orders(), event_type="purchase")
+    data.load("events", shop_exports.shopify_orders(), event_type="purchase")
     assert sorted(row["price"] for row in data.results("/users/a@example.com/history")) == [10, 12]
-    refunded = shops.shopify_orders("refunded", count=2)
+    refunded = shop_exports.shopify_orders("refunded", count=2)
     data.load("events", refunded, event_type="purchase", dry_run=True)
     assert popularity(data)["TEE-S"] > 0
     report = data.load("events", refunded, event_type="purchase")
@@ -41,22 +41,22 @@ def test_a_later_export_takes_back_a_refunded_order(data):
     assert warning(report, "2 stored purchases")
     assert [row["value"] for row in data.results("/users/a@example.com/history")] == [0, 0]
     assert popularity(data)["00123"] > popularity(data).get("TEE-S", 0) == 0
-    data.load("events", shops.shopify_orders().replace("partially_refunded", "refunded"), event_type="purchase")
+    data.load("events", shop_exports.shopify_orders().replace("partially_refunded", "refunded"), event_type="purchase")
     assert popularity(data)["TEE-S"] > popularity(data).get("00123", 0) == 0
 
 
 def test_variants_set_the_product_attribute_but_do_not_override_it(data):
-    assert warning(data.load("items", shops.shopify_products()), "is now 'Handle'")
+    assert warning(data.load("items", shop_exports.shopify_products()), "is now 'Handle'")
     assert data.get("")["product_attribute"] == "Handle"
     data.call("PUT", "", {"product_attribute": "Vendor"})
-    assert warning(data.load("items", shops.shopify_products()), "stays 'Vendor'")
+    assert warning(data.load("items", shop_exports.shopify_products()), "stays 'Vendor'")
     assert data.get("")["product_attribute"] == "Vendor"
 
 
 def test_a_shops_export_leaves_an_item_hidden_that_its_owner_hid(data):
-    data.load("items", shops.shopify_products())
+    data.load("items", shop_exports.shopify_products())
     data.call("PATCH", "/items/Poster", {"hidden": True})
-    data.load("items", shops.shopify_products())
+    data.load("items", shop_exports.shopify_products())
     assert "Poster" not in popularity(data)
 
 
