@@ -137,7 +137,7 @@ def retype_back(edit: Edit, side: Side, name: str, type_: AttributeType, write: 
 def drop_unused(edit: Edit, side: Side, names: Collection[str]) -> None:
     """Forgets the types of those of these attributes that no record has and nothing in the configuration names."""
     known = edit.dataset.attribute_types[side]
-    unused = (known.keys() & names) - _configured(edit, side)
+    unused = (known.keys() & names) - configured(edit, side)
     for _, _, attributes, _ in _records(edit, side) if unused else ():
         unused.difference_update(attributes)
     for name in unused:
