@@ -13,6 +13,11 @@ from app.values import MAX_ID_LENGTH
 UNKNOWN = (
     r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?)$"
 )
+# Words that people put where a number or a time is wanting. Unlike those above, they are reported.
+PLACEHOLDER = (
+    r"(?i)^(unknown|unspecified|undefined|unrated|missing|tb[acd]|pending|var(ies|ious)( with device)?|no data|"
+    r"not (yet )?(available|applicable|known|rated|set|specified)|(price )?on request|n\.a\.|\?+|-+)$"
+)
 # A long number as a spreadsheet shows it, with its last digits lost.
 ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$"
 

@@ -10,20 +10,38 @@ from typing import Any, TextIO
 from app.errors import Invalid, TooLarge
 from app.formats import names
 from app.formats.delimited import MAX_ROW_LENGTH
+from app.formats.nested import parsed
 
 # A record, or the reason why there is none.
 Numbered = tuple[int, dict[str, Any] | str]
 START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{"\]])""")
+_FIRST_KEY = re.compile(r'\s*\{\s*"[^"]+"\s*:')
+_COMMENTS = ("//", "#", "--", "/*", "*")
+_MAX_BANNER_LINES = 20
 _NOT_A_RECORD = "expected a JSON object"
 _ID_NAMES = frozenset[str]().union(*names.USER[:3], *names.ITEM[:-1])
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-def has_lines(file: TextIO) -> bool:
+def banner_lines(start: str) -> int | None:
+    """How many lines of comments or of a banner stand before the JSON. None if the text does not start as JSON."""
+    lines = start.removeprefix("\ufeff").split("\n")
+    for k, line in enumerate(lines[:_MAX_BANNER_LINES]):
+        above = [each for each in map(str.strip, lines[:k]) if each]
+        if START.match("\n".join(lines[k:])) and all(each.startswith(_COMMENTS) for each in above):
+            return k
+        # Below any other text it takes a whole record, since that text may be the header of a table.
+        if _FIRST_KEY.match(line):
+            is_cut_short = k == len(lines) - 1 and "\t" not in line and len(start) > 1_000
+            return k if is_cut_short or isinstance(parsed(line.strip().rstrip(",")), dict) else None
+    return 0 if START.match(start) else None
+
+
+def has_lines(file: TextIO, banner: int) -> bool:
     """Whether each line is a record, as against all of them making one document."""
     lines = (line.strip("\ufeff\r\n") for line in iter(lambda: file.readline(MAX_ROW_LENGTH + 1), ""))
-    first, *rest = list(islice(filter(str.strip, lines), 5)) or [""]
+    first, *rest = list(islice(filter(str.strip, islice(lines, banner, None)), 5)) or [""]
     file.seek(0)
     if first.startswith("{'"):
         return True
@@ -31,11 +49,12 @@ def has_lines(file: TextIO) -> bool:
     return is_closed and len(first) <= MAX_ROW_LENGTH and any(line.lstrip().startswith("{") for line in rest)
 
 
-def from_lines(file: TextIO) -> Iterator[Numbered]:
+def from_lines(file: TextIO, banner: int) -> Iterator[Numbered]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_LENGTH + 1), ""), 1):
         if len(line) > MAX_ROW_LENGTH:
             raise TooLarge(f"The row at line {number} is over {MAX_ROW_LENGTH:,} characters long.")
-        if not (line := line.lstrip("\ufeff").strip().removesuffix(",")):
+        line = line.lstrip("\ufeff").strip().removesuffix(",")
+        if not line or number <= banner or line.startswith(_COMMENTS):
             continue
         try:
             # Amazon's metadata of 2014 is written as Python prints it.
@@ -66,6 +85,8 @@ def _records(document: Any, text: str) -> tuple[list[Any], int | None]:
     if any(not isinstance(value, list | dict) for value in ids):
         return [document], None
     arrays = [key for key, value in document.items() if isinstance(value, list) and _has_objects(value)]
+    if len(arrays) > 1 and _has_plain_id(document):
+        return [document], None
     if len(arrays) > 1:
         raise Invalid(f"The JSON holds several lists of records ({', '.join(arrays[:5])}). Save one to a file.")
     if arrays:

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,11 @@ class _Batch:
 
 
 def is_json(start: bytes) -> bool:
-    return bool(json_records.START.match(start.decode(json.detect_encoding(start), "replace")))
+    return _banner_lines(start) is not None
+
+
+def _banner_lines(start: bytes) -> int | None:
+    return json_records.banner_lines(start.decode(json.detect_encoding(start), "replace"))
 
 
 class JsonText:
@@ -59,16 +64,19 @@ class JsonText:
         self.parts: list[Place] = []
         self.keys: dict[str, int] = {}
         with path.open("rb") as raw:
-            self.encoding = options.encoding or json.detect_encoding(raw.read(4))
+            start = raw.read(4096)
+        self.encoding, banner = options.encoding or json.detect_encoding(start), _banner_lines(start) or 0
         try:
             with path.open(encoding=self.encoding) as file:
-                self.has_lines = json_records.has_lines(file)
+                self.has_lines = json_records.has_lines(file, banner)
                 if self.has_lines:
-                    self._keep(json_records.from_lines(file))
+                    self._keep(json_records.from_lines(file, banner))
                 elif path.stat().st_size > MAX_DOCUMENT_BYTES:
                     raise TooLarge(f"The JSON is over {MAX_DOCUMENT_BYTES / 2**20:g} MiB. Save it as JSON Lines.")
                 else:
-                    self._keep(json_records.from_document(file.read().removeprefix("\ufeff")))
+                    # Blank lines take the banner's place, so that records keep their line numbers.
+                    blank = "".join("\n" for _ in islice(file, banner))
+                    self._keep(json_records.from_document(blank + file.read().removeprefix("\ufeff")))
         except UnicodeEncodeError:
             raise Invalid("The JSON holds half of a surrogate pair, such as \\ud83d alone. Remove it.") from None
         except UnicodeError as error:

@@ -15,6 +15,13 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 _WITH_POINT, _WITH_COMMA = _spelling(".", ","), _spelling(",", ".")
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+# Three capitals are as often a unit or the start of a product's code, so only the codes of much used currencies count.
+_CODES = (
+    "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RUB|UAH|TRY|BRL|MXN|ARS|CLP|COP|"
+    "PEN|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|KWD|ILS|PKR|BDT|LKR|KRW|HKD|TWD|SGD|MYR|THB|IDR|VND|PHP"
+)
+_BEFORE = rf"(?:[A-Z]{{0,2}}\p{{Sc}} ?|(?:{_CODES.removesuffix('|PHP')}) |Rs\.? ?)"
+_AFTER = rf" ?(?:\p{{Sc}}|{_CODES}|usd|eur|gbp|zł|Kč|kr\.?|[円元원])"
 
 
 def is_number(cells: pl.Series) -> pl.Series:
@@ -67,9 +74,9 @@ class NumberReader:
 
 
 def _plain(cells: pl.Series) -> pl.Series:
-    """Without a currency sign, and with an accountant's or a typographer's minus as `-`."""
+    """Without a currency, and with an accountant's or a typographer's minus as `-`."""
     text = cells.str.normalize("NFKC").str.replace("[−–]", "-").str.replace_all("\u2019", "'")
-    text = text.str.replace(r"^([-(]?)\p{Sc} ?| ?\p{Sc}$", "$1")
+    text = text.str.replace(rf"^([-(]?){_BEFORE}|{_AFTER}$", "$1")
     # A string of JSON, Parquet or a database such as "4.0" comes escaped, so that it stays exact as an id.
     text = text.str.replace(r"^'(\d+\.0+)$", "$1")
     return text.str.replace(r"^\((\d.*)\)$|^(\d.*)-$", "-$1$2")

@@ -14,6 +14,7 @@ from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.formats.sources import CELLS, bounded_rows
 from app.formats.table import Table, cell_at
+from app.formats.totals import Totals
 from app.progress import Progress
 from app.values import MAX_ID_LENGTH
 
@@ -46,7 +47,8 @@ class RecordCells:
 
     def batches(self, progress: Progress) -> Iterator[tuple[pl.DataFrame, dict[str, pl.DataFrame]]]:
         """Each row's `line`, `fault`, `id` and id as `written`, and under each heading any `cell` with its `row`."""
-        for batch in self._table.rows(progress):
+        totals = Totals(self._table, self._id_at, self._options)
+        for batch in map(totals.marked, self._table.rows(progress)):
             for part in bounded_rows(batch, batch.select(_ROW_BYTES).to_series()):
                 rows = part.select("line", "fault", written=cell_at(self._id_at))
                 rows = rows.with_columns(id=as_ids(pl.col("written")))

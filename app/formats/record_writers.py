@@ -8,7 +8,8 @@ import orjson
 import polars as pl
 
 from app.formats import names
-from app.formats.columns import column_type, split_heading
+from app.formats.columns import split_heading
+from app.formats.meanings import attribute_type, is_rewritten
 from app.formats.rows import STATE_TYPES, FileFormat, Sink
 from app.formats.spill import ByColumn, Place, Replay, Spill
 from app.formats.writers import TIME, as_texts, write_frames
@@ -76,7 +77,8 @@ class RecordWriter:
         runs = ([value for piece in run for value in piece] for run in self._values.runs(name))
         with Spill() as spill:
             cells = Replay((as_texts(self._column(name, values, "csv")).cast(pl.String) for values in runs), spill)
-            return name if column_type(name, cells, None) == type else f"{name}:{type}"
+            is_evident = attribute_type(name, cells, None) == type and not is_rewritten(cells, type)
+            return name if is_evident else f"{name}:{type}"
 
     def _column(self, name: str, values: list[Any], format: FileFormat) -> pl.Series:
         if format == "csv" and self._types[name] in ("tags", "vector"):

@@ -18,6 +18,7 @@ from app.formats.header import find_start, names_the_ids
 from app.formats.json_text import JsonText, is_json
 from app.formats.layout import evident_layout, find_grid
 from app.formats.matrix import Matrix
+from app.formats.nested_columns import NestedColumns
 from app.formats.options import ImportOptions
 from app.formats.parquet import Parquet
 from app.formats.ranges import Range
@@ -124,7 +125,15 @@ class Table:
 def open_table(path: Path, filename: str, kind: Kind, options: ImportOptions) -> Iterator[Table]:
     with unpacked(path, filename) as (plain, name), Spill() as spill:
         source = _source(plain, name, options, spill)
-        yield Table(Range(source, options.range) if options.range else source, name, kind, options)
+        table = Table(Range(source, options.range) if options.range else source, name, kind, options)
+        yield _with_nested_columns(table, name, kind, options)
+
+
+def _with_nested_columns(table: Table, name: str, kind: Kind, options: ImportOptions) -> Table:
+    if kind in ("items", "users") or not table.has_header:
+        return table
+    nested = NestedColumns(table, kind == "ratings" or options.event_type == RATING, options)
+    return Table(nested, name, kind, options.model_copy(update={"layout": "long"})) if nested.paths else table
 
 
 def _source(path: Path, name: str, options: ImportOptions, spill: Spill) -> Source:

@@ -54,13 +54,17 @@ def test_a_batch_of_json_may_hold_only_bad_lines(records, monkeypatch):
 
 def test_the_last_sound_row_wins_and_the_first_sets_the_order(records, small_batches):
     filler = "".join(f"f,{k},,\n" for k in range(2, 22))
-    text = f"id,price,note,hidden\na,2,old,true\nb,3,,\nc,free,,\n{filler}a,4,,false\nb,free,new,\nd,free,,\nc,5,,\n"
+    text = (
+        f"id,price,note,hidden\na,2,old,true\nb,3,,\nc,1,,maybe\n{filler}a,4,,false\nb,1,new,maybe\nd,1,,maybe\nc,5,,\n"
+    )
     rows, report = records(text, known={"price": "number"})
     assert list(rows.attributes.items()) == [
         (id, {"price": price, "note": None}) for id, price in [("a", 4), ("b", 3), ("f", 21), ("c", 5)]
     ]
     assert (rows.states["a"], rows.rejected, report.read) == ({"hidden": False}, {"d"}, 27)
-    assert report.rejections == [f"line {line}: price is 'free': expected a finite number" for line in (4, 26, 27)]
+    assert report.rejections == [
+        f"line {line}: hidden is 'maybe': expected true or false, or 1 or 0" for line in (4, 26, 27)
+    ]
     with pytest.raises(Invalid, match="line 4"):
         records(text, known={"price": "number"}, strict=True)
 

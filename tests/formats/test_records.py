@@ -54,14 +54,15 @@ def test_known_types_win(records):
     assert rows.types == known | {"stock": "number"}
     assert rows.attributes == {
         "1": {"year": "1995", "price": 3, "stock": 7, "note": None},
+        "2": {"year": "1996", "price": None, "stock": 0, "note": None},
         "3": {"year": None, "price": 4, "stock": 1, "note": None},
     }
-    assert report.rejections == ["line 3: price is 'free': expected a finite number"]
+    assert "'free' on line 3 (expected a finite number)" in report.warnings[0]
 
 
-def test_a_few_misfits_are_rejected_and_many_are_explained(records):
+def test_a_few_misfits_are_blank_and_many_are_explained(records):
     rows, report = records(column("price", *range(20), "ca. 5"))
-    assert (rows.types, report.rejected) == ({"price": "number"}, 1)
+    assert (rows.types, report.rejected, rows.attributes["20"]) == ({"price": "number"}, 0, {"price": None})
     rows, report = records(column("price", "5 kg", "6 kg"))
     assert report.warnings == ["price is a category, not a number, because of cells such as '5 kg'."]
 

@@ -145,7 +145,7 @@ def test_sheet_and_range(interactions):
         ("[" * 100_000, "damaged"),
         (json.dumps({"a": RECORDS, "b": RECORDS}), "several lists"),
         ('{"user": {"0": "a"}, "item": {"0": "x"}}', "orient"),
-        ('[{"user": {"id": 1}, "item": "x", "rating": 1}]', "not ids"),
+        ('[{"user": {"nick": 1}, "item": "x", "rating": 1}]', "not ids"),
         ('[{"user": "\\ud83d"}]', "surrogate"),
         (json.dumps(RECORDS, ensure_ascii=False).encode("cp1252"), "Set encoding"),
         (SAVED["parquet"][:-20], "Parquet file is damaged"),

@@ -1,7 +1,6 @@
 """Attributes as vectors. A vocabulary is fixed when it is fitted, and can then encode any later item."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import hstack, vstack
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, sparse
+from app.engine.content.plain_text import folded, without_markup
 from app.engine.data.catalog import AttributeTypes
 from app.engine.data.outliers import usual_numbers
 from app.values import DAY, Attributes, AttributeType, as_time
@@ -37,8 +37,8 @@ _FILLER = re.compile(
 
 
 def words(text: str) -> list[str]:
-    """The text's words in lower case and in order, without single letters and English filler words."""
-    return [word for word in _WORD.findall(unicodedata.normalize("NFKC", text).lower()) if not _FILLER.fullmatch(word)]
+    """The text's words in lower case and in order, without markup, accents, single letters and English filler words."""
+    return [word for word in _WORD.findall(folded(without_markup(text))) if not _FILLER.fullmatch(word)]
 
 
 def in_runs(

@@ -13,6 +13,7 @@ import numpy as np
 from app.engine.arrays import Arrays, Floats, Ints, offsets, ratio, sparse
 from app.engine.cluster import WordPlan
 from app.engine.content.features import words
+from app.engine.content.plain_text import folded, without_markup
 from app.engine.data.catalog import AttributeTypes
 from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.errors import Conflict, Invalid
@@ -96,8 +97,8 @@ def _read_word_vectors(path: Path, wanted: Counter[str]) -> tuple[list[str], Flo
         ) from None
     rows: dict[str, int] = {}
     for row, word in enumerate(found.index_to_key):
-        if word is not None and (row < COMMON_WORDS or word.lower() in wanted):
-            rows.setdefault(word.lower(), row)
+        if word is not None and (row < COMMON_WORDS or folded(word) in wanted):
+            rows.setdefault(folded(word), row)
     return list(rows), found.vectors[list(rows.values())]
 
 
@@ -223,4 +224,5 @@ class TextVectors:
 
 
 def texts_of(records: Sequence[Attributes], types: AttributeTypes) -> list[str]:
-    return [value for record in records for name, value in record.items() if types.get(name) == "text"]
+    texts = (value for record in records for name, value in record.items() if types.get(name) == "text")
+    return list(map(without_markup, texts))
