@@ -117,7 +117,9 @@ def _lists_as_texts(cells: pl.Series, type: AttributeType) -> pl.Series:
     lists = {k: texts for k, cell in zip(at, cells.gather(at), strict=True) if (texts := _texts(cell)) is not None}
     if not lists:
         return cells
-    joined = pl.Series(["\n".join(each[:1] if type == "link" else each) or None for each in lists.values()], dtype=pl.String)
+    joined = pl.Series(
+        ["\n".join(each[:1] if type == "link" else each) or None for each in lists.values()], dtype=pl.String
+    )
     return cells.clone().scatter(list(lists), pl.select(escaped(pl.lit(joined))).to_series())
 
 

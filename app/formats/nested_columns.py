@@ -21,7 +21,7 @@ _ANY_ITEM = frozenset[str]().union(*_ITEM)
 # For each role, the names that a plain column may have, and the surer ones that a key must have. Words such as
 # `type`, `value` and `name` mean too many things inside an object.
 _ROLES = {
-    "user": (names.USER, names.USER[:3]),
+    "user": (names.USER[:4], names.USER[:3]),
     "item": (names.ITEM, _ITEM),
     "time": (names.TIME, names.TIME[:2]),
     "type": (names.TYPE, names.TYPE[:1]),
@@ -69,7 +69,7 @@ class NestedColumns:
         }
         self._parts_lists = "item" in wanted or given.get("item", table.columns[0]) not in table.columns
         # A file whose ids are in objects is searched to its end, since each type of event has keys of its own.
-        is_searched = self._parts_lists or bool(asked) or "user" in wanted
+        is_searched = self._parts_lists or bool(asked) or not any(plain & group for group in names.USER + names.ORDER)
         found = self._found(self._all_rows() if is_searched else table.sample)
         self.paths = {path: path for path in asked if path in found}
         self.paths |= {path: _heading(path) for path in found if _heading(path) in given.values()}
