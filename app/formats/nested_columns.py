@@ -73,13 +73,19 @@ class NestedColumns:
         found = self._found(self._all_rows() if is_searched else table.sample)
         self.paths = {path: path for path in asked if path in found}
         self.paths |= {path: _heading(path) for path in found if _heading(path) in given.values()}
+        item_parents = {_parent(given.get("item", ""))}
         for role, ranked in wanted.items():
-            # Deeper down, a time or a quantity is likely to be that of something else.
-            near = {path.rpartition(".")[0] for path in self.paths} | set(table.columns)
-            among = [path for path in found if role in ("user", "item") or path.rpartition(".")[0] in near]
-            self.paths = {path: _heading(path) for path in _best(among, ranked)} | self.paths
-            if role == "item" and not _best(among, ranked):
-                self.paths = {path: path for path in found[:_SHOWN_PATHS]} | self.paths
+            if role in ("user", "item"):
+                best = _best(found, ranked)
+            else:
+                # Deeper down, a time or a quantity is likely to be that of something else. One in doubt is not read.
+                beside_item = [path for path in found if _parent(path) in item_parents]
+                best = _best(beside_item, ranked) or _best([p for p in found if _parent(p) in table.columns], ranked)
+                best = best if len(best) == 1 else []
+            self.paths = {path: _heading(path) for path in best} | self.paths
+            if role == "item":
+                item_parents = set(map(_parent, best))
+                self.paths = {path: path for path in found[: 0 if best else _SHOWN_PATHS]} | self.paths
         self.columns = [*table.columns, *self.paths.values()]
 
     def understood(self) -> dict[str, object]:
@@ -132,7 +138,7 @@ class NestedColumns:
             yield values
             return
         # In an object, a product's keys stand beside the list, where events about one product have theirs.
-        beside = path if path in self._table.columns else path.rpartition(".")[0]
+        beside = path if path in self._table.columns else _parent(path)
         for product in values.pop(path):
             yield values | dict(nested.fields(product, beside)) if isinstance(product, dict) else values
 
@@ -141,6 +147,10 @@ def _are_products(value: Any) -> bool:
     if not (isinstance(value, list) and value and isinstance(value[0], dict)):
         return False
     return any(names.key(key) in _ANY_ITEM for key in value[0])
+
+
+def _parent(path: str) -> str:
+    return path.rpartition(".")[0]
 
 
 def _heading(path: str) -> str:

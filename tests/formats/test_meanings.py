@@ -194,3 +194,8 @@ def test_text_counts_by_its_words():
     html = '<style>p {color: red}</style><p class="rte">Caf&eacute;&nbsp;crème</p><li>Thé</li>'
     assert words(html) == words("&lt;p&gt;cafe CREME&lt;/p&gt;") + words("the") == ["cafe", "creme"]
     assert words("<Untitled> R&D 서울 ガ") == ["untitled", "서울", "ガ"]
+
+
+def test_a_nested_quantity_in_doubt_is_not_read(interactions):
+    content = saved([{"user": "u", "item": "x", "stock": {"quantity": 9}, "cart": {"quantity": 3}}] * 2)
+    assert interactions(content, "events", show="value")[0] == [1, 1]

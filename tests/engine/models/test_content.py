@@ -126,7 +126,7 @@ def test_a_comma_within_a_name_does_not_make_a_list():
 
 
 def test_words_in_other_scripts():
-    assert words("Amélie's CAFÉ 千尋 किताब") == ["amélie", "café", "千", "尋", "किताब"]
+    assert words("Amélie's CAFÉ 千尋 किताब") == ["amelie", "cafe", "千", "尋", "किताब"]
 
 
 @pytest.mark.parametrize("preset", [None, "textbook"])
