@@ -27,7 +27,16 @@ WRITERS = 32
 def wrk(
     server: httpx.Client, method: str, path: str, *limits: int, connections: int = 32, seconds: int = 5
 ) -> dict[str, float]:
-    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(HERE / "requests.lua"), str(server.base_url)]
+    options = [
+        "-t1",
+        f"-c{connections}",
+        f"-d{seconds}s",
+        "--timeout",
+        "30s",
+        "-s",
+        str(HERE / "requests.lua"),
+        str(server.base_url),
+    ]
     output = subprocess.check_output(["wrk", *options, "--", method, path, *map(str, limits)])
     figures: dict[str, float] = json.loads(output.splitlines()[-1])
     if figures["errors"]:
