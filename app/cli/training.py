@@ -30,7 +30,7 @@ LABELS = {"trained": "Trained", "current": "Already current", "left": "Left to t
 def train(
     dataset: DatasetName,
     spark: Annotated[
-        str | None, typer.Option(metavar="MASTER", help="Train ALS, item-knn and Word2Vec models on this cluster.")
+        str | None, typer.Option(metavar="MASTER", help="Train auto, ALS, item-knn and Word2Vec on this cluster.")
     ] = None,
     staging: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="A folder that Spark's machines all mount.")

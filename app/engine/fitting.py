@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import ConfigDict, Field
 
 from app.engine.arrays import NO_INDICES, Arrays, Floats, Ints
-from app.engine.cluster import Cluster
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import SAMPLED_ROWS
 from app.errors import Conflict
@@ -109,8 +108,6 @@ class FitContext:
     routine: bool = False
     # Whether a server is waiting to be ready. A model that then leaves work undone sets `provisional` in metadata.
     hurried: bool = False
-    # Takes the heavy part of a fit whose parameters say that they `suit_cluster`.
-    cluster: Cluster | None = None
     # The items whose rows were left out of the state since they are long gone, and the number of those rows.
     retired: Ints = field(default_factory=lambda: NO_INDICES)
     retired_rows: int = 0

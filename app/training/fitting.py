@@ -10,7 +10,7 @@ from app.artifacts.files import Damaged
 from app.artifacts.installation import Installation
 from app.artifacts.sync import DatasetSync
 from app.engine.arrays import NO_INDICES, Ints
-from app.engine.cluster import Cluster
+from app.engine.cluster import Cluster, working_on
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import LARGE_ROWS, retired_items, without_items
 from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, CannotTrain, FitContext, Fitted
@@ -64,8 +64,9 @@ def fit_model(
         raise CannotTrain(HELD)
     model, params = definition.resolve()
     # A textbook model is exact, and imported factors are as they were given.
-    is_exact = cluster or definition.preset or definition.algorithm == "imported" or not model.needs_training
-    retired, current = (NO_INDICES, state) if is_exact else _without_retired_items(state)
+    is_exact = definition.preset or definition.algorithm == "imported" or not model.needs_training
+    with working_on(cluster):
+        retired, current = (NO_INDICES, state) if is_exact else _without_retired_items(state)
     if not cluster:
         require_memory(params, current, installation.settings)
     # Or what the last model's threads have freed would add to this one's peak.
@@ -80,11 +81,11 @@ def fit_model(
             progress,
             job.kind == "train",
             job.request.get("hurried", False),
-            cluster,
             retired,
             int(state.item_stats.rows[retired].sum()),
         )
-    fitted = model.fit(params, current, context)
+    with working_on(cluster):
+        fitted = model.fit(params, current, context)
     files = model_files.write(installation.files, dataset.uid, definition, fitted, len(state.catalog))
     trained = {"at": iso(now()), "seconds": round(time.perf_counter() - started, 3), **state.counts}
     if context.routine:

@@ -34,6 +34,7 @@ from app.engine.signals.popularity import Popularity
 from app.engine.signals.trends import Trends
 from app.engine.similarity.similarities import Similarities
 from app.engine.solvers.item_weights import MOST_WEIGHTS
+from app.settings import Settings
 from app.values import Side
 
 BY_USER_ATTRIBUTES = ContentParams(direction="users")
@@ -61,6 +62,9 @@ class BlendParams(Params):
 
     def history_bytes(self, size: Size) -> float:
         return size.sample_bytes(SAMPLED_ROWS)
+
+    def suit_cluster(self, settings: Settings) -> bool:
+        return True
 
 
 class Blend(Model):

@@ -11,7 +11,7 @@ from app.engine.blend import ratings
 from app.engine.blend.ranker_training import MIN_USERS, train_ranker
 from app.engine.blend.validation import Validation
 from app.engine.data.state import DatasetState
-from app.engine.data.subsets import sampled
+from app.engine.data.subsets import held_sample
 from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
 from app.engine.signals.bank import SignalBank, fit_signals
@@ -81,7 +81,7 @@ def reusable_tuning(state: DatasetState, context: FitContext) -> Tuning | None:
 
 def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuning:
     """It leaves the validation's signals in `data.earlier`, for the final fit to go on from."""
-    started, validation = time.monotonic(), Validation.of(sampled(data.state, TUNED_ROWS))
+    started, validation = time.monotonic(), Validation.of(held_sample(data.state, TUNED_ROWS))
     tuning = Tuning(stored_rows(data.state, context))
     if (users := len(validation.users_of())) < MIN_USERS:
         return replace(tuning, fixed_because=f"too few users to validate on: {users}, where it takes {MIN_USERS}")

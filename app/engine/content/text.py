@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 
 from app.engine.arrays import Arrays, Floats, Ints, offsets, ratio, sparse
-from app.engine.cluster import WordPlan
+from app.engine.cluster import WordPlan, current
 from app.engine.content.features import words
 from app.engine.content.plain_text import folded, without_markup
 from app.engine.data.catalog import AttributeTypes
@@ -63,7 +63,7 @@ class WordMeans:
         if pretrained := context.settings.word_vectors:
             vocabulary, vectors = _read_word_vectors(pretrained, df)
         else:
-            learn = context.cluster.word_vectors if context.cluster else _learn_word_vectors
+            learn = cluster.word_vectors if (cluster := current()) else _learn_word_vectors
             size = sum(map(len, documents))
             plan = WordPlan(100, window=5, min_count=1 + (size > 20_000), epochs=int(np.clip(4e6 // size, 3, 40)))
             vocabulary, vectors = learn(documents, plan)

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse
+from app.engine.cluster import current, stacked
 from app.engine.data.availability import available_at
 from app.engine.data.baseline import Baseline
 from app.engine.data.catalog import WIDE_CATALOG, Catalog, UserIndex
@@ -175,6 +176,10 @@ class DatasetState:
         """The same for runs of users, in their order."""
         return (Evidence.of(rows, self.policy) for rows in self.histories.parts())
 
+    def evidence_blocks(self) -> Iterable[Evidence]:
+        """The same in runs that this process may hold. On one machine that is a single run, which models share."""
+        return self.evidence_parts() if current() else [self.evidence]
+
     def with_histories(self, users: Sequence[int], rows: Interactions) -> Self:
         """As if `users[k]` had the k-th of these histories."""
         before = Interactions.stacked([self.history(user) for user in users])
@@ -190,4 +195,5 @@ class DatasetState:
         return wanted if self.has_ratings else "evidence"
 
     def matrix(self, kind: MatrixKind) -> Sparse:
-        return self.evidence.matrix(kind, len(self.catalog))
+        items = len(self.catalog)
+        return stacked((block.matrix(kind, items) for block in self.evidence_blocks()), items)

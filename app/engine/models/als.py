@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, sparse, with_values, without_empty_rows
+from app.engine.arrays import Floats, Ints, Sparse, sparse, with_values, without_empty_rows
+from app.engine.cluster import by_blocks, empty, joined, joined_columns, row_range, spans, spread, transposed
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.query import Query
@@ -43,13 +44,41 @@ class AlsParams(Params):
         return True
 
 
-def _entry_terms(strength: Floats, alpha: float, dislikes_are_zero: bool = False) -> tuple[Floats, Floats]:
+def _entry_terms(strength: Floats, alpha: float) -> tuple[Floats, Floats]:
     """For each strength of evidence: its confidence less 1, and its confidence × preference.
 
     The preference is 1, or the strength if that is negative.
     """
     extra = alpha * np.abs(strength)
-    return extra, (1 + extra) * np.where(strength > 0, 1, 0 if dislikes_are_zero else strength).astype(extra.dtype)
+    return extra, (1 + extra) * np.where(strength > 0, 1, strength).astype(extra.dtype)
+
+
+class _Side(NamedTuple):
+    """The users or the items, with the `_entry_terms` of their evidence."""
+
+    matrix: Sparse
+    extra: Floats
+    targets: Floats
+
+    @classmethod
+    def of(cls, matrix: Sparse, alpha: float) -> "_Side":
+        strengths = (matrix.data[matrix.indptr[start] : matrix.indptr[stop]] for start, stop in spans(matrix.indptr))
+        return cls(matrix, *joined_columns(_entry_terms(strength, alpha) for strength in strengths))
+
+    def half_round(self, regularization: float, fixed: Floats, solved: Floats) -> tuple[Floats, Floats]:
+        """The other side's factors, and this side's after they have been improved against those."""
+        # Rotating both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
+        diagonal, rotation = np.linalg.eigh(fixed.T @ fixed)
+        rotated = by_blocks(lambda rows: rows @ rotation, fixed)
+
+        def part(start: int, stop: int) -> Floats:
+            rows, own = row_range(self.matrix, start, stop), slice(*self.matrix.indptr[[start, stop]])
+            refined: Floats = solved[start:stop] @ rotation
+            ridge = np.full(stop - start, regularization)
+            solve_rows(rows, self.extra[own], self.targets[own], diagonal.clip(min=0), ridge, rotated, refined)
+            return refined
+
+        return rotated, joined(spread(np.diff(self.matrix.indptr) + 4, part, on_threads=False))
 
 
 def factorise(
@@ -59,19 +88,16 @@ def factorise(
 
     `start` has factors to go on from, for the first so many items.
     """
-    rows = with_values(matrix, matrix.data.astype(np.float32))
-    sides = [(side, *_entry_terms(side.data, alpha)) for side in (rows, rows.T.tocsr())]
-    solved = np.zeros((matrix.shape[0], factors), np.float32)
+    rows = with_values(matrix, by_blocks(lambda values: values.astype(np.float32), matrix.data))
+    sides = [_Side.of(side, alpha) for side in (rows, transposed(rows))]
+    solved = empty(matrix.shape[0] * factors, np.float32).reshape(-1, factors)
+    solved[:] = 0
     fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
     if start is not None and start.shape[1] == factors:
         fixed[: len(start)] = start
-    fixed[np.diff(sides[1][0].indptr) == 0] = 0
-    for side, extra, targets in sides * iterations:
-        # Rotating both sides alike changes no score, and makes the sum over all of the fixed side a diagonal matrix.
-        diagonal, rotation = np.linalg.eigh(fixed.T @ fixed)
-        fixed, solved = fixed @ rotation, solved @ rotation
-        solve_rows(side, extra, targets, diagonal.clip(min=0), np.full(len(solved), regularization), fixed, solved)
-        fixed, solved = solved, fixed
+    fixed[np.diff(sides[1].matrix.indptr) == 0] = 0
+    for side in sides * iterations:
+        solved, fixed = side.half_round(regularization, fixed, solved)
     return solved, fixed
 
 
@@ -88,8 +114,6 @@ class Als(Calibrated):
         # The factors are rotated so that YᵀY + λ is this diagonal.
         self.items, self.diagonal = fitted.arrays["items"], fitted.arrays["diagonal"]
         self._gram = np.diag(self.diagonal)
-        # Spark's objective has this for each liked item in place of λ, and fits a dislike as 0. Fold-in must match.
-        self._penalty: float = fitted.metadata.get("penalty_per_like", 0)
 
     @classmethod
     def fit_scores(cls, params: AlsParams, state: DatasetState, context: FitContext) -> Fitted:
@@ -99,24 +123,16 @@ class Als(Calibrated):
     def fit_from(cls, earlier: Fitted | None, params: AlsParams, state: DatasetState, context: FitContext) -> Fitted:
         """`earlier` is a fit to fewer rows, to go on from."""
         require_history(state)
-        users, likes, items = 0, 0, int(np.count_nonzero(state.item_stats.user_counts))
-        for part in state.evidence_parts() if context.cluster else [state.evidence]:
-            users += int(np.count_nonzero(np.diff(part.indptr)))
-            likes += int(np.count_nonzero(part.strength > 0))
+        matrix, start = without_empty_rows(state.matrix("evidence")), earlier.arrays["items"] if earlier else None
+        users, items = matrix.shape[0], int(np.count_nonzero(state.item_stats.user_counts))
         regularization = params.regularization or min(float(state.item_stats.user_counts.sum()) / users / 2, 25)
-        factors, penalty = params.factors or int(np.clip(min(users, items) // 8, 2, 48)), 0.0
-        if context.cluster:
-            # So that a user of the mean history has λ.
-            penalty = regularization * users / max(likes, 1)
-            vectors = context.cluster.item_factors(state, factors, params.alpha, penalty, params.iterations)
-        else:
-            matrix, start = without_empty_rows(state.matrix("evidence")), earlier.arrays["items"] if earlier else None
-            _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations, start)
+        factors = params.factors or int(np.clip(min(users, items) // 8, 2, 48))
+        _, vectors = factorise(matrix, factors, params.alpha, regularization, params.iterations, start)
         diagonal, rotation = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
-        diagonal = diagonal.clip(min=0) + (0 if penalty else regularization)
+        diagonal = diagonal.clip(min=0) + regularization
         return Fitted(
             {"items": vectors @ rotation.astype(np.float32), "diagonal": diagonal.astype(np.float32)},
-            {"chosen": {"factors": factors, "regularization": regularization}, "penalty_per_like": penalty},
+            {"chosen": {"factors": factors, "regularization": regularization}},
         )
 
     @property
@@ -124,18 +140,12 @@ class Als(Calibrated):
         return dict(self.fitted.metadata["chosen"])
 
     def _terms(self, strength: Floats) -> tuple[Floats, Floats]:
-        return _entry_terms(strength.astype(np.float32), self.params.alpha, dislikes_are_zero=self._penalty > 0)
-
-    def _ridge(self, history: Evidence) -> Floats:
-        """For each user, the penalty that Spark's objective adds to the diagonal. It is 0 for a local fit."""
-        likes = np.diff(kept_offsets(history.indptr, history.strength > 0))
-        return np.asarray(self._penalty * likes.clip(min=1))
+        return _entry_terms(strength.astype(np.float32), self.params.alpha)
 
     def _system(self, history: Evidence) -> tuple[Floats, Floats, Floats]:
         """One history's normal matrix (factors × factors), item vectors (history × factors) and targets."""
         vectors, (extra, targets) = self.items.take(history.item, axis=0), self._terms(history.strength)
-        gram = np.diag(self.diagonal + self._ridge(history).item()) if self._penalty else self._gram
-        return normal_matrix(gram, vectors, extra), vectors, targets
+        return normal_matrix(self._gram, vectors, extra), vectors, targets
 
     def user_factors(self, history: Evidence) -> Floats:
         """The exact least-squares factors of one history, whose items the model must know."""
@@ -147,7 +157,7 @@ class Als(Calibrated):
         history, width = evidence.within(len(self.items)), len(self.diagonal)
         pattern = sparse(history.strength.astype(np.float32), history.item, history.indptr, len(self.items))
         solved, terms = np.zeros((history.users, width), np.float32), self._terms(pattern.data)
-        solve_rows(pattern, *terms, self.diagonal, self._ridge(history), self.items, solved, steps=2 * width)
+        solve_rows(pattern, *terms, self.diagonal, np.zeros(history.users), self.items, solved, steps=2 * width)
         return solved
 
     def contributions(self, history: Evidence, items: Ints) -> Floats:

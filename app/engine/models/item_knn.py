@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, entries, looked_up, packed, rank_in_group, ratio, unpacked
+from app.engine.cluster import current, transposed
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import sampled
@@ -65,21 +66,16 @@ class ItemKnn(Neighborhood):
     def fit(cls, params: ItemKnnParams, state: DatasetState, context: FitContext) -> Fitted:
         cls.require_data(params, state)
         signal = state.matrix_kind(params.on)
-        if context.cluster:
-            columns = context.cluster.matrix(state, signal)
-        else:
-            columns = sampled(state, params.max_rows).matrix(signal)
-        items = Vectors(context.cluster.transposed(columns) if context.cluster else columns.T.tocsr(), "items", columns)
+        # A cluster is there to read every row.
+        columns = sampled(state, None if current() else params.max_rows).matrix(signal)
+        items = Vectors(transposed(columns), "items", columns)
         kept = params.kept(int(np.count_nonzero(items.sizes)))
         products = np.square(np.diff(columns.indptr), dtype=np.float64).sum()
         if (size := min(products, len(items) * min(kept or len(items), len(items)))) > MAX_SIMILARITIES:
             raise CannotTrain(
                 f'It would keep up to {size:,.0f} similarities. Use a smaller k and "fixed" neighborhoods.'
             )
-        if context.cluster:
-            nearest, overlaps = context.cluster.nearest_items(state, signal, params.weighting, kept)
-        else:
-            nearest, overlaps = params.weighting.nearest(items, kept)
+        nearest, overlaps = params.weighting.nearest(items, kept)
         means = ratio(state.item_stats.rating_sum, state.item_stats.rating_count, state.baseline.mean)
         arrays = packed("nearest", nearest) | packed("items", items.rows) | packed("columns", columns)
         if params.include_self:

@@ -1,11 +1,13 @@
 """Sequence embeddings: the next item is guessed from a weighted sum of the vectors of the last few."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, padded
+from app.engine.arrays import Floats, Ints, offsets, padded
+from app.engine.cluster import elsewhere, joined_columns
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
@@ -50,9 +52,18 @@ class NextItem(Calibrated):
     def fit_from(cls, earlier: Fitted | None, params: NextItemParams, state: DatasetState, share: float = 1) -> Fitted:
         """Trains for a share of the usual time. `earlier` is a fit to fewer rows, to go on from."""
         require_history(state)
-        liked, size = state.evidence.where(state.evidence.strength > 0), len(state.catalog)
-        if not (guessable := len(liked) - np.count_nonzero(np.diff(liked.indptr))):
+        liked = (block.where(block.strength > 0) for block in state.evidence_blocks())
+        lengths, items, times = joined_columns((np.diff(part.indptr), part.item, part.time) for part in liked)
+        if len(items) == np.count_nonzero(lengths):
             raise CannotTrain("No history has two liked items, so nothing follows anything. Import or send more.")
+        return elsewhere(partial(cls._fitted, earlier, params, share, len(state.catalog), lengths, items, times))
+
+    @staticmethod
+    def _fitted(
+        earlier: Fitted | None, params: NextItemParams, share: float, size: int, counts: Ints, items: Ints, times: Ints
+    ) -> Fitted:
+        """`items` has the liked items of all histories, and `counts` how many each has."""
+        guessable = len(items) - np.count_nonzero(counts)
         start = untrained(size, params.factors, params.window)
         if earlier:
             directions, lengths = earlier.arrays["directions"], earlier.arrays["lengths"]
@@ -61,10 +72,9 @@ class NextItem(Calibrated):
             start.squares[: len(lengths)] = earlier.arrays["squares"]
             start = start._replace(position_weights=earlier.arrays["position_weights"])
         rounds = params.iterations or float(np.clip(USUAL_EXAMPLES / guessable, FEWEST_ROUNDS, MOST_ROUNDS))
-        result = trained(start, liked.indptr, liked.item, liked.time, int(share * rounds * guessable))
+        result = trained(start, offsets(counts), items, times, int(share * rounds * guessable))
         # An item that no history has beside another has kept its random start.
-        lengths = np.diff(liked.indptr)
-        is_trained = padded(np.bincount(liked.item[np.repeat(lengths > 1, lengths)]), size) > 0
+        is_trained = padded(np.bincount(items[np.repeat(counts > 1, counts)]), size) > 0
         lengths = np.linalg.norm(result.vectors, axis=1) * is_trained
         directions = result.vectors / np.where(is_trained, lengths, np.float32(np.inf))[:, None]
         return Fitted(

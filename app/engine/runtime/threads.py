@@ -39,16 +39,25 @@ def _between(bounds: Sequence[int], work: Callable[[int, int], T]) -> list[T]:
         return list(pool.map(work, bounds, bounds[1:]))
 
 
+def step_bounds(size: int, step: int) -> list[int]:
+    return [*range(0, max(size, 1), step), size]
+
+
+def even_bounds(costs: Ints | Floats, parts: int) -> list[int]:
+    """The bounds of at most so many ranges of like cost."""
+    sums = np.cumsum(costs)
+    inner: Any = np.searchsorted(sums, np.linspace(0, sums[-1], parts + 1)[1:-1]) if len(sums) else []
+    return [0, *sorted({*map(int, inner)} - {0, len(costs)}), len(costs)]
+
+
 def in_parts(size: int, step: int, work: Callable[[int, int], T]) -> list[T]:
     """Calls `work(start, stop)` for each part of a range, and returns the results in order."""
-    return _between([*range(0, max(size, 1), step), size], work)
+    return _between(step_bounds(size, step), work)
 
 
 def in_even_parts(costs: Ints | Floats, work: Callable[[int, int], T]) -> list[T]:
     """The same, in parts of like cost. A few popular items hold most of the rows."""
-    sums = np.cumsum(costs)
-    inner: Any = np.searchsorted(sums, np.linspace(0, sums[-1], EVEN_PARTS + 1)[1:-1]) if len(sums) else []
-    return _between([0, *sorted({*map(int, inner)} - {0, len(costs)}), len(costs)], work)
+    return _between(even_bounds(costs, EVEN_PARTS), work)
 
 
 def side_by_side(*works: Callable[[], T]) -> list[T]:

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, offsets
+from app.engine.cluster import side_by_side
 from app.engine.data.leaders import taken
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -13,7 +14,6 @@ from app.engine.fitting import Fitted
 from app.engine.kernels.retrieval import gather_votes, take_listed
 from app.engine.reasons import Explanation, Terms, single
 from app.engine.runtime.scratch import FLOATS, INTEGERS
-from app.engine.runtime.threads import side_by_side
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, Votes
 from app.engine.signals.collaborative import Cosine, Ease, NeighborRegression, Orders
 from app.engine.signals.content import ContentMatch, ContentNeighbors

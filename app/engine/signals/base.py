@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy.sparse import vstack
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, offsets, ratio, with_values
+from app.engine.cluster import current, joined_columns, stacked
 from app.engine.data.interactions import is_dated
 from app.engine.data.outliers import usual_times
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, sampled
+from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, held_sample, sampled
 from app.engine.fitting import FitContext, Fitted
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
 from app.engine.kernels.retrieval import find_places
@@ -48,8 +48,17 @@ class TrainingData:
 
     @cached_property
     def sample(self) -> DatasetState:
-        """For factors and statistics. Only in a very large dataset is it less than the state."""
-        return sampled(self.state, SAMPLED_ROWS)
+        """For statistics. Only in a very large dataset, or on a cluster's driver, is it less than the state."""
+        return held_sample(self.state, SAMPLED_ROWS)
+
+    @cached_property
+    def factor_sample(self) -> DatasetState:
+        """For factors and EASE. A cluster's executors read it, so it is as large there as on one machine."""
+        return sampled(self.state, SAMPLED_ROWS) if current() else self.sample
+
+    def sampled_likes(self) -> Sparse:
+        """`liked`, of `factor_sample`."""
+        return (self if self.factor_sample is self.state else TrainingData(self.factor_sample)).liked
 
     @cached_property
     def is_large(self) -> bool:
@@ -67,7 +76,7 @@ class TrainingData:
             evidence.where(evidence.strength > 0).matrix("evidence", len(self.state.catalog))
             for evidence in self.state.evidence_parts()
         )
-        liked = vstack([with_values(part, part.data.astype(np.float32)) for part in matrices], format="csr")
+        liked = stacked((with_values(part, part.data.astype(np.float32)) for part in matrices), len(self.state.catalog))
         liked.data /= liked.data.max(initial=0).clip(1e-9, 1)
         liked.data.clip(max=1, out=liked.data)
         liked.data += 1
@@ -76,9 +85,8 @@ class TrainingData:
 
     @cached_property
     def sequences(self) -> Sequences:
-        parts = [(np.diff(evidence.indptr), evidence.item) for evidence in self.state.evidence_parts()]
-        lengths, items = map(np.concatenate, zip(*parts, strict=True))
-        del parts
+        parts = ((np.diff(evidence.indptr), evidence.item) for evidence in self.state.evidence_parts())
+        lengths, items = joined_columns(parts)
         return Sequences(offsets(lengths), items, len(self.state.catalog))
 
     @cached_property

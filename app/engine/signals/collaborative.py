@@ -36,7 +36,7 @@ class Ease(ItemToItem):
     def item_weights(cls, data: TrainingData) -> Sparse | None:
         if data.ease_coverage < EASE_COVERAGE:
             return None
-        liked = (data if data.sample is data.state else TrainingData(data.sample)).liked
+        liked = data.sampled_likes()
         return NormalisedEase(liked, EASE_ITEMS).item_weights(usual_regularization(liked), 0.5, EASE_WEIGHTS)
 
 

@@ -27,9 +27,9 @@ class ImplicitFactors(Signal):
             return None
         params = AlsParams()
         if data.refresh is None or cls.name not in data.earlier:
-            return Als.fit_scores(params, data.sample, FitContext())
+            return Als.fit_scores(params, data.factor_sample, FitContext())
         params = AlsParams(iterations=max(round(data.refresh * params.iterations), FEWEST_ITERATIONS))
-        return Als.fit_from(data.earlier[cls.name], params, data.sample, FitContext())
+        return Als.fit_from(data.earlier[cls.name], params, data.factor_sample, FitContext())
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:

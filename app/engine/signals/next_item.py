@@ -38,11 +38,11 @@ class NextItemSignal(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        earlier, users = data.earlier.get(cls.name), data.sample.item_stats.user_counts
+        earlier, users = data.earlier.get(cls.name), data.factor_sample.item_stats.user_counts
         with suppress(CannotTrain):
             if data.is_dated and (earlier or np.count_nonzero(data.sample.evidence.strength > 0) >= FEWEST_ROWS):
                 share = (data.refresh or FURTHER_TRAINING) if earlier else 1
-                fitted = NextItem.fit_from(earlier, NextItemParams(), data.sample, share)
+                fitted = NextItem.fit_from(earlier, NextItemParams(), data.factor_sample, share)
                 index = build_index(fitted.arrays["directions"], np.flatnonzero(fitted.arrays["lengths"]))
                 return Fitted({**fitted.arrays, **index, "trust": (users / (users + HALF_TRUSTED)).astype(np.float32)})
         return None

@@ -6,7 +6,8 @@ GF-CF (Shen and others, 2021). It relates items that share no user.
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, ratio, row_ids, totals, with_values, without_empty_rows
+from app.engine.arrays import Floats, Ints, Sparse, ratio, row_ids, totals, with_values, without_empty_rows
+from app.engine.cluster import elsewhere
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import ALL, dot_rows
 from app.engine.ranker.curves import Feature
@@ -32,10 +33,14 @@ class Spectral(Signal):
     def fit(cls, data: TrainingData) -> Fitted | None:
         if data.is_dated:
             return None
-        liked = (data if data.sample is data.state else TrainingData(data.sample)).liked
+        liked = data.sampled_likes()
         rank = min(MAX_FACTORS, min(liked.shape) // 30, MAX_CELLS // liked.shape[1], MAX_WORK // max(liked.nnz, 1))
         if not 0 < data.ease_coverage < 0.95 or rank < 16:
             return None
+        return elsewhere(lambda: cls._fitted(liked, rank))
+
+    @staticmethod
+    def _fitted(liked: Sparse, rank: int) -> Fitted:
         users, of_items = row_ids(liked.indptr), totals(liked.indices, liked.data, liked.shape[1])
         degrees = totals(users, liked.data, liked.shape[0])[users] * (of_items[liked.indices] + 2)
         normalised = with_values(liked, (liked.data / np.sqrt(degrees)).astype(np.float32))

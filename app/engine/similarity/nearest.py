@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top
-from app.engine.runtime.threads import in_even_parts
+from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top, with_values
+from app.engine.cluster import blocks, spread
 from app.engine.similarity.measures import measure
 from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs, Vectors
@@ -58,8 +58,8 @@ class NeighborWeighting:
             rows, sizes = compared.rows, self._sizes(compared)
             # An upper bound on the number of others with which each row shares a column.
             column_sizes = np.diff(compared.columns.indptr).astype(np.float32)
-            most_compared = (
-                sparse(np.ones(rows.nnz, np.float32), rows.indices, rows.indptr, len(column_sizes)) @ column_sizes
+            most_compared = np.concatenate(
+                [with_values(block, np.ones(block.nnz, np.float32)) @ column_sizes for block in blocks(rows)]
             )
 
             def part(start: int, stop: int) -> Found:
@@ -67,13 +67,17 @@ class NeighborWeighting:
                 room = int(np.minimum(most_compared[start:stop] * 1.01, k or size).sum(dtype=np.float64)) + 1
                 return self._by_kernel(queries, compared, usable, k or size, room)
 
-            parts = in_even_parts(most_compared.astype(np.float64) + 1000, part)
+            parts = list(spread(most_compared.astype(np.float64) + 1000, part))
         else:
             step = max(1, CELLS_AT_ONCE // max(size, 1))
-            parts = [
-                self._by_blocks(vectors.rows[start : start + step], start, vectors, usable, k or size)
-                for start in range(0, size, step)
-            ]
+
+            def in_steps(first: int, stop: int) -> list[Found]:
+                return [
+                    self._by_blocks(vectors.rows[start : min(start + step, stop)], start, vectors, usable, k or size)
+                    for start in range(first, stop, step)
+                ]
+
+            parts = [found for steps in spread(vectors.sizes + 10, in_steps, on_threads=False) for found in steps]
         # One column at a time, so that its parts are freed before the next is joined.
         columns: list[Any] = list(zip(*parts, strict=True))
         del parts

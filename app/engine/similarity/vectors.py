@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Ints, Sparse, entries, ratio, row_ids, row_totals, sparse, totals, with_values
+from app.engine.cluster import blocks, stacked, transposed
 
 # A user's or an item's ratings have gaps, which are unknown. Attributes and factors have none: an absent entry is 0.
 Layout = Literal["users", "items", "complete"]
@@ -50,7 +51,7 @@ class Vectors:
 
     @cached_property
     def columns(self) -> Sparse:
-        return self.rows.T.tocsr()
+        return transposed(self.rows)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -64,7 +65,7 @@ class Vectors:
     def squares(self) -> Floats:
         if self.is_uniform:
             return self.sizes * float(self.rows.data[0]) ** 2
-        return row_totals(self.rows, np.square(self.rows.data, dtype=np.float64))
+        return np.concatenate([row_totals(rows, np.square(rows.data, dtype=np.float64)) for rows in blocks(self.rows)])
 
     @cached_property
     def is_uniform(self) -> bool:
@@ -82,10 +83,11 @@ class Vectors:
     def column_means(self) -> Floats:
         if self._whole is not None:
             return self._whole.column_means
-        counts = (
-            np.count_nonzero(self.sizes) if self.layout == "complete" else totals(self.rows.indices, None, self.width)
-        )
-        return ratio(totals(self.rows.indices, self.rows.data, self.width), counts, 0)
+        sums, counts = np.zeros((2, self.width))
+        for rows in blocks(self.rows):
+            sums += totals(rows.indices, rows.data, self.width)
+            counts += totals(rows.indices, None, self.width)
+        return ratio(sums, np.count_nonzero(self.sizes) if self.layout == "complete" else counts, 0)
 
     def less_user_means(self, rows: Sparse) -> Sparse:
         """`rows` with each user's mean rating taken from that user's entries."""
@@ -98,7 +100,7 @@ class Vectors:
 
     @cached_property
     def adjusted(self) -> "Vectors":
-        return Vectors(self.less_user_means(self.rows), self.layout)
+        return Vectors(stacked(map(self.less_user_means, blocks(self.rows)), self.width), self.layout)
 
 
 class DerivedVectors(Vectors):

@@ -1,15 +1,15 @@
 """Sparse items × items matrices whose entry (j, i) says how much having j speaks for i."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
 from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, offsets, ratio, row_ids, sparse, totals, with_values
+from app.engine.cluster import joined, spans, spread, spread_in_steps, stacked, transposed
 from app.engine.data.state import DatasetState
 from app.engine.kernels.cooccurrence import closest_by_steps, closest_by_users, regress_on_neighbors
-from app.engine.runtime.threads import in_even_parts, in_parts
 
 CELLS_AT_ONCE = 1 << 21
 # Added to each item's count when counts are divided, so that one chance meeting of two rare items says little.
@@ -48,12 +48,20 @@ def damped(matrix: Sparse, damping: float) -> Sparse:
 
     A long history says less about each pair of its items.
     """
-    lengths = np.diff(matrix.indptr)
-    weights = lengths.clip(min=1).astype(np.float64) ** -damping
-    scales = np.sqrt((weights / ratio(weights @ lengths, matrix.nnz, 1)).astype(np.float32))
-    values = np.repeat(scales, lengths)
-    values *= matrix.data
-    return with_values(matrix, values)
+
+    def weighed(start: int, stop: int) -> tuple[Floats, Ints]:
+        lengths = np.diff(matrix.indptr[start : stop + 1])
+        return lengths.clip(min=1).astype(np.float64) ** -damping, lengths
+
+    mean = ratio(sum(np.dot(*weighed(*span)) for span in spans(matrix.indptr)), matrix.nnz, 1)
+
+    def scaled(start: int, stop: int) -> Floats:
+        weights, lengths = weighed(start, stop)
+        values = np.repeat(np.sqrt((weights / mean).astype(np.float32)), lengths)
+        values *= matrix.data[matrix.indptr[start] : matrix.indptr[stop]]
+        return values
+
+    return with_values(matrix, joined(scaled(*span) for span in spans(matrix.indptr)))
 
 
 def column_totals(matrix: Sparse, power: int) -> Floats:
@@ -67,7 +75,10 @@ def column_totals(matrix: Sparse, power: int) -> Floats:
 
 def basket_matrix(state: DatasetState) -> Sparse:
     """Orders × items, for the orders that hold two items or more."""
-    parts = []
+    return stacked(_baskets(state), len(state.catalog))
+
+
+def _baskets(state: DatasetState) -> Iterator[Sparse]:
     for rows in state.histories.parts():
         bought = (rows.order != 0) & (state.policy.weights[rows.type] * rows.value.clip(min=0) > 0)
         # Two users may each have an order of one id.
@@ -77,8 +88,7 @@ def basket_matrix(state: DatasetState) -> Sparse:
             (np.ones(len(basket)), (basket, rows.item[bought])), shape=(len(orders), len(state.catalog))
         ).tocsr()
         matrix = matrix[np.flatnonzero(np.diff(matrix.indptr) > 1)]
-        parts.append(with_values(matrix, np.ones(matrix.nnz, np.float32)))
-    return vstack(parts, format="csr")
+        yield with_values(matrix, np.ones(matrix.nnz, np.float32))
 
 
 def allotted(counts: Ints, k: int, budget: int | None) -> Ints:
@@ -109,7 +119,7 @@ def _closest(kernel: Callable[..., None], counts: Ints, k: int, budget: int | No
         kept = sums > 0
         return sparse(sums[kept], neighbors[kept], kept_offsets(room, kept), size)
 
-    return vstack(in_even_parts(counts + 10, part), format="csr")
+    return vstack(list(spread(counts + 10, part)), format="csr")
 
 
 def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
@@ -128,7 +138,7 @@ class Cooccurrence:
         self, matrix: Sparse, k: int, damping: float = 0.5, by_cosine: bool = True, budget: int | None = None
     ) -> None:
         rows = damped(matrix, damping)
-        columns = rows.T.tocsr()
+        columns = transposed(rows)
         self.squares = column_totals(rows, 2).astype(np.float32)
         arguments = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data)
         norms = np.sqrt(self.squares) if by_cosine else np.ones_like(self.squares)
@@ -146,9 +156,12 @@ class Cooccurrence:
         Unlike EASE, its cost grows only with the number of items, so it covers a catalog of any size.
         """
         products, diagonal = self.products, (self.squares + regularization).astype(np.float32)
-        weights, widest = np.zeros(products.nnz, np.float32), int(np.diff(products.indptr).max()) + 1
+        widest = int(np.diff(products.indptr).max()) + 1
 
-        def part(start: int, stop: int) -> None:
+        def part(start: int, stop: int) -> Floats:
+            # The kernel writes to these items' entries alone, so the others take no memory.
+            weights, own = np.empty(products.indptr[stop], np.float32), slice(products.indptr[start], None)
+            weights[own] = 0
             scratch = (
                 np.zeros(len(diagonal), np.int32),
                 np.empty((widest, widest), np.float32),
@@ -156,8 +169,9 @@ class Cooccurrence:
             )
             arguments = (products.indptr, products.indices, products.data, diagonal, REGRESSION_SWEEPS)
             regress_on_neighbors(start, stop, *arguments, *scratch, weights)
+            return weights[own].copy()
 
-        in_even_parts(np.diff(products.indptr) + 1, part)
+        weights = np.concatenate(list(spread(np.diff(products.indptr) + 1, part)))
         matrix = with_values(products, weights).T.tocsr()
         matrix.eliminate_zeros()
         return matrix
@@ -173,7 +187,8 @@ class Sequences:
     def __init__(self, indptr: Ints, items: Ints, size: int) -> None:
         self._indptr, self._items = indptr, items
         # Items × users. Transposing sorts by counting, which is several times as quick as `argsort`.
-        self._places = sparse(np.arange(len(items), dtype=np.int32), items, indptr, size).T.tocsr()
+        places = joined(np.arange(indptr[start], indptr[stop], dtype=np.int32) for start, stop in spans(indptr))
+        self._places = transposed(sparse(places, items, indptr, size))
 
     def weights(
         self, window: int, half_life: float, directions: tuple[float, float], k: int, budget: int | None = None
@@ -202,5 +217,5 @@ def content_weights(vectors: Sparse, items: Ints, k: int) -> Sparse:
         largest = largest_of_dense(block, k)
         return with_values(largest, largest.data**3)
 
-    parts = in_parts(len(items), max(CELLS_AT_ONCE // len(items), 32), part)
+    parts = list(spread_in_steps(len(items), max(CELLS_AT_ONCE // len(items), 32), part))
     return among_all(vstack(parts, format="csr"), items, vectors.shape[0])

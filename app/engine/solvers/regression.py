@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import vstack
 
-from app.engine.arrays import Floats, Sparse, sparse, top, totals
+from app.engine.arrays import Floats, Sparse, sparse, top
+from app.engine.cluster import blocks, spread, stacked, transposed
 from app.engine.kernels.item_weights import lower_gram
-from app.engine.runtime.threads import in_even_parts, in_parts
-from app.engine.solvers.item_weights import among_all, damped, largest_of_dense
+from app.engine.runtime.threads import in_parts
+from app.engine.solvers.item_weights import among_all, column_totals, damped, largest_of_dense
 
 ROWS_AT_ONCE = 256
 
@@ -21,15 +22,27 @@ class Gram:
 
     def __init__(self, matrix: Sparse, max_items: int, damping: float) -> None:
         self.size = matrix.shape[1]
-        user_counts = totals(matrix.indices, None, self.size)
+        user_counts = column_totals(matrix, 0)
         # In a large catalog, an item with one user adds nothing that is worth its row and column.
         least = 1 if np.count_nonzero(user_counts) > 2000 else 0
         self.items = np.sort(top(user_counts, np.flatnonzero(user_counts > least), max_items))
-        rows = damped(matrix, damping)[:, self.items]
-        columns, width = rows.T.tocsr(), len(self.items)
-        self.lower, rows = np.zeros((width, width), np.float32), rows.sorted_indices()
-        parts = (columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, self.lower)
-        in_even_parts(np.diff(columns.indptr), lambda start, stop: lower_gram(start, stop, *parts))
+        width = len(self.items)
+        rows = stacked((block[:, self.items].sorted_indices() for block in blocks(damped(matrix, damping))), width)
+        columns = transposed(rows)
+
+        def part(start: int, stop: int) -> Floats:
+            # The kernel writes to these rows alone, so the earlier ones take no memory.
+            gram = np.empty((stop, stop), np.float32)
+            gram[start:] = 0
+            lower_gram(
+                start, stop, columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data, gram
+            )
+            return gram[start:].copy()
+
+        self.lower = np.zeros((width, width), np.float32)
+        for block in spread(np.diff(columns.indptr), part):
+            height, stop = block.shape
+            self.lower[stop - height : stop, :stop] = block
 
     def lower_inverse(self, regularization: float, popularity_penalty: float) -> Floats:
         """The lower triangle of P = (XᵀX + Λ)⁻¹.

@@ -1,1 +1,1 @@
-"""Training on a Spark cluster. The executors run only Spark's own code, so they need neither Python nor Likewise."""
+"""Training on a Spark cluster, whose executors run the engine's own code on arrays in a folder that they share."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -79,15 +80,19 @@ def _train(
     for name, definition in defined.items():
         definition.resolve()[1].check(state)
         if name not in suited:
-            raise Invalid(f"Spark cannot train {name!r}. It trains als, item-knn, and content with word2vec.")
+            raise Invalid(f"Spark cannot train {name!r}. It trains blend, als, item-knn, and content with word2vec.")
 
     result: dict[str, Any] = {"trained": [], "left": [name for name in wanted if name not in suited], "skipped": {}}
+
+    def within(done: int, share: float) -> None:
+        progress((done + share) / len(suited))
+
     with connected(master, staging) as cluster:
         for done, name in enumerate(suited):
-            progress(done / len(suited))
+            within(done, 0)
             row = replace(rows[name], definition=wanted[name]) if name in rows else ModelRow(name, wanted[name])
             try:
-                trained = fit_model(installation, job, dataset, state, row, lambda _: None, cluster)
+                trained = fit_model(installation, job, dataset, state, row, partial(within, done), cluster)
             except CannotTrain as refusal:
                 result["skipped"][name] = refusal.detail
                 continue

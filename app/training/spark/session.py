@@ -1,7 +1,9 @@
 """A connection to a cluster, and a folder that its executors can reach."""
 
 import logging
+import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +16,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from app.errors import Unavailable
-from app.training.spark.cluster import SparkCluster, location
+from app.training.spark.cluster import SparkCluster
 
 log = logging.getLogger("likewise")
 # The driver's web page would show the job to anyone.
@@ -51,12 +53,13 @@ def _interruptible() -> Iterator[None]:
 @contextmanager
 def connected(master: str, staging: Path) -> Iterator[SparkCluster]:
     settings = SETTINGS | (ON_LOOPBACK if master.startswith("local") else {})
+    # Spark's default is the `python3` on each executor's path, which seldom has Likewise.
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     with _interruptible(), TemporaryDirectory(prefix="likewise-", dir=staging) as folder:
         # Executors may run as another user of the folder's group.
         Path(folder).chmod(staging.stat().st_mode & 0o2770 | 0o700)
         try:
             session = SparkSession.builder.master(master).appName("likewise").config(map=settings).getOrCreate()
-            session.sparkContext.setCheckpointDir(location(Path(folder) / "checkpoints"))
         except KeyboardInterrupt:
             # A JVM that is still starting does not notice that this process has gone, and would stay for ever.
             for child in psutil.Process().children(recursive=True):
@@ -71,4 +74,4 @@ def connected(master: str, staging: Path) -> Iterator[SparkCluster]:
             ) from None
         # Again, since the session has set a handler of its own.
         with session, _interruptible():
-            yield SparkCluster(session, Path(folder).absolute())
+            yield SparkCluster(session, Path(folder))
