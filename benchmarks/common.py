@@ -59,6 +59,11 @@ def print_table(rows: Iterable[Row]) -> None:
         print("|", " | ".join(row), "|", flush=True)
 
 
+def compile_kernels() -> None:
+    """So that no figure includes the compiler's time."""
+    subprocess.run([LIKEWISE, "compile"], stdout=subprocess.DEVNULL, check=True)
+
+
 def megabytes(home: Path, kind: str) -> float:
     """Of the files of this kind: `model` or `snapshot`."""
     return sum(file.stat().st_size for file in home.glob(f"models/*/{kind}-*/**/*.*")) / 1e6

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks import sets
-from benchmarks.common import Row, command, megabytes, print_table
+from benchmarks.common import Row, command, compile_kernels, megabytes, print_table
 
 DAY, ROWS_PER_ITEM, USERS_PER_ITEM = 86_400, 15, 2
 
@@ -35,6 +35,7 @@ def _trained_on(folder: Path, days: int, items: int) -> tuple[float, float]:
 
 
 def daily(folder: Path, items: int = 2000, days: int = 20) -> Iterator[Row]:
+    compile_kernels()
     early, late = (_trained_on(folder / f"day-{day}", day, items) for day in (2, days))
     for what, unit, before, after in zip(("training", "model files"), ("s", "MB"), early, late, strict=True):
         figures = f"{after:.1f} {unit}", f"day 2: {before:.1f} {unit}", f"{after / before:.1f} ×"

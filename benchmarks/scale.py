@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from benchmarks import sets
-from benchmarks.common import Dataset, Row, command, megabytes, print_table, serving
+from benchmarks.common import Dataset, Row, command, compile_kernels, megabytes, print_table, serving
 from benchmarks.load import LISTS, against_quiet, wrk
 
 FILTER = 'price < 40 AND category != "c1"'
@@ -106,6 +106,7 @@ USUAL_STAGES = ("generate", "import", "train", "serve")
 
 
 def at_size(folder: Path, rows: int, users: int, items: int, stages: tuple[str, ...] = USUAL_STAGES) -> Iterator[Row]:
+    compile_kernels()
     for stage in stages:
         yield from STAGES[stage](Run(folder, rows, users, items))
 
