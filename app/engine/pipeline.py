@@ -200,7 +200,8 @@ def rank(
     if remaining is not eligible:
         remaining[state.variants_of(np.array([entry.item for entry in ranked], int))] = False
     is_full = len(ranked) == options.n or bool(options.caps and ranked)
-    ranked.has_more = len(ranked) > options.n or (is_full and bool(remaining.any()))
+    # `argmax` stops at the first eligible item, and is quicker than `any`.
+    ranked.has_more = len(ranked) > options.n or (is_full and len(remaining) > 0 and remaining.item(remaining.argmax()))
     del ranked[options.n :]
     return ranked
 

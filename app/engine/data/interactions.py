@@ -61,7 +61,10 @@ class Interactions:
             return parts[0]
         parts = [cls.empty(), *parts]
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
-        return cls(offsets(np.concatenate([np.diff(part.indptr) for part in parts])), **columns)
+        bounds = [part.indptr for part in parts]
+        # The step from one part's last offset to the next part's first is no history.
+        joints = np.cumsum(list(map(len, bounds)))[:-1] - 1
+        return cls(offsets(np.delete(np.diff(np.concatenate(bounds)), joints)), **columns)
 
     def __len__(self) -> int:
         return len(self.item)
