@@ -36,7 +36,7 @@ _MISSING.2: /(missing|null)\b/i
 FLAG.2: /(true|false)\b/i
 NOW.2: /now\b(\(\))?(\s*[+-]\s*\d{1,9}(\.\d+)?[smhdw]\b)?/i
 OPERATOR: /<=|>=|!=|==|=|<|>/
-NAME: /[^\W\d]\w*/
+NAME: /[^\W\d]\w*(\.\w+)*/
 QUOTED_NAME: /`([^`\\]|\\.)+`/s
 TEXT: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/s
 NUMBER: /[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?/

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Ints, entries, offsets, row_ids
+from app.engine.content.plain_text import without_markup
 from app.engine.data.catalog import AttributeTypes, Item
 from app.engine.search.vocabulary import Spans, Vocabulary
 from app.engine.search.words import OPTIONAL, can_have_typos, compact, read_chunk, read_title
@@ -29,7 +30,7 @@ def searched_attributes(types: AttributeTypes) -> list[str]:
 def text_of(item: Item, attribute: str) -> str:
     value = item.attributes.get(attribute, "")
     text = " ".join(value) if isinstance(value, list) and all(isinstance(tag, str) for tag in value) else str(value)
-    return text[: MAX_TITLE if attribute == "title" else MAX_TEXT]
+    return without_markup(text)[: MAX_TITLE if attribute == "title" else MAX_TEXT]
 
 
 class _Postings(NamedTuple):

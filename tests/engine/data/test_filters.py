@@ -12,9 +12,10 @@ CATALOG = state_of(
     [
         {"genres": ["Comedy", "Horror"], "year": 1985, "new": True, "at": "2024-05-09T00:00:00Z", "the size": "42"},
         {"genres": ["Comedy"], "year": 1999, "new": False, "at": "2024-01-01T00:00:00Z", "notes": 'a "b"'},
-        {},
+        {"details.color": "red"},
     ],
-    {"genres": "tags", "year": "number", "new": "flag", "at": "time", "the size": "category", "notes": "text"},
+    {"details.color": "category"}
+    | {"genres": "tags", "year": "number", "new": "flag", "at": "time", "the size": "category", "notes": "text"},
 ).catalog
 
 
@@ -32,6 +33,7 @@ CATALOG = state_of(
         ('at <= "2024-01-01" OR at > now() + 1h', [1]),
         (f"at = {(NOW - DAY) // 10**6}", [0]),
         ("`the size` = 42", [0]),
+        ('details.color = "red" AND `details.color` IS NOT MISSING', [2]),
         (r'notes = "a \"b\""', [1]),
         ('id IN ["i2", "unknown"]', [2]),
         ("year IN []", []),

@@ -94,6 +94,12 @@ def test_a_title_counts_most_then_a_tag_then_long_text():
     assert found(catalog, "oak") == [2, 1, 0]
 
 
+def test_html_is_searched_by_what_it_shows():
+    catalog = catalog_of({"about": '<p><strong class="oak">Caf&eacute;</strong> table</p>'}, {"title": "Strong oak"})
+    assert found(catalog, "strong") == found(catalog, "oak") == [1]
+    assert found(catalog, "cafe table") == [0]
+
+
 def test_words_may_be_in_different_attributes_and_ids_are_found():
     catalog = catalog_of({"title": "Kettle", "brand": "Acme"}, {"title": "Kettle", "sku": "KT-204/B"}, {"title": 1917})
     assert found(catalog, "acme kettle") == found(catalog, "ITEM-0") == [0]
