@@ -149,7 +149,8 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
         user = pl.when(~pl.col("user").str.contains(r"^(NULL|null|\\N)$")).then(pl.col("user"))
         batch = batch.with_columns(user=user.fill_null(pl.col("visitor")))
     tidy["order"] = pl.when(~pl.col("order").str.contains(r"^(NULL|\\N)$")).then(as_ids(pl.col("order")))
-    name = unescaped(type).str.strip_chars().replace("", None)
+    # Cells come trimmed, so a type of only spaces was escaped by an export, and is kept as the API keeps it.
+    name = unescaped(type).str.strip_chars().replace("", None).fill_null(unescaped(type).replace("", None))
     tidy["type"] = (
         pl.when(name.str.to_lowercase().is_in(LOWER_CASE_TYPES)).then(name.str.to_lowercase()).otherwise(name)
     )
