@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import Connection
 
-from app.artifacts import inference
+from app.artifacts import inference, sums
 from app.artifacts.changes import Changes, SyncPoint, read_changes
 from app.artifacts.files import Files
 from app.engine.data.catalog import Catalog, UserIndex
@@ -81,7 +81,8 @@ class DatasetSync:
             old, new = (products.merged(r) if products else r for r in (changes.old_rows, changes.new_rows))
             item_stats = before.item_stats.updated(old, new, policy, len(catalog), in_place=True)
         else:
-            item_stats = ItemStats.of(histories.parts(), policy, len(catalog))
+            kept = sums.restored(self._files, changes, policy, len(catalog))
+            item_stats = kept or ItemStats.of(histories.parts(), policy, len(catalog))
         if (leading := leading_types(item_stats.looks, policy)) != policy.leading_types:
             policy = replace(policy, leading_types=leading)
         before.user_index.update(changes.users, dataset.attribute_types["users"])
