@@ -17,7 +17,7 @@ from app.settings import Settings
 
 HEALTH = ("/health/live", "/health/ready")
 # These pages need no key either. They hold no data.
-PUBLIC = re.compile(r"/(|import/?|keys/?|docs|openapi\.json|(datasets|assets)/.*)")
+PUBLIC = re.compile(r"/(|import/?|keys/?|docs|openapi\.json|likewise\.js|(datasets|assets)/.*)")
 FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
 _DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
 

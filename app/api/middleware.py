@@ -37,7 +37,7 @@ class Cors(CORSMiddleware):
             settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Location", "Retry-After", "X-Request-Id"],
+            expose_headers=["Date", "Location", "Retry-After", "X-Request-Id"],
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

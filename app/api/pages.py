@@ -1,7 +1,8 @@
-"""The dashboard and the API's documentation. They hold no data, and load nothing from anywhere else."""
+"""The dashboard, the API's documentation and the client's script. They hold no data."""
 
 from importlib import resources
 
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -15,6 +16,13 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
+# Any site may load the client's script.
+SCRIPT_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "public, max-age=3600",
+}
 
 
 class _Page:
@@ -26,9 +34,13 @@ class _Page:
 
 
 class _Assets(StaticFiles):
+    def __init__(self, package: str, folder: str, headers: dict[str, str] = HEADERS) -> None:
+        super().__init__(packages=[(package, folder)])
+        self._headers = headers
+
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        response.headers.update(HEADERS)
+        response.headers.update(self._headers)
         return response
 
 
@@ -40,6 +52,7 @@ def pages() -> list[BaseRoute]:
             for path in ("/", "/import", "/import/", "/keys", "/keys/", "/datasets/{page:path}")
         ),
         Route("/docs", _Page("docs.html"), methods=["GET"]),
-        Mount("/assets/swagger", _Assets(packages=[("fastapi_swagger", "resources")])),
-        Mount("/assets", _Assets(packages=[("app.web", "assets")])),
+        Route("/likewise.js", GZipMiddleware(_Assets("app.web", "assets", SCRIPT_HEADERS)), methods=["GET"]),
+        Mount("/assets/swagger", _Assets("fastapi_swagger", "resources")),
+        Mount("/assets", _Assets("app.web", "assets")),
     ]

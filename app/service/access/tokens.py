@@ -2,8 +2,10 @@
 
 import secrets
 import time
+from base64 import urlsafe_b64encode
 from contextlib import suppress
-from typing import Annotated
+from hashlib import sha256
+from typing import Annotated, NotRequired
 
 import jwt
 from pydantic import Field, field_validator
@@ -21,7 +23,9 @@ ALGORITHM = "HS256"
 
 class TokenRequest(Strict):
     user: Id | None = None
-    """Left out, the token is for a new guest, whose id is in the reply."""
+    """Left out, the token is for a guest, whose id is in the reply."""
+    guest_secret: Annotated[str, Field(max_length=256)] | None = None
+    """From a guest's earlier reply. The token is for that guest again or, with a `user`, the guest is merged first."""
     event_types: Annotated[list[EventType], Field(max_length=20)] = []
     """The types of event that it may send, with `rating` for ratings. Naming any takes a `write` key."""
     expires_in: Duration = "1h"
@@ -40,11 +44,17 @@ class TokenReply(TypedDict):
     user: str
     event_types: list[str]
     expires_at: str | None
+    guest_secret: NotRequired[str]
+
+
+def guest_of(secret: str) -> str:
+    """A guest's id is a hash of their secret, so a browser cannot claim the id of anyone else."""
+    return "guest-" + urlsafe_b64encode(sha256(secret.encode()).digest()[:12]).decode()
 
 
 def issue(keyring: Keyring, loaded: LoadedDataset, caller: Caller, request: TokenRequest) -> TokenReply:
     name = loaded.dataset.name
-    if request.event_types:
+    if request.event_types or (request.user and request.guest_secret):
         caller.require("write", name)
     if loaded.dataset.settings.public_attributes is None and loaded.state.catalog.types.keys() - {"title"}:
         raise Conflict(
@@ -53,13 +63,17 @@ def issue(keyring: Keyring, loaded: LoadedDataset, caller: Caller, request: Toke
         )
     if (key := keyring.signing_key(caller.key_id, loaded.dataset.uid)) is None:
         raise Conflict("The key has just been revoked.")
-    user = request.user or f"guest-{secrets.token_urlsafe(12)}"
+    secret = request.guest_secret or secrets.token_urlsafe(24)
+    user = request.user or guest_of(secret)
     expires = round(time.time() + as_duration(request.expires_in) / SECOND)
     claims = {"iss": caller.key_id, "aud": name, "sub": user, "exp": expires, "events": request.event_types}
     # In microseconds, which the standard claim `iat` is not: an erasure may follow within the second.
     claims["issued"] = now()
     token = jwt.encode(claims, key, ALGORITHM)
-    return {"token": token, "user": user, "event_types": request.event_types, "expires_at": iso(expires * SECOND)}
+    reply = TokenReply(token=token, user=user, event_types=request.event_types, expires_at=iso(expires * SECOND))
+    if not request.user:
+        reply["guest_secret"] = secret
+    return reply
 
 
 def is_token(credential: bytes) -> bool:
