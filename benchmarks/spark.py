@@ -60,20 +60,20 @@ def _run(dataset: Dataset, model: str, wanted: Wanted, peaks: tuple[float, float
 
 def _both(home: Path, master: str, model: str, wanted: Wanted, *files: str | Path) -> tuple[Run, Run]:
     """The usual trainer's run of this model alone, and then Spark's, which also trains `item-knn` and `als`."""
-    command(home, "import", "set", *files)
     with serving(home) as server:
+        # After the server's start, which would train every model.
+        command(home, "import", "set", *files)
         dataset = Dataset(server, "set")
         if model != "auto":
             # So that Spark spends no time on it.
             dataset.define("auto", "popular")
         peaks = _peaks(server.process.children, lambda: dataset.define(model, "blend" if model == "auto" else model))
         local = _run(dataset, model, wanted, peaks, on_spark=False)
-    driver = psutil.Popen([LIKEWISE, "train", "set", "--home", home, "--spark", master], stdout=subprocess.DEVNULL)
-    peaks = _peaks(lambda: [driver, *driver.children(recursive=True)], driver.wait)
-    if driver.returncode:
-        raise RuntimeError("likewise train --spark failed.")
-    with serving(home) as server:
-        return local, _run(Dataset(server, "set"), model, wanted, peaks, on_spark=True)
+        driver = psutil.Popen([LIKEWISE, "train", "set", "--home", home, "--spark", master], stdout=subprocess.DEVNULL)
+        peaks = _peaks(lambda: [driver, *driver.children(recursive=True)], driver.wait)
+        if driver.returncode:
+            raise RuntimeError("likewise train --spark failed.")
+        return local, _run(dataset, model, wanted, peaks, on_spark=True)
 
 
 def _split(table: pl.DataFrame, path: Path) -> Wanted:
@@ -129,8 +129,8 @@ def spark(folder: Path, data: Path | None, rows: int = 10_000_000) -> Iterator[R
     (logs := folder / "spark").mkdir()
     with two_workers(logs) as master:
         if data:
-            yield from accuracy(folder, master, data)
             yield from neighbors(folder, master, data)
+            yield from accuracy(folder, master, data)
         if rows:
             yield from large(folder, master, rows)
 

@@ -33,7 +33,7 @@ def test_a_running_server_serves_what_the_command_publishes(master, likewise, tm
     words = 'words={"algorithm": "content", "params": {"text": "word2vec", "attributes": ["plot"]}}'
     (staging := tmp_path / "my staging").mkdir()
     output = likewise.run("train", "films", "--spark", master, "--staging", staging, "--define", words)
-    assert "Trained: auto, item-knn, words, als\nLeft to the usual trainer: popular" in output
+    assert "Trained: item-knn, auto, words, als\nLeft to the usual trainer: popular" in output
     assert not list(staging.iterdir())
 
     films.rate("new", "star-wars", 5)
