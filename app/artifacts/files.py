@@ -121,13 +121,15 @@ class Files:
             shutil.rmtree(self.root / name, ignore_errors=True)
 
     def keep_only(self, uid: str, published: Collection[str | None]) -> None:
-        for name in self.names():
-            if name.startswith(f"{uid}/") and name not in published:
+        for name in self.names(uid):
+            if name not in published:
                 self.remove(name)
 
-    def names(self) -> set[str]:
+    def names(self, uid: str | None = None) -> set[str]:
+        """The folders of one dataset, or of all."""
         with suppress(FileNotFoundError):
-            return set(filter(FOLDER.fullmatch, (f"{path.parent.name}/{path.name}" for path in self.root.glob("*/*"))))
+            paths = self.root.glob(f"{uid or '*'}/*")
+            return set(filter(FOLDER.fullmatch, (f"{path.parent.name}/{path.name}" for path in paths)))
         return set()
 
 

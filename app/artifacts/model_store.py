@@ -129,8 +129,8 @@ class SharedFiles(Files):
             if name and (keys := self._keys(name)):
                 self._store.delete(keys)
 
-    def names(self) -> set[str]:
-        return {key.rpartition("/")[0] for key in self._keys(None) if FOLDER.fullmatch(key.rpartition("/")[0])}
+    def names(self, uid: str | None = None) -> set[str]:
+        return {key.rpartition("/")[0] for key in self._keys(uid) if FOLDER.fullmatch(key.rpartition("/")[0])}
 
     def forget_all_but(self, published: Collection[str | None]) -> None:
         for name in super().names() - set(published):

@@ -5,9 +5,9 @@ import gc
 import logging
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -34,12 +34,15 @@ from app.store.jobs import Job
 from app.store.migrate import migrate
 from app.store.writer import Writer
 from app.training import jobs
+from app.training.overlap import size_of
 from app.training.queue import request_training
 from app.training.trainer import POLL_SECONDS, Trainer
 
 log = logging.getLogger("likewise")
 P = ParamSpec("P")
 T = TypeVar("T")
+# Once one dataset can serve, a start waits this long for the others.
+PATIENCE_SECONDS = 5
 
 
 class Service:
@@ -150,17 +153,19 @@ class Service:
 
     def train_what_is_missing(self, name: str) -> Job | None:
         """Queues training if a model cannot serve, and returns the job. Stale models are left to the schedule."""
+        return self.train(name, hurried=True).result() if self._lacks_models(name) else None
+
+    def _lacks_models(self, name: str) -> bool:
         with self.installation.database.reading() as connection:
             dataset = datasets.get(connection, name)
             rows = models.every(connection, dataset).values()
         # Where the data allowed `auto`, a model that it did not allow is unlikely to be worth a wait.
-        missing = (
+        return any(
             not self.installation.files.ensure_kept(row.files)
             if row.files
             else row.is_stale(dataset) and (row.reason is None or row.name == AUTO)
             for row in rows
         )
-        return self.train(name, hurried=True).result() if any(missing) else None
 
     def wait_for(self, job: Job, watch: Callable[[float], None] = lambda _: None) -> Job:
         while (job := jobs.read(self.installation, job.dataset, job.id)).status == "running":
@@ -179,28 +184,55 @@ class Service:
                     return None
 
     def _train_and_load(self) -> None:
-        for name in self.names():
-            try:
-                if not self._closing.is_set() and (job := self.train_what_is_missing(name)):
-                    by = "" if self.installation.settings.trainer else ", which takes a running `likewise worker`"
-                    log.info("Training the models of %s%s", name, by)
-                    self.wait_for(job)
-            except Problem as problem:
-                log.warning("%s serves with the models that it has: %s", name, problem.detail)
-            try:
-                with suppress(NotFound):
-                    warm_up(self.dataset_cache.get(name))
-            except Exception:
-                log.exception("%s could not be loaded ahead of its first request", name)
-        if not self._closing.is_set():
-            # The libraries' objects and the catalogs last. A full collection that walks them holds up every request.
-            gc.freeze()
+        """Takes the smallest datasets first. Once one can serve, the others keep the server unready only briefly."""
+        with self.installation.database.reading() as connection:
+            names = [dataset.name for dataset in sorted(datasets.every(connection), key=size_of)]
+        patience, queued = threading.Timer(PATIENCE_SECONDS, self._become_ready), dict[str, Future[Job]]()
+        try:
+            for name in names:
+                with self._despite_problems(name):
+                    if self._closing.is_set():
+                        return
+                    if self._lacks_models(name):
+                        by = "" if self.installation.settings.trainer else ", which takes a running `likewise worker`"
+                        log.info("Training the models of %s%s", name, by)
+                        queued[name] = self.train(name, hurried=True)
+                        continue
+                self._load_ahead(name, patience)
+            for name, job in queued.items():
+                with self._despite_problems(name):
+                    self.wait_for(job.result())
+                if self._closing.is_set():
+                    return
+                self._load_ahead(name, patience)
+        finally:
+            patience.cancel()
+        self._become_ready()
+        # Start-up training was hurried, so its provisional models are now trained in full.
+        for loaded in self.dataset_cache.every_loaded():
+            if not self._closing.is_set() and any(row.is_provisional and not row.held for row in loaded.rows.values()):
+                self._train_unasked(loaded.dataset.name)
+
+    @contextmanager
+    def _despite_problems(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            log.warning("%s serves with the models that it has: %s", name, problem.detail)
+
+    def _load_ahead(self, name: str, patience: threading.Timer) -> None:
+        """The first dataset to be loaded starts the timer."""
+        try:
+            with suppress(NotFound):
+                warm_up(self.dataset_cache.get(name))
+        except Exception:
+            log.exception("%s could not be loaded ahead of its first request", name)
+        if patience.ident is None:
+            patience.start()
+
+    def _become_ready(self) -> None:
+        # The libraries' objects and the catalogs last. A full collection that walks them holds up every request.
+        gc.freeze()
+        if not self.ready.is_set() and not self._closing.is_set():
             log.info("Ready, at version %s", version("likewise"))
             self.ready.set()
-        # Start-up training was hurried, so its provisional models are now trained in full.
-        for name in self.names():
-            with suppress(NotFound):
-                if not self._closing.is_set() and any(
-                    r.is_provisional and not r.held for r in self.dataset_cache.get(name).rows.values()
-                ):
-                    self._train_unasked(name)

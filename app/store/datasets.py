@@ -135,6 +135,14 @@ def versions(connection: Connection) -> list[tuple[str, str, int]]:
     return list(map(tuple, connection.execute(select(*tables.datasets.c["uid", "name", "version"]))))
 
 
+_LAST_WRITES = select(tables.datasets.c.name, tables.datasets.c.write_id)
+
+
+def last_writes(connection: Connection) -> dict[str, int]:
+    """Each dataset's `write_id`, by name. Any change to a dataset changes it."""
+    return dict(map(tuple, connection.execute(_LAST_WRITES).all()))
+
+
 def create(connection: Connection, name: str) -> Dataset:
     dataset = Dataset(0, name)
     dataset.id = connection.execute(

@@ -41,8 +41,21 @@ def find(connection: Connection, id_: str) -> Job | None:
     return next(iter(_where(connection, table.c.id == id_)), None)
 
 
-def unfinished(connection: Connection) -> list[Job]:
-    return _where(connection, table.c.status == "running")
+def unfinished(connection: Connection, dataset: str | None = None) -> list[Job]:
+    return _where(connection, table.c.status == "running", *([table.c.dataset == dataset] if dataset else []))
+
+
+_UNFINISHED_IDS = select(table.c.id).where(table.c.status == "running")
+_WITH_TRAINING = select(table.c.dataset).where(table.c.status == "running", table.c.kind == "train")
+
+
+def unfinished_ids(connection: Connection) -> set[str]:
+    return set(connection.scalars(_UNFINISHED_IDS).all())
+
+
+def datasets_with_training(connection: Connection) -> set[str]:
+    """Those with a training job that waits or runs."""
+    return set(connection.scalars(_WITH_TRAINING).all())
 
 
 def counts_of_finished(connection: Connection) -> dict[tuple[str, str, str], int]:

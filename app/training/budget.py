@@ -45,12 +45,20 @@ def estimate(params: Params, state: DatasetState) -> float:
         _terms(state.catalog.items),
         _terms(state.user_index.users),
     )
+    return estimate_for(params, size)
+
+
+def estimate_for(params: Params, size: Size) -> float:
     dataset = ROW_BYTES * size.rows + USER_BYTES * size.users + ITEM_BYTES * size.items + TERM_BYTES * size.item_terms
     return PROCESS_BYTES + dataset + params.history_bytes(size) + params.working_bytes(size)
 
 
+def memory_limit(settings: Settings) -> float:
+    return settings.training_memory or SHARE_OF_MACHINE * total_memory()
+
+
 def require_memory(params: Params, state: DatasetState, settings: Settings) -> None:
-    needed, limit = estimate(params, state), settings.training_memory or SHARE_OF_MACHINE * total_memory()
+    needed, limit = estimate(params, state), memory_limit(settings)
     if needed > limit:
         raise TooLargeToTrain(
             f"Training would take about {needed / 1e9:,.2f} GB of memory, and the limit is {limit / 1e9:,.2f} GB. "

@@ -1,4 +1,4 @@
-"""The trainer process. It reads its settings and then job ids from standard input, and prints each id when done."""
+"""A training process. It reads its settings and then jobs from standard input, and prints each id when done."""
 
 import os
 import sys
@@ -23,6 +23,16 @@ from app.training.work import define, train
 
 WORK = {"train": train, "model": define, "evaluation": evaluate}
 LOW_PRIORITY = 10
+# From this use of one core by others, in percent, a large run leaves them a core.
+BUSY_PERCENT = 40
+
+
+def _threads_for(job: job_rows.Job, is_small: bool) -> int:
+    """A small run gains nothing from threads. A server that is answering keeps a core, whoever asked for the run."""
+    if is_small:
+        return 1
+    is_busy = job.request.get("background") or psutil.cpu_percent(0.2) * usable_cores() > BUSY_PERCENT
+    return max(1, usable_cores() - bool(is_busy))
 
 
 def _listen(ids: SimpleQueue[str]) -> None:
@@ -45,13 +55,12 @@ def main() -> None:
         installation.locks.close()
     ids: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(ids,), daemon=True).start()
-    while id_ := ids.get():
+    while line := ids.get():
+        id_, size = line.split()
         with installation.database.reading() as connection:
             job = job_rows.find(connection, id_)
         if job is not None:
-            # A server that is answering requests keeps a core, even during a run that was asked for.
-            spare = 1 if job.request.get("background") or psutil.cpu_percent(0.05) * usable_cores() > 60 else 0
-            with threadpool_limits(max(1, usable_cores() - spare)):
+            with threadpool_limits(_threads_for(job, size == "small")):
                 jobs.run(installation, job, partial(WORK[job.kind], installation, job))
         print(id_, file=replies, flush=True)
 

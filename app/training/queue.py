@@ -9,15 +9,22 @@ from app.store.jobs import Job
 from app.training import jobs
 
 
+def is_automatic(job: Job) -> bool:
+    """Whether the schedule, a repair or the start of a server queued it, and no caller."""
+    return bool(job.request.get("background") or job.request.get("hurried"))
+
+
 def request_training(
     connection: Connection, installation: Installation, name: str, background: bool = False, hurried: bool = False
 ) -> Job:
     """Returns a training job that will cover the dataset as it is now, and queues one if there is none."""
     dataset = datasets.get(connection, name)
-    for job in job_rows.unfinished(connection):
-        covers = job.owner is None or job.request.get("covers") == dataset.version
+    for job in job_rows.unfinished(connection, name):
+        # An automatic run that is under way may reject a model, and requests do not wait for what it publishes.
+        suits = background or not job.request.get("background")
+        covers = job.owner is None or (suits and job.request.get("covers") == dataset.version)
         if (
-            (job.dataset, job.kind, job.request.get("hurried")) == (name, "train", hurried)
+            (job.kind, job.request.get("hurried")) == ("train", hurried)
             and covers
             and jobs.unrecorded_outcome(installation, job) is None
         ):
@@ -27,10 +34,10 @@ def request_training(
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 
 
-def datasets_in_training(connection: Connection, installation: Installation) -> set[str]:
+def datasets_in_training(connection: Connection, installation: Installation, only: str | None = None) -> set[str]:
     """The datasets with a run under way. Each has one at a time, since a run removes unpublished files."""
     return {
         job.dataset
-        for job in job_rows.unfinished(connection)
+        for job in job_rows.unfinished(connection, only)
         if job.kind in ("train", "model", "spark") and job.owner and jobs.unrecorded_outcome(installation, job) is None
     }

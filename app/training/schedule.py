@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from sqlalchemy import Connection
+
+from app.store import datasets
 from app.store.datasets import Dataset
-from app.values import SECOND
+from app.values import SECOND, now
 
 # Files often come one after another, so a run waits for a quiet moment, but only so long.
 QUIET_AFTER_IMPORT, LONGEST_WAIT_FOR_QUIET = 3 * SECOND, 10 * SECOND
@@ -36,6 +39,8 @@ class LastTraining:
     rested_at: int = 0
     # When a retraining that was not published will be, however it compares.
     retry_at: int | None = None
+    # When the last run ended whose models requests must wait for: one that was asked for, or that purged an erasure.
+    awaited_at: int = 0
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self | None:
@@ -79,5 +84,19 @@ def next_training(dataset: Dataset) -> NextTraining | None:
     return max(rested, NextTraining(last.finished_at + patience, enough))
 
 
-def is_due(dataset: Dataset, now: int) -> bool:
-    return (planned := next_training(dataset)) is not None and now >= planned.at
+class Timetable:
+    """When each dataset is due. It reads again only those that have been written to, so idle ones cost little."""
+
+    def __init__(self) -> None:
+        # By name: the dataset's last write, and what follows from it.
+        self._plans: dict[str, tuple[int, NextTraining | None]] = {}
+
+    def due(self, connection: Connection) -> list[str]:
+        plans, moment = {}, now()
+        for name, write_id in datasets.last_writes(connection).items():
+            known = self._plans.get(name)
+            if known is None or known[0] != write_id:
+                known = (write_id, next_training(datasets.get(connection, name)))
+            plans[name] = known
+        self._plans = plans
+        return [name for name, (_, planned) in plans.items() if planned and moment >= planned.at]

@@ -18,6 +18,7 @@ from app.store.jobs import Job
 from app.store.models import ModelRow
 from app.training.budget import TooLargeToTrain
 from app.training.fitting import HELD, fit_model, keep_sums, publish, read_dataset
+from app.training.queue import is_automatic
 from app.training.regressions import rejection
 from app.training.schedule import LastTraining, rested_at
 from app.values import SECOND, now
@@ -39,13 +40,9 @@ def is_current(installation: Installation, dataset: Dataset, row: ModelRow, job:
             return False
         if row.predates_erasure(dataset) and row.files:
             return False
-        if row.rejected_until and (not _is_automatic(job) or now() >= row.rejected_until):
+        if row.rejected_until and (not is_automatic(job) or now() >= row.rejected_until):
             return False
     return row.files is None or installation.files.ensure_kept(row.files)
-
-
-def _is_automatic(job: Job) -> bool:
-    return bool(job.request.get("background") or job.request["hurried"])
 
 
 def train(installation: Installation, job: Job, progress: Progress) -> dict[str, Any]:
@@ -66,7 +63,7 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
             outcome = fit_model(
                 installation, job, dataset, state, row, within(progress, done / len(stale), (done + 1) / len(stale))
             )
-            if _is_automatic(job) and (rejected := rejection(installation, dataset, state, row, outcome)):
+            if is_automatic(job) and (rejected := rejection(installation, dataset, state, row, outcome)):
                 log.warning("The retrained %s of %s is not published, as it is clearly worse", row.name, dataset.name)
                 installation.files.remove(outcome.files)
                 outcome = replace(
@@ -93,10 +90,11 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
 
     if stale:
         keep_sums(installation, dataset, state)
-    # Once the run has ended, requests wait for its models. This gives the servers time to load them before that.
-    time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
     before = LastTraining.of(dataset)
     purged = before.erasures if before else 0
+    # Once such a run has ended, requests wait for its models. The pause gives the servers time to load them first.
+    if is_awaited := not job.request.get("background") or dataset.erasures > purged:
+        time.sleep(min(LOADING_SHARE * (now() - started) / SECOND, MAX_LOADING_SECONDS))
     if dataset.erasures > purged:
         with installation.database.writing() as connection:
             purges.rewrite_users(connection)
@@ -113,6 +111,7 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
         finished,
         failed=bool(failures),
         erasures=purged,
+        awaited_at=finished if is_awaited else before.awaited_at if before else 0,
         rested_at=rested_at(before, started, finished, on_schedule=bool(job.request.get("background"))),
     )
     with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:

@@ -25,3 +25,13 @@ def test_a_visitor_who_is_only_in_the_log_has_an_export(films):
     films.top("visitor")
     found = films.get("/users/visitor/export")
     assert (len(found["lists"]), found["ratings"], found["attributes"]) == (1, [], {})
+
+
+def test_an_export_has_what_an_import_overwrote(data):
+    data.rate("a", "x", 2)
+    data.load("ratings", "user,item,rating\na,x,5\n")
+    found = data.get("/users/a/export")
+    assert ([row["value"] for row in found["ratings"]], [row["value"] for row in found["replaced"]["history"]]) == (
+        [5],
+        [2],
+    )

@@ -5,8 +5,9 @@ import pytest
 
 from app.service.service import Service
 from app.settings import Settings
+from tests.support import servers
 from tests.support.client import Dataset
-from tests.support.servers import database_for, running
+from tests.support.servers import running
 
 
 def scores(data, model="item-knn"):
@@ -78,7 +79,7 @@ def shop(tmp_path):
 
 
 def retrain_unasked(home):
-    with Service(Settings(home=home, database_url=database_for(home))) as service:
+    with Service(Settings(home=home, database_url=servers.database_for(home))) as service:
         return service.wait_for(service.train("shop", background=True).result()).outcome
 
 

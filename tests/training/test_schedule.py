@@ -5,12 +5,16 @@ from itertools import pairwise
 import pytest
 
 from app.store.datasets import Dataset
-from app.training.schedule import LastTraining, is_due, rested_at
+from app.training.schedule import LastTraining, next_training, rested_at
 from app.values import SECOND
 from tests.support.client import Dataset as Client
 from tests.support.servers import eventually, running
 
 TEN_SECOND_RUN = LastTraining(5, 1000, 100, row_edits=1000, item_edits=100, started_at=0, finished_at=10 * SECOND)
+
+
+def is_due(dataset, moment):
+    return (planned := next_training(dataset)) is not None and moment >= planned.at
 
 
 def imported(first, last):

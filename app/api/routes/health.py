@@ -18,7 +18,7 @@ async def is_live() -> Health:
 
 @routes.get("/health/ready")
 async def is_ready(service: TheService) -> Health:
-    """200 once start-up training is done, and 503 until then."""
+    """503 while the server starts. It is 200 once every dataset can serve, or five seconds after the first can."""
     if not service.ready.is_set():
         raise Unavailable("Start-up training is not done yet. Try again in a moment.")
     return {"status": "ready"}

@@ -9,7 +9,7 @@ from app import list_ids
 from app.service.data.records import HistoryRow, history_row
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
-from app.store import datasets, erasures, factors, interactions, records
+from app.store import datasets, erasures, factors, interactions, records, replaced
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.log import lists, people, personal
@@ -61,6 +61,11 @@ class Participation(TypedDict):
     joined_at: str | None
 
 
+class Replaced(TypedDict):
+    attributes: list[Attributes]
+    history: list[HistoryRow]
+
+
 class UserExport(TypedDict):
     id: str
     exported_at: str | None
@@ -69,6 +74,8 @@ class UserExport(TypedDict):
     events: list[HistoryRow]
     factors: dict[str, list[float]]
     """Imported factors, by model."""
+    replaced: Replaced
+    """What recent imports have overwritten or removed, which is kept so that they can be undone."""
     lists: list[ServedList]
     impressions: list[Impression]
     fatigue: list[Fatigue]
@@ -86,6 +93,7 @@ def export(service: Service, name: str, user: str) -> UserExport:
         position = Edit(connection, dataset).find("users", [user]).get(user)
         rows = () if position is None else interactions.history(connection, dataset, position, 0, NO_LIMIT)
         given = {} if position is None else factors.of_user(connection, dataset, position)
+        old_attributes, old_rows = ([], []) if position is None else replaced.of_user(connection, dataset, position)
     person = erasures.person_of(dataset, user)
     with installation.log.reading() as connection:
         if not people.is_known(connection, dataset, person) and position is None:
@@ -103,6 +111,10 @@ def export(service: Service, name: str, user: str) -> UserExport:
         "ratings": [row for row in history if row["type"] == RATING],
         "events": [row for row in history if row["type"] != RATING],
         "factors": given,
+        "replaced": {
+            "attributes": old_attributes,
+            "history": [history_row(row, dataset.event_types) for row in old_rows],
+        },
     } | logged
     return reply
 

@@ -1,7 +1,7 @@
 """The datasets that a process has in memory. Each is brought up to date before a request uses it.
 
 Writes are applied at once. What a training run publishes takes longer to load, so a copy of the dataset loads it in
-the background and then replaces the original. Requests wait for that only once the run has ended.
+the background and then replaces the original. Requests wait for that only once a run that was asked for has ended.
 """
 
 import logging
@@ -90,8 +90,10 @@ class DatasetCache:
 
     def refresh(self) -> None:
         """Updates every loaded dataset, so that the first request after a quiet spell does not have to."""
+        with self._installation.database.reading() as connection:
+            last_writes = datasets.last_writes(connection)
         for entry in list(self._entries.values()):
-            if entry.loaded:
+            if entry.loaded and (entry.is_partial or entry.loaded.dataset.write_id != last_writes.get(entry.name)):
                 with suppress(NotFound):
                     self.get(entry.name)
 

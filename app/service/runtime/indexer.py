@@ -15,25 +15,30 @@ ROUND_SECONDS = 1
 class Indexer:
     def __init__(self, installation: Installation, dataset_cache: DatasetCache) -> None:
         self._installation, self._dataset_cache = installation, dataset_cache
+        self._marks = installation.settings.home / "searched"
 
     def run(self) -> None:
         while not self._installation.database.closing.wait(ROUND_SECONDS):
+            marked = self._marked()
             for loaded in self._dataset_cache.every_loaded():
                 try:
-                    if self._expects_searches(loaded):
+                    if loaded.dataset.uid in marked or self._expects_searches(loaded):
                         prepare(loaded.state.catalog)
                 except Exception:
                     log.exception("The search index of %s could not be built ahead", loaded.dataset.name)
 
+    def _marked(self) -> set[str]:
+        """The uids of the datasets that any worker has seen searched."""
+        with suppress(OSError):
+            return {mark.name for mark in self._marks.iterdir()}
+        return set()
+
     def _expects_searches(self, loaded: LoadedDataset) -> bool:
         """Whether it has been searched, or is set up for browsers. An empty file tells other and later workers."""
-        mark = self._installation.settings.home / "searched" / loaded.dataset.uid
-        if mark.exists():
-            return True
         if has_been_indexed(loaded.state.catalog):
             # On a full disk, the only loss is that the next start does not build the index ahead.
             with suppress(OSError):
-                mark.parent.mkdir(exist_ok=True)
-                mark.touch()
+                self._marks.mkdir(exist_ok=True)
+                (self._marks / loaded.dataset.uid).touch()
             return True
         return loaded.dataset.settings.public_attributes is not None

@@ -38,7 +38,7 @@ def plan_update(
 ) -> Update:
     """Plans the way from `before`, which is synced to `point`, to `dataset`. It reads no users, items or histories.
 
-    With `may_defer`, the old snapshot and models stay for as long as the run that replaces them has not ended.
+    With `may_defer`, the old snapshot and models stay, unless a run has ended that someone waits for.
     """
     if before and not writes.descends_from(connection, dataset, before.dataset):
         before = None
@@ -87,8 +87,8 @@ def _edits(dataset: Dataset) -> int:
 
 
 def _training_marks(dataset: Dataset) -> tuple[object, int]:
-    """These change when a training run ends, and with a change that calls for one."""
-    return dataset.last_training, dataset.bulk_version
+    """These change when a run ends that someone waits for, and with a change that calls for training."""
+    return (dataset.last_training or {}).get("awaited_at", 0), dataset.bulk_version
 
 
 def _is_routine_refresh(row: ModelRow, loaded: LoadedDataset) -> bool:

@@ -15,8 +15,10 @@ from app.service.runtime.dataset_cache import DatasetCache
 from app.store import purges
 
 log = logging.getLogger("likewise")
-# With many datasets the rounds grow further apart, so that they take little of a core.
-ROUND_SECONDS, REST_FACTOR = 1, 50
+# A round looks at the files of one dataset after another, for about this much CPU time. The next goes on from there.
+ROUND_SECONDS, CHECKING_SECONDS = 1, 0.002
+# However many are left to look at, this process's copies of replaced files are dropped this often.
+FORGET_SECONDS = 60
 TRIM_SECONDS = 15
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 2, 300
 
@@ -28,11 +30,13 @@ class Watch:
         self._installation, self._dataset_cache, self._rebuild = installation, dataset_cache, rebuild
         # For each dataset with damage: when to ask again for its rebuilding, and the pause before that.
         self._retries: dict[str, tuple[float, float]] = {}
+        # The datasets that have yet to be looked at in this pass, with their folders.
+        self._unchecked: dict[str, list[str]] = {}
+        self._forgotten_at = time.monotonic()
 
     def run(self) -> None:
-        rest: float = ROUND_SECONDS
         trimmed_at = time.monotonic()
-        while not self._installation.database.closing.wait(rest):
+        while not self._installation.database.closing.wait(ROUND_SECONDS):
             if time.monotonic() > trimmed_at + TRIM_SECONDS:
                 trimmed_at = time.monotonic()
                 DERIVED.drop_orphans()
@@ -50,7 +54,6 @@ class Watch:
                 continue
             except Exception:
                 log.exception("The datasets could not be brought up to date")
-            started = time.thread_time()
             try:
                 self._check_files()
                 purges.purge(self._installation.database)
@@ -58,27 +61,35 @@ class Watch:
                 continue
             except Exception:
                 log.exception("The files could not be looked after")
-            rest = min(max(ROUND_SECONDS, REST_FACTOR * (time.thread_time() - started)), 60)
 
     def _published(self, with_previous: bool = False) -> dict[str, str]:
         with self._installation.database.reading() as connection:
             return published(connection, with_previous)
 
     def _check_files(self) -> None:
-        files, folders = self._installation.files, self._published()
-        files.forget_all_but(self._published(with_previous=True))
-        unsound = [folder for folder in folders if not files.is_sound(folder)]
-        for folder in unsound:
-            if files.take_altered(folder):
-                self._dataset_cache.forget(folders[folder])
-        # A folder may only have been replaced meanwhile.
-        damaged = {dataset for folder, dataset in self._published().items() if folder in unsound} if unsound else set()
-        # Files that could not be fetched may be there now, with no new version to say so.
-        for name in self._retries.keys() - damaged if self._installation.settings.model_store else ():
+        if not self._unchecked or time.monotonic() > self._forgotten_at + FORGET_SECONDS:
+            self._forgotten_at = time.monotonic()
+            self._installation.files.forget_all_but(self._published(with_previous=True))
+        if not self._unchecked:
+            for folder, name in self._published().items():
+                self._unchecked.setdefault(name, []).append(folder)
+            self._retries = {name: retry for name, retry in self._retries.items() if name in self._unchecked}
+        deadline = time.thread_time() + CHECKING_SECONDS
+        while self._unchecked and time.thread_time() < deadline:
+            self._check(*self._unchecked.popitem())
+
+    def _check(self, name: str, folders: list[str]) -> None:
+        files = self._installation.files
+        unsound = {folder for folder in folders if not files.is_sound(folder)}
+        if sum(map(files.take_altered, unsound)):
             self._dataset_cache.forget(name)
-        self._retries = {name: self._retries.get(name, (0, FIRST_RETRY_SECONDS)) for name in damaged}
-        for name, (due, pause) in self._retries.items():
+        # A folder may only have been replaced meanwhile.
+        if unsound and unsound & self._published().keys():
+            due, pause = self._retries.get(name, (0, FIRST_RETRY_SECONDS))
             if time.monotonic() >= due:
                 self._retries[name] = (time.monotonic() + pause, min(2 * pause, LAST_RETRY_SECONDS))
                 log.warning("Files of %s are missing or damaged, and will be rebuilt", name)
                 self._rebuild(name)
+        elif self._retries.pop(name, None) and self._installation.settings.model_store:
+            # Files that could not be fetched may be there now, with no new version to say so.
+            self._dataset_cache.forget(name)

@@ -1,0 +1,113 @@
+"""Many datasets on one server: a small one's training beside a large one's, start-up, idle CPU, and latency.
+
+python -m benchmarks.tenants [beside] [many] [latency] [--rows 10000000] [--datasets 500] [--seconds 60]
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import load, sets
+from benchmarks.common import Dataset, Row, Server, command, print_table, serving
+
+SMALL = [(f"u{k // 5}", f"i{k * 7 % 23}") for k in range(100)]
+
+
+def _import_large(folder: Path, home: Path, rows: int) -> None:
+    events = sets.write_events(folder / "tenant.csv", sets.synthetic_parts(rows, rows // 50, rows // 200))
+    command(home, "import", "set", "--events", events)
+
+
+def _add_small(server: Server, name: str) -> Dataset:
+    data = Dataset(server, name)
+    data.call("POST", "/events", [{"user": user, "item": item, "type": "purchase"} for user, item in SMALL])
+    return data
+
+
+def _training_seconds(data: Dataset) -> float:
+    started = time.monotonic()
+    data.call("POST", "/train", wait=True)
+    return time.monotonic() - started
+
+
+def beside_a_large_one(folder: Path, rows: int = 10_000_000) -> Iterator[Row]:
+    """Each small training has to start a process. The server is then restarted before the large one has models."""
+    home, large = folder / "beside", f"{rows:,} rows"
+    with serving(home) as server:
+        alone = _training_seconds(_add_small(server, "first"))
+    started = time.monotonic()
+    with serving(home):
+        usual = time.monotonic() - started
+    _import_large(folder, home, rows)
+    started = time.monotonic()
+    with serving(home) as server:
+        ready = time.monotonic() - started
+        beside = _training_seconds(_add_small(server, "second"))
+        if not any(model["waiting_for"] for model in Dataset(server, "set").call("GET", "/models")["results"]):
+            raise RuntimeError("The large dataset was trained before the small one. Give it more rows.")
+    what = f"a 100-row dataset's training while one of {large} trains"
+    yield Row(what, f"{beside:.1f} s", f"alone: {alone:.1f} s", f"{beside / alone:.1f} ×", "10 s")
+    what = f"a start until ready, with an untrained dataset of {large}"
+    yield Row(what, f"{ready:.1f} s", f"without it: {usual:.1f} s", f"{ready / usual:.1f} ×", "seconds")
+
+
+def _idle_percent(server: Server, seconds: float) -> float:
+    """Of one core. The server's periodic work comes round once a minute."""
+    time.sleep(3)
+    return float(server.process.cpu_percent(seconds))
+
+
+def many_datasets(folder: Path, count: int = 500, seconds: float = 60) -> Iterator[Row]:
+    """Each dataset has 100 rows, and has served a list before it is left idle."""
+    figures = []
+    for datasets in (1, count):
+        home = folder / f"many-{datasets}"
+        with serving(home) as server:
+            for k in range(datasets):
+                _add_small(server, f"d{k}")
+        started = time.monotonic()
+        with serving(home, auto_train=True) as server:
+            ready = time.monotonic() - started
+            for data in (Dataset(server, f"d{k}") for k in range(datasets)):
+                while any(model["waiting_for"] for model in data.call("GET", "/models")["results"]):
+                    time.sleep(0.2)
+                data.top(user="u1")
+            figures.append((ready, time.monotonic() - started, _idle_percent(server, seconds)))
+    labels = (
+        (f"a start until ready, with {count} untrained datasets", "s", "seconds"),
+        ("until all of them are trained", "s", ""),
+        ("the server's use of a core while they are idle", "%", "next to none"),
+    )
+    for (what, unit, aim), one, many in zip(labels, *figures, strict=True):
+        ratio = f"{many / one:.1f} ×" if one else ""
+        yield Row(what, f"{many:.1f} {unit}", f"one dataset: {one:.1f} {unit}", ratio, aim)
+
+
+def latency_in_training(folder: Path, rows: int = 10_000_000, connections: int = 32) -> Iterator[Row]:
+    _import_large(folder, home := folder / "latency", rows)
+    command(home, "train", "set")
+    with serving(home) as server:
+        what = f"p99 of lists during training and writes, {rows:,} rows"
+        yield load.against_quiet(what, server, load.LISTS, rows // 50, rows // 200, connections)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="beside, many or latency. The default is all.")
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--datasets", type=int, default=500)
+    parser.add_argument("--seconds", type=float, default=60, help="How long idle CPU is measured.")
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        parts = {
+            "beside": beside_a_large_one(Path(scratch), options.rows),
+            "many": many_datasets(Path(scratch), options.datasets, options.seconds),
+            "latency": latency_in_training(Path(scratch), options.rows),
+        }
+        print_table(row for name in options.parts or parts for row in parts[name])
+
+
+if __name__ == "__main__":
+    main()
