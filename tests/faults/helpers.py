@@ -28,8 +28,9 @@ def no_job_runs(home):
 
 
 def leftovers(home):
-    """What lies in the home besides published arrays, metrics, the fixed locks and the lock of one server."""
+    """What lies in the home besides published and previous arrays, metrics, the fixed locks and one server's lock."""
     named = query(home, "SELECT snapshot FROM datasets UNION SELECT files FROM models")
+    named += query(home, "SELECT json_extract(previous, '$.files') FROM models")
     strays = set(home.glob("models/*/*")) - {home / "models" / name for (name,) in named if name}
     processes = list(home.glob("run/process-*.lock"))
     others = {path for path in home.glob("run/**/*") if path.suffix != ".lock" and "metrics" not in path.parts}

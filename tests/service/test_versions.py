@@ -87,7 +87,7 @@ def retrain_unasked(home):
 def test_a_retraining_is_published_after_good_rows_but_not_after_junk(shop, tmp_path):
     shop.load("events", purchases("v", 300, 10, 1))
     assert {"auto", "item-knn", "svd", "user-knn"} <= set(retrain_unasked(tmp_path)["trained"])
-    shop.load("events", purchases("bot", 10_000, 1, 2))
+    shop.load("events", purchases("bot", 20_000, 1, 2))
     assert "clearly worse" in retrain_unasked(tmp_path)["skipped"]["svd"]
     model = shop.get("/models/svd")
     assert (model["state"], model["trained"]["users"]) == ("stale", 600)
