@@ -1,6 +1,10 @@
 """Likewise: a self-hosted recommendation service."""
 
+import warnings
 from pathlib import Path
+
+# On a processor without AVX2, Polars only warns, and the process is then killed. Its words name the build to install.
+warnings.filterwarnings("error", "Missing required CPU features", RuntimeWarning)
 
 # Installed, `app.migrations` and `app.data` are inside this package. In a checkout they lie beside it.
 if (Path(__file__).parents[1] / "migrations/env.py").exists() and not (Path(__file__).parent / "migrations").exists():

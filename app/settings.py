@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -12,6 +13,10 @@ def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
     return (value[1:-1] if value.startswith("[") else value).replace(",", " ").replace('"', " ").split()
+
+
+def sqlite_url(file: Path) -> str:
+    return f"sqlite:///{quote(str(file))}"
 
 
 class Settings(BaseSettings):
@@ -63,4 +68,4 @@ class Settings(BaseSettings):
 
     @property
     def url(self) -> str:
-        return self.database_url or f"sqlite:///{self.home / 'likewise.db'}"
+        return self.database_url or sqlite_url(self.home / "likewise.db")

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from app.artifacts.files import Files, checksum
+from app.artifacts.files import READ_ONLY, Files, checksum
 from app.artifacts.installation import Installation, published
 from app.artifacts.moving import copy_database
 from app.errors import Conflict, Invalid
-from app.settings import Settings
+from app.settings import Settings, sqlite_url
 from app.store.log.database import LogDamaged, file_beside
 from app.store.opening import file_of, open_database
 from app.store.sqlite import Sqlite, remove_logs
@@ -45,9 +45,9 @@ def back_up(installation: Installation, target: Path) -> None:
                 log.warning("The backup has no list log. %s", damage.detail)
             installation.database.copy_to(copy)
         else:
-            copy_database(installation, f"sqlite:///{copy}")
+            copy_database(installation, sqlite_url(copy))
         with (
-            closing(open_database(f"sqlite:///{copy}", installation.locks)) as database,
+            closing(open_database(sqlite_url(copy), installation.locks)) as database,
             database.reading() as connection,
         ):
             names = published(connection)
@@ -89,7 +89,7 @@ def restore(settings: Settings, source: Path) -> None:
         if not is_whole:
             raise Invalid(f"{source} is not a whole backup. Make one with `likewise backup`.")
         for file in (folder / FILES).glob("*/*/*"):
-            file.chmod(0o444)
+            file.chmod(READ_ONLY)
         if (folder / FILES).exists():
             shutil.copytree(folder / FILES, settings.home / FILES, copy_function=shutil.move, dirs_exist_ok=True)
         # Last, so that an interrupted restore can be run again. The database may lie on another disk.

@@ -22,6 +22,8 @@ FORMAT = 14
 # A smaller array is copied into memory, where it takes no file descriptor and nothing done to its file can reach it.
 MAPPED_FROM_BYTES = 1 << 20
 MANIFEST = "manifest.json"
+# The mode of a model file. Windows cannot delete a read-only file, and itself keeps a mapped one from being cut short.
+READ_ONLY = 0o644 if os.name == "nt" else 0o444
 # Nothing else is ever removed, since a bucket or a folder may hold other things too.
 FOLDER = re.compile(r"[0-9a-f]{16}/(model|snapshot)-[0-9a-f]{12}")
 
@@ -155,7 +157,7 @@ def checksum(path: Path) -> int:
 @contextmanager
 def _created(path: Path) -> Iterator[IO[bytes]]:
     # Read-only, since a write to a mapped file would reach every process that serves from it.
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o444)) as file:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, READ_ONLY)) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())

@@ -1,5 +1,6 @@
 """An installation's folder and database, as every one of its processes opens them."""
 
+import os
 import secrets
 import threading
 from contextlib import ExitStack, closing
@@ -26,6 +27,9 @@ class Installation:
         self.run = settings.home / "run"
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.run.mkdir(exist_ok=True)
+        if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 - `Path` raises if there is none
+            # A service's user often has no home folder, in which compiled code and downloads would be kept.
+            os.environ.setdefault("XDG_CACHE_HOME", str(settings.home / "cache"))
         with ExitStack() as opened:
             self.locks = opened.enter_context(closing(Locks(self.run)))
             self.files = self._files()

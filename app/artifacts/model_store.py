@@ -15,7 +15,7 @@ from typing import Any
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
-from app.artifacts.files import FOLDER, MANIFEST, Damaged, Files
+from app.artifacts.files import FOLDER, MANIFEST, READ_ONLY, Damaged, Files
 from app.engine.arrays import Arrays
 from app.errors import Invalid, Problem, Unavailable, reporting_full_disk
 
@@ -38,6 +38,10 @@ def _opened(location: str) -> Any:
         # The library's own refusal names no cause.
         if os.environ.get("AWS_ENDPOINT_URL", "").startswith("http:") and not os.environ.get("AWS_ALLOW_HTTP"):
             raise Invalid("AWS_ENDPOINT_URL is not HTTPS. If that is meant, set AWS_ALLOW_HTTP=true.")
+        # By default a whole download must end within 30 seconds. Here only one that has stalled is given up. These
+        # are variables, since `client_options` would displace the operator's, such as a proxy.
+        os.environ.setdefault("AWS_TIMEOUT", "1day")
+        os.environ.setdefault("AWS_READ_TIMEOUT", "60s")
         retries: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
         return S3Store.from_url(location, retry_config=retries)
     if "://" in location:
@@ -102,7 +106,7 @@ class SharedFiles(Files):
                     with (file := partial / Path(key).name).open("wb") as copy:
                         for chunk in self._store.get(key).stream():
                             copy.write(chunk)
-                    file.chmod(0o444)
+                    file.chmod(READ_ONLY)
             # Another worker of this replica may have been quicker.
             with suppress(Damaged):
                 super()._verify(name)

@@ -1,5 +1,6 @@
 """The `likewise` command."""
 
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -61,6 +62,9 @@ def _options(
 
 
 def main() -> None:
+    # Kubernetes sets this to the address of any Service that is named likewise.
+    if "://" in os.environ.get("LIKEWISE_PORT", ""):
+        del os.environ["LIKEWISE_PORT"]
     try:
         with reporting_full_disk():
             cli()

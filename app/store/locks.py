@@ -79,4 +79,6 @@ class Locks:
 
     def _clear(self, process: str) -> None:
         shutil.rmtree(self._folder / process, ignore_errors=True)
-        (self._folder / f"{process}.lock").unlink(missing_ok=True)
+        # Windows deletes no file that is open. There the lock deletes its own file as it is released.
+        with suppress(PermissionError):
+            (self._folder / f"{process}.lock").unlink(missing_ok=True)

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, event
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import DiskFull, Invalid, Problem, Unavailable
@@ -20,8 +21,14 @@ log = logging.getLogger("likewise")
 
 # The first halves of advisory locks' keys.
 WRITER, TRAINER, PROCESS, STORE = range(0x4C570000, 0x4C570004)
-# The locks of a machine that has vanished are freed after about 25 seconds.
-SESSION = "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3 -c TimeZone=UTC"
+# The locks of a machine that has vanished are freed after about 25 seconds. These are set by a statement, because
+# poolers refuse them at start-up. What the URL's `options` have set stays.
+SESSION = """
+    SELECT set_config(name, wanted, false)
+    FROM (VALUES ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
+        ('TimeZone', 'UTC')) AS session (name, wanted)
+    JOIN pg_settings USING (name) WHERE source <> 'client'
+"""
 CONNECTING = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -46,6 +53,7 @@ _TAKING_TURN = f"""
 PASSING_FAULTS = {
     "25P03": "This process stood still for so long that its write lost its turn.",
     "25006": "The database takes no writes: it is a standby, or set to read only.",
+    "57014": "The database cancelled a statement, by its statement_timeout or at an administrator's request.",
 }
 SETUP_FAULTS = {
     "42501": "The URL's role must own the database: CREATE DATABASE likewise OWNER likewise.",
@@ -88,6 +96,17 @@ def _explained() -> Iterator[None]:
         raise
 
 
+def _set_up(connection: Any, _: object) -> None:
+    connection.execute(SESSION)
+    connection.commit()
+
+
+def _replace_if_read_only(context: ExceptionContext) -> None:
+    """A connection stays read-only after the database has ceased to be, so the pool must make new ones."""
+    if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+        context.is_disconnect = True
+
+
 class _Session:
     """A kept connection, which is made again when it has broken."""
 
@@ -95,7 +114,7 @@ class _Session:
         self._database, self._lock = database, threading.Lock()
         self._connection: Any = None
         # Statements that each new connection begins with.
-        self.openers: list[str] = []
+        self.openers = [SESSION]
         self.generation, self.mended_at = 0, -math.inf
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
@@ -182,11 +201,10 @@ class Postgres(Database):
 
     def __init__(self, url: URL, process: str) -> None:
         # What the URL says comes first.
-        self.connecting: dict[str, Any] = {
-            name: value for name, value in CONNECTING.items() if name not in url.query
-        } | {"options": f"{SESSION} {url.query.get('options', '')}"}
-        url = url.set(drivername="postgresql+psycopg").difference_update_query(["options"])
-        super().__init__(url, connect_args=self.connecting, pool_pre_ping=True)
+        self.connecting: dict[str, Any] = {name: value for name, value in CONNECTING.items() if name not in url.query}
+        super().__init__(url.set(drivername="postgresql+psycopg"), connect_args=self.connecting, pool_pre_ping=True)
+        event.listen(self.engine, "connect", _set_up)
+        event.listen(self.engine, "handle_error", _replace_if_read_only)
         self._probe = _Session(self)
         try:
             [(encoding,)] = self._probe.rows("SHOW server_encoding")

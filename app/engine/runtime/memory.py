@@ -2,23 +2,17 @@
 
 import ctypes
 import platform
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import psutil
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+from app.engine.runtime.cgroups import memory_limits
 
 
 @cache
 def total_memory() -> int:
     """The machine's, or the container's if that is less."""
-    limits = [psutil.virtual_memory().total]
-    for file in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return min(limits)
+    return min([psutil.virtual_memory().total, *memory_limits()])
 
 
 def give_back_free_memory() -> None:

@@ -1,6 +1,7 @@
 """Runs work on as many threads as this process lets BLAS have."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,9 +11,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from app.engine.arrays import Floats, Ints
+from app.engine.runtime.cgroups import core_limits
 
 T = TypeVar("T")
 EVEN_PARTS = 64
+_POOL = "part"
 
 
 @cache
@@ -21,7 +24,9 @@ def _blas() -> Any:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The machine's, or as many as the container's quota pays for."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *core_limits()])
 
 
 def keep_to_one_thread() -> None:
@@ -31,11 +36,18 @@ def keep_to_one_thread() -> None:
     threadpool_limits(1, "blas")
 
 
+def _thread_count() -> int:
+    if libraries := _blas().info():
+        return int(min(library["num_threads"] for library in libraries))
+    # Apple's BLAS has no count of threads to read or to lower.
+    return 1 if threading.current_thread().name.startswith(_POOL) else usable_cores()
+
+
 def _between(bounds: Sequence[int], work: Callable[[int, int], T]) -> list[T]:
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    threads = _thread_count()
     if threads == 1 or len(bounds) == 2:
         return list(map(work, bounds, bounds[1:]))
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads, _POOL) as pool:
         return list(pool.map(work, bounds, bounds[1:]))
 
 
