@@ -59,7 +59,7 @@ class Params(Strict):
 
 
 class SampledParams(Params):
-    max_rows: Annotated[int, Field(ge=1000)] | None = SAMPLED_ROWS
+    max_rows: Annotated[int, Field(ge=1000, le=10**12)] | None = SAMPLED_ROWS
     """A larger dataset is learned from a random sample of its users, with this many rows. Null is exact."""
 
     def rows_read(self, size: Size) -> int:

@@ -1,5 +1,6 @@
 """Brings a database to the current schema."""
 
+import threading
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 _VERSION = table("alembic_version", column("version_num"))
+# Alembic keeps its connection in a global, and the database and the list log are migrated on different threads.
+_ALEMBIC = threading.Lock()
 
 
 def configuration() -> "Config":
@@ -42,7 +45,7 @@ def migrate(database: Database, locks: Locks, target: str = "head") -> None:
         # Imported here, as it would slow the start of every command.
         from alembic import command
 
-        with database.writing() as connection:
+        with database.writing() as connection, _ALEMBIC:
             config = configuration()
             config.attributes["connection"] = connection
             command.upgrade(config, target)

@@ -14,7 +14,7 @@ QUESTIONS = (
     "/similarities",
     "/proximity",
 )
-DATA = re.compile(r"/events|/demo|/imports(/preview)?|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
+DATA = re.compile(r"/events|/demo|/imports(/preview|/\{job\})?|/(items|users)/\{\w+\}(/merge|/ratings/\{item\})?")
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ def test_lists_and_times_as_other_programs_write_them(data):
         "item_id:token\tmovie_title:token_seq\tclass:token_seq\tyear:float\n1\tToy Story\tAnimation Comedy\t1995",
     )
     data.load("items", '{"asin": "1", "categories": [["Home", "Light"]], "images": [{"large": "https://x/1.jpg"}]}\n')
-    lists = {"class": ["Animation", "Comedy"], "categories": ["Home", "Light"], "images": ["https://x/1.jpg"]}
+    lists = {"class": ["Animation", "Comedy"], "categories": ["Home", "Light"], "images": "https://x/1.jpg"}
     assert data.get("/items/1")["attributes"] == {"title": "Toy Story", "year": 1995, **lists}
     rows = "star,u,1,0,2020-01-01 01:01:01.000000001 +0000 UTC\nstar,u,2,0,0001-01-01T00:00:00Z"
     data.load("events", "feedback_type,user_id,item_id,value,time_stamp\n" + rows)

@@ -34,6 +34,7 @@ TAGS = {
     "Evaluations": "Comparing models on held-out data.",
     "Exports": "What is stored, or every user's list, as a file.",
     "Scenarios": "A list's options, stored under a name.",
+    "Outcomes": "What the lists earned: reports, and experiments that compare variants.",
     "Keys": "Who may call, and what they may do.",
     "Operations": "For whatever runs and watches the server.",
 }

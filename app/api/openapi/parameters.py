@@ -14,6 +14,7 @@ IN_PATH = {
     "scenarios": "The scenario's name.",
     "experiments": "The experiment's name.",
     "jobs": "The `id` from the reply that started the job.",
+    "imports": "The `id` of the import's job.",
     "evaluations": "The `id` of the evaluation's job.",
     "exports": "What to export.",
     "keys": "The key's `id`, which is not the key itself.",
