@@ -30,6 +30,7 @@ def move(installation: Installation, url: str) -> None:
         raise Conflict(
             "Likewise is running on this database, and what it stored from now on would stay behind. Stop it first."
         )
+    installation.database.recover()
     with installation.database.reading() as connection:
         names = published(connection)
     for name in names:

@@ -14,6 +14,7 @@ from app.engine.data.stored_users import StoredUsers
 from app.engine.data.trends import turnover
 from app.store import interactions, records
 from app.store.datasets import Dataset
+from app.store.interactions import Newcomers
 
 
 class Snapshot(NamedTuple):
@@ -38,17 +39,20 @@ def load(files: Files, dataset: Dataset) -> Snapshot:
     return Snapshot(Interactions.empty(), 0)
 
 
-def write(files: Files, connection: Connection, dataset: Dataset) -> str:
-    """Writes a snapshot of `dataset.version` and returns its folder. Only users changed since the last one are read."""
-    previous = load(files, dataset)
-    users = interactions.users_changed_since(connection, dataset, previous.version)
-    rows = previous.rows.replacing(users, interactions.histories_of(connection, dataset, users, previous.version))
-    return save(files, connection, dataset, rows)
+def write(files: Files, connection: Connection, dataset: Dataset, newcomers: Newcomers | None = None) -> str:
+    """Writes a snapshot of `dataset.version` and returns its folder.
 
-
-def save(files: Files, connection: Connection, dataset: Dataset, rows: Interactions) -> str:
-    """The same, for a caller who has all the rows."""
-    previous, half_life = load(files, dataset), turnover(rows)
+    It reads only the rows of the users who have changed since the last one, and not those of the `newcomers`.
+    """
+    previous, first = load(files, dataset), newcomers.first if newcomers else dataset.users
+    changed = interactions.users_changed_since(connection, dataset, previous.version)
+    changed = changed[changed < first]
+    rows = previous.rows.replacing(changed, interactions.histories_of(connection, dataset, changed, previous.version))
+    if newcomers and first:
+        rows = Interactions.stacked([rows, Interactions.empty(first - rows.users), newcomers.rows])
+    elif newcomers:
+        rows = newcomers.rows
+    half_life = turnover(rows)
     users = previous.users.updated(records.changed_users(connection, dataset, previous.version))
     catalog = previous.catalog
     if items := records.changed_items(connection, dataset, previous.version):

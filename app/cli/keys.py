@@ -35,7 +35,7 @@ def rotate(home: HomeOption = None) -> None:
     if not has_database(settings := settings_for(home)):
         raise NotFound(f"There is no installation in {settings.home}. Name the server's folder with --home.")
     with open_service(home) as service:
-        key = service.submit(keys.rotate, settings).result()
+        key = service.submit_shared(keys.rotate, settings).result()
     errors.print(
         f"The new admin key is in {settings.key_file}. A server that was started with LIKEWISE_API_KEY goes on using "
         "that instead. Check `likewise keys list` for keys that the old one made."
@@ -48,7 +48,7 @@ def rotate(home: HomeOption = None) -> None:
 def create(options: KeyRequest, home: HomeOption = None) -> None:
     """Make a key, and print it this once."""
     with open_service(home) as service:
-        made = service.submit(keys.create, options).result()
+        made = service.submit_shared(keys.create, options).result()
     errors.print(f"The key {made['id']} has the scope {made['scope']}.")
     output.print(made["key"])
 
@@ -65,4 +65,4 @@ def list_keys(home: HomeOption = None) -> None:
 def revoke(key_id: Annotated[str, typer.Argument(help="As `list` prints it.")], home: HomeOption = None) -> None:
     """Revoke a stored key at once."""
     with open_service(home) as service:
-        service.submit(keys.revoke, key_id).result()
+        service.submit_shared(keys.revoke, key_id).result()

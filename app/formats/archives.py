@@ -22,7 +22,6 @@ _WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml"}
 @contextmanager
 def unpacked(path: Path, filename: str) -> Iterator[tuple[Path, str]]:
     """The plain file and its name. The content says whether it is packed, since names are often wrong."""
-    check_size(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(4)
     name = PurePosixPath(filename.replace("\\", "/")).name

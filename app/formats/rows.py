@@ -7,12 +7,15 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.formats.groups import in_groups, whole_groups
 from app.formats.spill import Spilled
 from app.values import MAX_VALUE, RATING, Attributes, AttributeType
 
 Kind = Literal["ratings", "events", "items", "users"]
 FileFormat = Literal["csv", "jsonl", "parquet"]
 ABSENT = -1
+# Any large odd number mixes the parts of a hash well enough.
+_MULTIPLIER = 0x5851F42D4C957F2D
 # In a file of items, these columns hold each item's availability and are not attributes.
 STATE_TYPES: dict[str, AttributeType] = {
     "hidden": "flag",
@@ -106,7 +109,7 @@ class InteractionRows:
 
         The latest list that any of them names is kept. Rows with an `id` stay apart, as only the store knows repeats.
         """
-        rows = self._of_repeated_pairs()
+        rows = self._with_repeated_keys()
         if not len(rows):
             return self
         is_rating, time = self.is_rating()[rows], self.time[rows]
@@ -133,12 +136,18 @@ class InteractionRows:
             list_id[last] = np.where(latest < 0, 0, list_id[lines[latest]])
         return replace(self, value=value, price=price, list_id=list_id).take(kept)
 
-    def _of_repeated_pairs(self) -> NDArray[np.intp]:
-        """Only these rows can share a key, and finding them takes one quick sort."""
-        pair = self.user.codes.astype(np.int64) << 32 | self.item.codes
-        ordered = np.sort(pair)
-        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        is_repeated = np.isin(pair, repeated)
+    def _with_repeated_keys(self) -> NDArray[np.intp]:
+        """The rows whose keys have the hash of another's. Only these can share a key."""
+        is_repeated, is_rating = np.zeros(len(self), bool), self.is_rating()
+        owner = np.where(self.user.codes == ABSENT, self.order.codes, self.user.codes)
+        for rows in whole_groups(in_groups(owner), owner):
+            order = np.where(is_rating[rows], ABSENT, self.order.codes[rows])
+            hashed = np.where(is_rating[rows] | (order != ABSENT), 0, self.time[rows])
+            for column in (order, self.type.codes[rows], self.item.codes[rows], owner[rows]):
+                hashed = hashed * _MULTIPLIER + column
+            by_hash = np.argsort(hashed)
+            twins = np.flatnonzero(np.diff(hashed[by_hash]) == 0)
+            is_repeated[rows[by_hash[twins]]] = is_repeated[rows[by_hash[twins + 1]]] = True
         return np.flatnonzero(is_repeated if self.id is None else is_repeated & (self.id.codes == ABSENT))
 
 

@@ -114,7 +114,7 @@ def _sorted(value: Any) -> Any:
 
 
 def apply(service: Service, name: str, config: Config, dry_run: bool) -> Applied:
-    applied, unused = service.submit(_apply, service.installation, name, config, dry_run).result()
+    applied, unused = service.submit(_apply, name, service.installation, config, dry_run).result()
     service.trainer.wake()
     for files in unused:
         service.installation.files.remove(files)
@@ -122,7 +122,7 @@ def apply(service: Service, name: str, config: Config, dry_run: bool) -> Applied
 
 
 def _apply(
-    connection: Connection, installation: Installation, name: str, config: Config, dry_run: bool
+    connection: Connection, name: str, installation: Installation, config: Config, dry_run: bool
 ) -> tuple[Applied, list[str]]:
     """Also returns the files of the deleted models. A dry run makes every change, and then takes them back."""
     with connection.begin_nested() as savepoint:

@@ -6,7 +6,7 @@ import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Concatenate, ParamSpec, Self, TypeVar
@@ -24,12 +24,13 @@ from app.service.outcomes.recorder import Recorder
 from app.service.runtime.batching import Batcher
 from app.service.runtime.dataset_cache import DatasetCache
 from app.service.runtime.heads import Heads
+from app.service.runtime.importer import Importer
 from app.service.runtime.indexer import Indexer
 from app.service.runtime.loaded import LoadedDataset
 from app.service.runtime.watch import Watch
 from app.settings import Settings
 from app.store import datasets, models
-from app.store.database import Head, next_read
+from app.store.database import SHARED, Head, next_read
 from app.store.jobs import Job
 from app.store.migrate import migrate
 from app.store.writer import Writer
@@ -58,8 +59,7 @@ class Service:
         self.trainer = Trainer(self.installation)
         self.dataset_cache = DatasetCache(self.installation, on_damage=self._train_unasked)
         self.recorder = Recorder(self.installation, self.dataset_cache.get)
-        # Imports run one after another, which bounds their memory; the database would take them in turn anyway.
-        self.importer = ThreadPoolExecutor(1, "import")
+        self.importer = Importer(self.installation.database.closing)
         self.ready = threading.Event()
         self._writer = Writer(self.installation.database)
         self.single_events = Batcher[events.Single, events.SingleOutcome](self._store_singles)
@@ -73,7 +73,7 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self.recorder.wake()
-        self.importer.shutdown(cancel_futures=True)
+        self.importer.close()
         self.trainer.stop()
         for thread in self._threads:
             thread.join()
@@ -100,16 +100,33 @@ class Service:
         self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
         thread.start()
 
-    def submit(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        """Queues `write(connection, ...)` for the writer. The future resolves once it is on disk."""
-        return self._writer.submit(lambda connection: write(connection, *args, **kwargs))
+    def submit(
+        self, write: Callable[Concatenate[Connection, str, P], T], name: str, /, *args: P.args, **kwargs: P.kwargs
+    ) -> Future[T]:
+        """Queues `write(connection, name, ...)`, which changes that dataset. The future resolves once it is on disk."""
+        return self._writer.submit(name, lambda connection: write(connection, name, *args, **kwargs))
 
-    async def write(self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.wrap_future(self.submit(write, *args, **kwargs))
+    async def write(
+        self, write: Callable[Concatenate[Connection, str, P], T], name: str, /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await asyncio.wrap_future(self.submit(write, name, *args, **kwargs))
+
+    def submit_shared(
+        self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> Future[T]:
+        """As `submit`, for keys and the queue of jobs. Such a write waits for no import."""
+        return self._writer.submit(SHARED, lambda connection: write(connection, *args, **kwargs))
+
+    async def write_shared(
+        self, write: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await asyncio.wrap_future(self.submit_shared(write, *args, **kwargs))
 
     async def _store_singles(self, name: str, singles: list[events.Single]) -> list[events.SingleOutcome | Exception]:
         return await asyncio.wrap_future(
-            self._writer.submit_batch(lambda connection, parts: events.store_singles(connection, name, parts), singles)
+            self._writer.submit_batch(
+                name, lambda connection, parts: events.store_singles(connection, name, parts), singles
+            )
         )
 
     async def loaded(self, name: str, head: Head | None = None) -> LoadedDataset:
@@ -144,7 +161,7 @@ class Service:
 
     def train(self, name: str, hurried: bool = False, background: bool = False) -> Future[Job]:
         """Queues a training run. A `hurried` one may publish provisional models, so that serving starts sooner."""
-        queued = self.submit(request_training, self.installation, name, background, hurried)
+        queued = self.submit_shared(request_training, self.installation, name, background, hurried)
         queued.add_done_callback(lambda _: self.trainer.wake())
         return queued
 

@@ -1,4 +1,4 @@
-"""Connections and transactions, as the rest of Likewise sees them. Writes take turns, whatever the database."""
+"""Connections and transactions, as the rest of Likewise sees them. The writes of a dataset take turns."""
 
 import itertools
 import threading
@@ -14,6 +14,12 @@ from app.errors import Problem, Unavailable
 
 HEAD = "SELECT keys_version, uid, write_id FROM installation LEFT JOIN datasets ON name = ?"
 CALLED_OFF = Unavailable("Likewise stopped while this write waited for its turn. Nothing was stored.")
+# The turn of the writes that are no one dataset's: keys, and the queue of jobs.
+SHARED = ""
+# Between the transactions of long work, a writer that waits for SQLite's lock needs this long to take it.
+REST_SECONDS = 0.005
+# Opens one short write transaction of a long write.
+Step = Callable[[], AbstractContextManager[object]]
 
 
 # Numbers this process's reads of the database as they begin, which tells which of two is the later.
@@ -70,11 +76,16 @@ class Database(ABC):
         """A read transaction. Every query in it sees the same moment."""
 
     @abstractmethod
-    def writing(self, turn: int = 0) -> AbstractContextManager[Connection]:
+    def writing(self, turn: str = SHARED) -> AbstractContextManager[Connection]:
         """A write transaction. When it ends without an error, the changes are on disk.
 
-        It waits for others with the same `turn`, and where the database has one writer, for all.
+        Its `turn` is the name of the dataset that it changes. It waits for the others of that turn, a long write
+        among them, and where the database has one writer, for any transaction that is under way.
         """
+
+    @abstractmethod
+    def recover(self) -> None:
+        """Removes what is left of long writes whose processes have died."""
 
     @abstractmethod
     def problem_for(self, error: Exception) -> Problem | None:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from app.engine.data.policy import EventRule, Scale
 from app.errors import NotFound
 from app.event_types import EventType
-from app.store import tables
+from app.store import holds, tables
 from app.values import RATING, AttributeType, Duration, Id, Number, Side, Strict, now
 
 MAX_EVENT_RULES = 1000
@@ -156,6 +156,7 @@ def save(connection: Connection, dataset: Dataset) -> None:
 
 
 def remove(connection: Connection, name: str) -> Dataset:
+    holds.require_turn(connection, name)
     dataset = get(connection, name)
     for table in tables.MAIN:
         if "dataset" in table.c:

@@ -1,7 +1,7 @@
 """One change to one dataset. It raises the dataset's version, and sets that on the users and items that it touches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,7 +10,8 @@ from sqlalchemy import Connection, Table, bindparam, select, update
 
 from app.engine.arrays import Ints
 from app.errors import Conflict
-from app.store import bulk, datasets, journal, tables, writes
+from app.store import bulk, datasets, holds, journal, tables, writes
+from app.store.database import Step
 from app.store.datasets import Dataset
 from app.values import Side, now
 
@@ -52,7 +53,7 @@ class Edit:
         # Whether what it replaces goes into the journal, and how many entries that has made.
         self.is_journaled, self.entries = False, 0
         # Whatever may be part of a long write changes the database only inside a step, and keeps each step short.
-        self.step: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.step: Step = nullcontext
 
     def find(self, side: Side, keys: Sequence[str], by: str = "key", removed: bool = False) -> dict[str, int]:
         """The position of each of these keys that exists, or else of each item that an undo has `removed`."""
@@ -123,6 +124,7 @@ class Edit:
 @contextmanager
 def editing(connection: Connection, name: str, *, create: bool = False, data: bool = True) -> Iterator[Edit]:
     """Opens an `Edit` inside a write transaction. `data=False` is for changes that do not make the models stale."""
+    holds.require_turn(connection, name)
     if create:
         dataset = datasets.find(connection, name) or datasets.create(connection, name)
     else:

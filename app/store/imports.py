@@ -1,14 +1,16 @@
 """The recent imports of each dataset: their reports, and what it takes to undo them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Table, delete, insert, select, update
 
-from app.store import datasets, event_ids, journal
-from app.store.database import Database
+from app.store import bulk, datasets, event_ids, journal
+from app.store.database import CALLED_OFF, REST_SECONDS, Database
 from app.store.datasets import Dataset
-from app.store.edit import ROWS_IN_A_STEP, Edit
+from app.store.edit import RECORDS_IN_A_STEP, ROWS_IN_A_STEP, Edit, batches
 from app.store.tables import datasets as dataset_table
 from app.store.tables import imports as table
 from app.values import DAY, now
@@ -53,9 +55,10 @@ def record(edit: Edit, id_: str, reports: list[dict[str, Any]], before: dict[str
     edit.connection.execute(insert(table).values(vars(made)))
 
 
-def mark_undone(edit: Edit, undone: Import) -> None:
+def mark_undone(edit: Edit, undone: Import) -> Import:
     chosen = update(table).where(table.c.dataset == undone.dataset, table.c.version == undone.version)
     edit.connection.execute(chosen.values(undone_version=edit.dataset.version, undone_at=edit.began_at))
+    return replace(undone, undone_version=edit.dataset.version, undone_at=edit.began_at)
 
 
 def recent(connection: Connection, dataset: Dataset) -> list[Import]:
@@ -84,7 +87,8 @@ def with_journals(imports: list[Import]) -> list[Import]:
 
 def overdue(connection: Connection) -> list[str]:
     """The names of the datasets that have an import which is too old to be kept."""
-    having = select(table.c.dataset).where(table.c.created_at <= now() - KEPT_FOR)
+    # Each import tidies up, so a dataset that has one every night is left to that.
+    having = select(table.c.dataset).where(table.c.created_at <= now() - KEPT_FOR - DAY // 2)
     return list(connection.scalars(select(dataset_table.c.name).where(dataset_table.c.id.in_(having))))
 
 
@@ -106,18 +110,33 @@ def tidy(database: Database, name: str) -> None:
         undone = connection.scalars(select(table.c.created_at).where(own, table.c.undone_version.is_not(None))).all()
         moments = [moment for moment in undone if event_ids.any_from(connection, dataset.id, moment)]
     for moment in moments:
-        while True:
-            with database.writing() as connection:
-                if not event_ids.forget_some(connection, dataset.id, moment):
-                    break
+        _repeat(database, name, partial(event_ids.forget_some, dataset=dataset.id, moment=moment))
     if has_past:
-        with database.writing() as connection:
+        with database.writing(name) as connection:
             connection.execute(delete(table).where(*past))
     for each, write in unneeded:
-        while True:
-            with database.writing() as connection:
-                journal.drop_some(
-                    connection, dataset.id, each, write, ROWS_IN_A_STEP // (1 if each is journal.ROWS else 10)
-                )
-                if write not in list(journal.writes_in(connection, dataset.id, each)):
-                    break
+        _repeat(database, name, partial(_drop_some, dataset.id, each, write))
+
+
+def forget_users(database: Database, dataset: Dataset, users: list[int]) -> None:
+    """Takes users whom an undo has removed out of the remaining journals, since nobody can erase them by name now."""
+    for batch in batches(users, RECORDS_IN_A_STEP):
+        with database.writing(dataset.name) as connection:
+            journal.forget_users(connection, dataset, batch)
+        database.closing.wait(REST_SECONDS)
+
+
+def _drop_some(dataset: int, entries: Table, write: int, connection: Connection) -> int:
+    count = ROWS_IN_A_STEP if entries is journal.ROWS else RECORDS_IN_A_STEP
+    chosen = journal.first_entries(connection, dataset, entries, write, count)
+    return bulk.changed(connection, f"DELETE FROM {entries.name} WHERE {chosen}") if chosen else 0
+
+
+def _repeat(database: Database, name: str, remove_some: Callable[[Connection], int]) -> None:
+    """Calls it in one transaction after another, until it removes nothing or the process is stopping."""
+    while True:
+        with database.writing(name) as connection:
+            if not remove_some(connection):
+                return
+        if database.closing.wait(REST_SECONDS):
+            raise CALLED_OFF

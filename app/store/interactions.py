@@ -1,6 +1,7 @@
 """Writing and reading ratings and events. The bulk paths sort first, and go straight to the driver."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
-from app.engine.arrays import Ints, Mask
+from app.engine.arrays import Ints, Mask, offsets
 from app.engine.data.clock import CLOCK_SKEW
 from app.engine.data.interactions import COLUMNS, Interactions, order_code
 from app.engine.data.policy import RATING_TYPE
 from app.errors import Invalid
 from app.event_types import type_key
 from app.formats.batching import bounded
+from app.formats.groups import in_groups, whole_groups
 from app.formats.rows import ABSENT, InteractionRows
 from app.progress import Progress
 from app.store import bulk, erasures, event_ids, event_types, upserts
@@ -24,13 +26,14 @@ from app.store.tables import interactions as table
 from app.store.tables import items, users
 from app.values import EARLIEST
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE, USERS_AT_ONCE = 50_000, 5000
 # Changing a user takes as long as changing this many rows.
 USER_ROWS = ROWS_IN_A_STEP // RECORDS_IN_A_STEP
 
 _OF_CHANGED_USERS = """
     SELECT "user", item, type, value, time, "order", arrival FROM interactions
-    WHERE dataset = ? AND "user" IN (SELECT position FROM users WHERE dataset = ? AND version > ?) AND arrival >= ?
+    WHERE dataset = ? AND "user" IN (SELECT position FROM users WHERE dataset = ? AND version > ? AND +position <= ?)
+    AND arrival >= ?
 """
 _COPY = f"""
     INSERT INTO interactions ({bulk.COLUMNS})
@@ -40,13 +43,20 @@ _COPY = f"""
 """
 _EVERY = """
     SELECT "user", item, type, value, time, "order"{extras} FROM interactions
-    WHERE dataset = ? AND type {is_or_not} 0 ORDER BY "user", time, arrival
+    WHERE dataset = ? AND "user" >= ? AND "user" < ? AND type {is_or_not} 0 ORDER BY "user", time, arrival
 """
 _LINE = """
     SELECT value, price FROM interactions
     WHERE dataset = ? AND "user" = ? AND item = ? AND type = ? AND "order" = ? AND stamp = ?
 """
 _ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
+
+
+class Newcomers(NamedTuple):
+    """The whole histories of all users from the position `first` on, who had no rows before these."""
+
+    first: int
+    rows: Interactions
 
 
 class Stored(NamedTuple):
@@ -62,8 +72,7 @@ class Stored(NamedTuple):
     # Which of the rows have an id that has been seen. Those are left out too.
     duplicates: Mask
     new_types: list[str]
-    # Gives the rows by position.
-    as_histories: Callable[[], Interactions]
+    newcomers: Callable[[], Newcomers]
 
 
 def store(
@@ -97,29 +106,36 @@ def store(
     is_rating = rows.is_rating()
     check_scale(dataset, rows.value[is_rating])
     # Only users before this position can have stored rows.
-    first_new = dataset.users if dataset.arrivals else 0
-    unmarked = edit.first_position["users"]
-    user = _owners(edit, rows)
-    item = edit.positions("items", rows.item.names)[rows.item.codes]
+    first_new = dataset.users if len(rows) < bulk.ROWS_IN_A_STATEMENT or are_stored(edit.connection, dataset) else 0
+    user, item_of = _owners(edit, rows), edit.positions("items", rows.item.names)
     new_types = event_types.register(edit, rows.type.names)
-    type_ = np.array([dataset.event_types.index(name) for name in rows.type.names], np.int16)[rows.type.codes]
+    type_of = np.array([dataset.event_types.index(name) for name in rows.type.names], np.int16)
     order_ids = np.array([*rows.order.names, ""], object)
-    # A user that this edit has created has its version already.
-    edit.touch("users", np.unique(user[user < unmarked]).tolist())
-    by_key = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
+    by_user = in_groups(user)
+    # A user whom this edit has created has its version already.
+    edit.touch("users", np.unique(user[user < edit.first_position["users"]]).tolist())
+
+    def orders(part: Ints) -> Ints:
+        return np.where(is_rating[part], ABSENT, rows.order.codes[part])
 
     def batches() -> Iterator[upserts.Batch]:
         for start in range(0, len(rows), ROWS_IN_A_STEP):
-            part = by_key[start : start + ROWS_IN_A_STEP]
-            time, order = rows.time[part], np.where(is_rating[part], ABSENT, rows.order.codes[part])
-            stamp = np.where(is_rating[part] | (order != ABSENT), 0, time)
-            varied = {"item": item[part], "type": type_[part], "stamp": stamp, "value": rows.value[part], "time": time}
+            part = by_user[start : start + ROWS_IN_A_STEP]
+            part = part[np.argsort(user[part].astype(np.int64) << 32 | item_of[rows.item.codes[part]])]
+            time, order = rows.time[part], orders(part)
+            numbers = {
+                "item": item_of[rows.item.codes[part]],
+                "type": type_of[rows.type.codes[part]],
+                "stamp": np.where(is_rating[part] | (order != ABSENT), 0, time),
+                "value": rows.value[part],
+                "time": time,
+            }
             columns = {
                 "dataset": dataset.id,
                 "user": user[part].tolist(),
                 "order": order_ids[order].tolist() if (order != ABSENT).any() else "",
-                "arrival": (part + dataset.arrivals).tolist(),
-                **{name: _list_or_one(column) for name, column in varied.items()},
+                "arrival": (part.astype(np.int64) + dataset.arrivals).tolist(),
+                **{name: _list_or_one(column) for name, column in numbers.items()},
                 **_prices_and_lists(rows, part, is_rating[part]),
             }
             yield upserts.Batch(columns, is_new=user[part[0]] >= first_new)
@@ -129,14 +145,24 @@ def store(
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
 
-    def as_histories() -> Interactions:
-        codes = np.array([order_code(name) for name in order_ids], np.int64)
-        order = codes[np.where(is_rating, ABSENT, rows.order.codes)]
-        columns = {"item": item, "type": type_, "value": rows.value, "time": rows.time, "order": order}
-        return Interactions.of(user, dataset.users, columns)
+    def newcomers() -> Newcomers:
+        own, codes = by_user[np.count_nonzero(user < first_new) :], np.fromiter(map(order_code, order_ids), np.int64)
+        columns = {name: np.empty(len(own), dtype) for name, dtype in COLUMNS.items()}
+        sizes, start = np.zeros(dataset.users - first_new, np.int64), 0
+        for part in whole_groups(own, user):
+            part = part[np.lexsort((rows.time[part], owner := user[part]))]
+            place, start = slice(start, start + len(part)), start + len(part)
+            columns["item"][place], columns["type"][place] = (
+                item_of[rows.item.codes[part]],
+                type_of[rows.type.codes[part]],
+            )
+            columns["value"][place], columns["time"][place] = rows.value[part], rows.time[part]
+            columns["order"][place] = codes[orders(part)]
+            sizes[owner[0] - first_new : owner[-1] - first_new + 1] = np.bincount(owner - owner[0])
+        return Newcomers(first_new, Interactions(offsets(sizes), **columns))
 
     outdated = len(rows) - written
-    return Stored(written, outdated, met - outdated, erased, duplicates, new_types, as_histories)
+    return Stored(written, outdated, met - outdated, erased, duplicates, new_types, newcomers)
 
 
 def _list_or_one(column: Any) -> Any:
@@ -188,8 +214,7 @@ def _unless_outdated(present: int) -> str:
 
 def _owners(edit: Edit, rows: InteractionRows) -> Ints:
     anonymous = rows.user.codes == ABSENT
-    user = np.empty(len(rows), np.int32)
-    user[~anonymous] = edit.positions("users", rows.user.names)[rows.user.codes[~anonymous]]
+    user: Ints = np.append(edit.positions("users", rows.user.names), np.int32(ABSENT))[rows.user.codes]
     if anonymous.any():
         orders, basket = np.unique(rows.order.codes[anonymous], return_inverse=True)
         user[anonymous] = edit.positions("users", [rows.order.names[k] for k in orders], by="basket")[basket]
@@ -282,9 +307,11 @@ def users_changed_since(connection: Connection, dataset: Dataset, since: int) ->
 def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since: int, arrival: int = 0) -> Interactions:
     """The rows of the users who changed after version `since`, from the arrival number `arrival` on.
 
-    `changed` holds those users' positions in ascending order. The result's k-th user is `changed[k]`.
+    `changed` holds their positions in ascending order, or the first of them. The result's k-th user is `changed[k]`.
     """
-    found = bulk.rows(connection, _OF_CHANGED_USERS, dataset.id, dataset.id, since, arrival)
+    found = bulk.rows(
+        connection, _OF_CHANGED_USERS, dataset.id, dataset.id, since, int(changed.max(initial=-1)), arrival
+    )
     coded = ((u, i, t, v, time, order_code(order) if order else 0, k) for u, i, t, v, time, order, k in found)
     rows = np.fromiter(coded, _ROW)
     columns = {name: rows[name] for name in COLUMNS}
@@ -293,10 +320,16 @@ def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since:
 
 def history(connection: Connection, dataset: Dataset, user: int, skip: int, limit: int) -> Sequence[Any]:
     """A page of a user's rows, newest first."""
+    # Not a join, for which SQLite would read every item while an import is under way. See `holds.hide_unfinished`.
+    its_item = (items.c.dataset == table.c.dataset, items.c.position == table.c.item)
     query = (
-        select(items.c.key, items.c.attributes, table.c.type, table.c.order, table.c.value, table.c.time)
-        .add_columns(table.c.price, table.c.list_id)
-        .join(items, (items.c.dataset == table.c.dataset) & (items.c.position == table.c.item))
+        select(
+            *(
+                select(column).where(*its_item).scalar_subquery().label(column.name)
+                for column in items.c["key", "attributes"]
+            )
+        )
+        .add_columns(table.c.type, table.c.order, table.c.value, table.c.time, table.c.price, table.c.list_id)
         .where(table.c.dataset == dataset.id, table.c.user == user)
         .order_by(table.c.time.desc(), table.c.arrival.desc())
     )
@@ -313,6 +346,12 @@ def extras_in_use(connection: Connection, dataset: Dataset, ratings: bool) -> li
 def every(connection: Connection, dataset: Dataset, ratings: bool, extras: Sequence[str]) -> Iterator[Sequence[Any]]:
     """Batches of the ratings, or of the other events, user by user and oldest first. Rows end with the `extras`."""
     query = _EVERY.format(is_or_not="=" if ratings else "!=", extras="".join(f", {name}" for name in extras))
-    rows = bulk.rows(connection, query, dataset.id)
-    while batch := list(islice(rows, ROWS_AT_ONCE)):
-        yield batch
+
+    def rows() -> Generator[Any, None, None]:
+        # A few users at a time, so that the database never sorts all rows.
+        for first in range(0, dataset.users, USERS_AT_ONCE):
+            yield from bulk.rows(connection, query, dataset.id, first, first + USERS_AT_ONCE)
+
+    with closing(rows()) as each:
+        while batch := list(islice(each, ROWS_AT_ONCE)):
+            yield batch

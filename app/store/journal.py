@@ -106,11 +106,9 @@ def follow_login(connection: Connection, dataset: Dataset, guest: int, user: int
         bulk.changed(connection, _COPY_ENTRIES, user, dataset.id, write, guest)
 
 
-def drop_some(connection: Connection, dataset: int, table: Table, write: int, count: int) -> None:
-    """Removes about the first `count` entries of this write."""
-    chosen, owner = (
-        (table.c.dataset == dataset, table.c.write == write),
-        table.c["user" if table is ROWS else "position"],
-    )
-    last = connection.scalar(select(owner).where(*chosen).order_by(owner).offset(count).limit(1))
-    connection.execute(delete(table).where(*chosen, *([] if last is None else [owner <= last])))
+def first_entries(connection: Connection, dataset: int, table: Table, write: int, count: int) -> str | None:
+    """SQL that chooses about the first `count` entries of this write, or None if it has none."""
+    chosen, owner = f"dataset = {dataset} AND write = {write}", '"user"' if table is ROWS else "position"
+    first = f"SELECT {owner} FROM {table.name} WHERE {chosen} ORDER BY {owner} LIMIT {count}"
+    [(last,)] = bulk.rows(connection, f"SELECT max({owner}) FROM ({first}) entries")
+    return None if last is None else f"{chosen} AND {owner} <= {last}"

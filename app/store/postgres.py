@@ -1,10 +1,9 @@
-"""PostgreSQL, for servers on several machines. Advisory locks give it one writer at a time, and its leases."""
+"""PostgreSQL, for servers on several machines. Advisory locks give it one writer for each dataset, and its leases."""
 
 import logging
 import math
 import threading
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -15,12 +14,13 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import DiskFull, Invalid, Problem, Unavailable
-from app.store.database import CALLED_OFF, HEAD, Database, Head, next_read
+from app.store.database import CALLED_OFF, HEAD, SHARED, Database, Head, next_read
+from app.store.holds import WRITER, lock_key
 
 log = logging.getLogger("likewise")
 
-# The first halves of advisory locks' keys.
-WRITER, TRAINER, PROCESS, STORE = range(0x4C570000, 0x4C570004)
+# The first halves of advisory locks' keys. `holds` has two more.
+TRAINER, PROCESS, STORE = range(WRITER + 1, WRITER + 4)
 # The locks of a machine that has vanished are freed after about 25 seconds. These are set by a statement, because
 # poolers refuse them at start-up. What the URL's `options` have set stays.
 SESSION = """
@@ -64,10 +64,6 @@ _HELD = """
     WHERE locktype = 'advisory' AND classid = %s AND objsubid = 2 AND granted
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
-
-
-def _key(name: str) -> int:
-    return zlib.crc32(name.encode()) >> 1
 
 
 def _problem_for(error: Exception) -> Problem | None:
@@ -153,7 +149,7 @@ class AdvisoryLeases:
         self._keeper.start()
 
     def _hold(self, kind: int, name: str) -> None:
-        self._session.rows(statement := f"SELECT pg_advisory_lock_shared({kind}, {_key(name)})")
+        self._session.rows(statement := f"SELECT pg_advisory_lock_shared({kind}, {lock_key(name)})")
         self._session.openers.append(statement)
 
     def _keep(self) -> None:
@@ -167,14 +163,14 @@ class AdvisoryLeases:
         return {key for (key,) in self._session.rows(_HELD, kind)}
 
     def is_alive(self, process: str) -> bool:
-        return _key(process) in self._held(PROCESS) or time.monotonic() < self._session.mended_at + GRACE_SECONDS
+        return lock_key(process) in self._held(PROCESS) or time.monotonic() < self._session.mended_at + GRACE_SECONDS
 
     def others_are_alive(self) -> bool:
-        return self._held(PROCESS) != {_key(self.process)}
+        return self._held(PROCESS) != {lock_key(self.process)}
 
     def shares_store(self, identity: Callable[[], str]) -> bool:
         self._hold(STORE, own := identity())
-        return self._held(STORE) == {_key(own)}
+        return self._held(STORE) == {lock_key(own)}
 
     def lead(self) -> bool:
         if (
@@ -222,11 +218,11 @@ class Postgres(Database):
             yield connection
 
     @contextmanager
-    def writing(self, turn: int = 0) -> Iterator[Connection]:
+    def writing(self, turn: str = SHARED) -> Iterator[Connection]:
         with _explained(), self.engine.begin() as connection:
             while True:
                 try:
-                    connection.exec_driver_sql(_TAKING_TURN.format(turn, FROZEN_AFTER_MILLISECONDS))
+                    connection.exec_driver_sql(_TAKING_TURN.format(lock_key(turn), FROZEN_AFTER_MILLISECONDS))
                     break
                 except DBAPIError as error:
                     if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
@@ -234,7 +230,10 @@ class Postgres(Database):
                 if self.closing.is_set():
                     raise CALLED_OFF
                 connection.exec_driver_sql("ROLLBACK AND CHAIN")
-            yield connection
+            yield connection.execution_options(turn=turn)
+
+    def recover(self) -> None:
+        """Does nothing, since a long write is one transaction."""
 
     def problem_for(self, error: Exception) -> Problem | None:
         return _problem_for(error)

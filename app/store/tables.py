@@ -203,7 +203,7 @@ imports = Table(
     _required("after", JSON),
 )
 
-# With SQLite, the datasets that a long write is changing in steps, and their counters when it began. See `steps`.
+# With SQLite, the datasets that a long write is changing in steps, and their counters when it began. See `holds`.
 holds = Table(
     "holds",
     metadata,
@@ -339,7 +339,7 @@ jobs = Table(
     Column("outcome", JSON(none_as_null=True)),
     _required("created_at", BigInteger),
     Column("finished_at", BigInteger),
-    # With SQLite it is in a file, as an import holds the only write lock.
+    # With SQLite it is in a file, which needs no write lock.
     Column("progress", Double),
     Index("jobs_by_status", "status", "created_at"),
 )

@@ -68,7 +68,7 @@ def evaluate(installation: Installation, job: Job, progress: Progress) -> dict[s
         "comparison": compare({name: each.ndcg for name, each in measured.items()}),
         "skipped": skipped,
     }
-    with installation.database.writing() as connection:
+    with installation.database.writing(job.dataset) as connection:
         jobs.require_running(connection, job)
         evaluations.add(connection, dataset, result)
     return result

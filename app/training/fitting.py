@@ -133,7 +133,10 @@ def publish(
     # Checking the files can take long, so it comes before the write lock.
     is_damaged = only_over and only_over.files and not installation.files.is_sound(only_over.files)
     try:
-        with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+        with (
+            installation.database.writing(dataset.name) as connection,
+            editing(connection, dataset.name, data=False) as edit,
+        ):
             jobs.require_running(connection, job)
             edit.require_past(dataset)
             before = models.every(connection, dataset).get(row.name)

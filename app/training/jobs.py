@@ -27,7 +27,7 @@ def _file(installation: Installation, job: Job, purpose: str) -> Path:
 
 
 def _progress_file(installation: Installation, job: Job) -> Path:
-    # A file, since an import holds the database's write lock while it makes progress.
+    # A file, since a job may hold the database's write lock while it makes progress.
     return _file(installation, job, "progress")
 
 

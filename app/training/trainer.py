@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from app.artifacts.installation import Installation, published
 from app.errors import CallerError, NotFound, Problem, from_record
-from app.store import datasets, imports
+from app.store import datasets, holds, imports
 from app.store import jobs as job_rows
 from app.store.jobs import Job
 from app.training import jobs
@@ -254,14 +254,17 @@ class Trainer:
         installation, self._swept_at = self._installation, time.monotonic()
         installation.locks.sweep()
         jobs.sweep(installation)
+        installation.database.recover()
         with installation.database.reading() as connection:
             strays = installation.files.names() - published(connection).keys()
             overdue = imports.overdue(connection)
         for name in overdue:
             imports.tidy(installation.database, name)
         if strays:
-            # Under the write lock no import is about to publish a snapshot.
             with installation.database.writing() as connection:
+                # An import may be about to publish the snapshot that it has written.
+                if holds.are_any_under_way(connection):
+                    return
                 training = datasets_in_training(connection, installation)
                 busy = {uid for uid, name, _ in datasets.versions(connection) if name in training}
                 for name in strays - published(connection).keys():

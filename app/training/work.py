@@ -114,7 +114,10 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
         awaited_at=finished if is_awaited else before.awaited_at if before else 0,
         rested_at=rested_at(before, started, finished, on_schedule=bool(job.request.get("background"))),
     )
-    with installation.database.writing() as connection, editing(connection, dataset.name, data=False) as edit:
+    with (
+        installation.database.writing(dataset.name) as connection,
+        editing(connection, dataset.name, data=False) as edit,
+    ):
         jobs.require_running(connection, job)
         edit.require_past(dataset)
         rows = models.every(connection, dataset)
@@ -175,7 +178,7 @@ def _refresh_snapshot(installation: Installation, name: str) -> None:
         if snapshots.load(installation.files, dataset).version >= dataset.data_version:
             return
         unused: str | None = snapshots.write(installation.files, connection, dataset)
-    with installation.database.writing() as connection, editing(connection, name, data=False) as edit:
+    with installation.database.writing(name) as connection, editing(connection, name, data=False) as edit:
         # An import may have published a newer one meanwhile.
         if writes.descends_from(connection, edit.dataset, dataset) and edit.dataset.snapshot_version <= dataset.version:
             unused, edit.dataset.snapshot = edit.dataset.snapshot, unused

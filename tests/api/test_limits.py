@@ -240,13 +240,13 @@ def test_a_stored_scenario_that_repeats_its_fields_still_serves(likewise):
     data = Dataset(likewise.serve(auto_train="false"), "films").with_films()
     likewise.stop()
     with Service(Settings(home=likewise.home, database_url=servers.database_for(likewise.home))) as service:
-        service.submit(_store_scenario, {"fields": ["year", "genres"] * 60_000}).result()
+        service.submit(_store_scenario, "films", {"fields": ["year", "genres"] * 60_000}).result()
     data = Dataset(likewise.serve(auto_train="false"), "films")
     assert data.results("/users/s0/recommendations", scenario="old")[0]["attributes"].keys() == {"year", "genres"}
 
 
-def _store_scenario(connection, options):
-    with editing(connection, "films", data=False) as edit:
+def _store_scenario(connection, name, options):
+    with editing(connection, name, data=False) as edit:
         edit.dataset.scenarios["old"] = options
 
 

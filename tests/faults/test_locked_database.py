@@ -5,7 +5,7 @@ from contextlib import closing
 
 from app.artifacts.installation import Installation
 from app.settings import Settings
-from app.store.sqlite import FOREIGN_SECONDS, SPELL_SECONDS
+from app.store.sqlite import FOREIGN_SECONDS
 from tests.faults.helpers import answers, ended, no_job_runs
 from tests.support.servers import eventually
 
@@ -32,9 +32,9 @@ def test_another_programs_lock_gives_503_and_reads_go_on(server, films, likewise
 def test_a_write_outwaits_a_long_transaction_of_our_own(server, films):
     server.start()
     with closing(Installation(Settings(home=server.home))) as installation, ThreadPoolExecutor() as pool:
-        # As an import does, in this server or any other process.
+        # As the deletion of a large dataset does, in this server or any other process.
         with installation.database.writing():
             write = pool.submit(films.rate, "s0", "jedi", 1)
-            time.sleep(FOREIGN_SECONDS + 1.5 * SPELL_SECONDS)
+            time.sleep(FOREIGN_SECONDS + 1.5)
             assert not write.done()
         assert write.result()["rating"] == 1

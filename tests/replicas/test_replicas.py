@@ -140,7 +140,7 @@ def test_a_write_waits_for_a_long_turn_and_is_called_off_by_a_stop(shared, tmp_p
 
     event = [Event(user="a", item="x", type="view")]
     with opened() as holder, opened() as patient:
-        with holder.installation.database.writing():
+        with holder.installation.database.writing("d"):
             waiting = patient.submit(events.add, "d", event)
             with opened() as stopping:
                 called_off = stopping.submit(events.add, "d", event)

@@ -2,11 +2,19 @@ import random
 
 import pytest
 
-from app.store import imports
+from app.store import imports, long_edits
 from tests.support.client import Dataset
 
 USERS, ITEMS = [f"u{k}" for k in range(6)], [f"i{k}" for k in range(6)]
 VALUES = {"title": ["A film", "Another film", ""], "price": ["1", "2.5", ""], "color": ["red", "blue", ""]}
+
+
+@pytest.fixture
+def seed(request, monkeypatch):
+    """With an odd one, imports and undos are stored in steps, as large ones are."""
+    if request.param % 2:
+        monkeypatch.setattr(long_edits, "SHORT_ROWS", -1)
+    return request.param
 
 
 def exports(data):
@@ -84,7 +92,7 @@ def some_write(chance, day):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(6), indirect=True)
 def test_an_import_and_its_undo_leave_the_exports_as_they_were(data, seed):
     chance = random.Random(seed)
     data.call("PUT", "", {})
@@ -97,7 +105,7 @@ def test_an_import_and_its_undo_leave_the_exports_as_they_were(data, seed):
         load(data, *some_file(chance, 2 * day + 1))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(10), indirect=True)
 def test_undoing_in_any_order_gives_what_the_other_imports_and_writes_alone_would(data, seed):
     chance, standing = random.Random(seed), {}
     data.call("PUT", "", {})

@@ -49,13 +49,13 @@ def test_more_keys_than_stock_sqlite_can_bind(service):
 
 
 def test_a_write_that_fails_takes_no_other_in_its_commit_with_it(service):
-    def half_done(connection, error):
-        events.add(connection, "d", [Event(user="never", item="x", type="view")])
+    def half_done(connection, name, error):
+        events.add(connection, name, [Event(user="never", item="x", type="view")])
         raise error
 
-    with service.installation.database.writing():
+    with service.installation.database.writing("d"):
         good = [service.submit(events.add, "d", [Event(user=f"u{k}", item="x", type="view")]) for k in range(3)]
-        bad = [service.submit(half_done, error) for error in (Invalid("refused"), KeyError("a fault"))]
+        bad = [service.submit(half_done, "d", error) for error in (Invalid("refused"), KeyError("a fault"))]
         good.append(service.submit(events.add, "d", [Event(user="u3", item="x", type="view")]))
     assert [future.result()["stored"] for future in good] == [1] * 4
     assert [type(future.exception()) for future in bad] == [Invalid, KeyError]

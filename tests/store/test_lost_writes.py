@@ -57,8 +57,8 @@ def test_a_lost_key_stops_working_and_its_successor_works(service):
         return asyncio.run(service.keys_as_of(service.installation.database.head(""))).holder_of(key["key"].encode())
 
     with lost_afterwards(service):
-        assert holder(lost := service.submit(keys.create, keys.KeyRequest()).result())
-    assert holder(service.submit(keys.create, keys.KeyRequest()).result())
+        assert holder(lost := service.submit_shared(keys.create, keys.KeyRequest()).result())
+    assert holder(service.submit_shared(keys.create, keys.KeyRequest()).result())
     assert holder(lost) is None
 
 

@@ -6,6 +6,7 @@ from app.artifacts.installation import Installation
 from app.errors import DiskFull, Invalid
 from app.settings import Settings
 from app.store import datasets
+from app.store.database import SHARED
 from app.store.migrate import migrate
 from app.store.writer import Writer
 from tests.support import servers
@@ -34,13 +35,13 @@ def create_all(connection, names):
 def test_a_sound_batch_takes_one_call(database):
     calls = []
     with closing(Writer(database)) as writer:
-        future = writer.submit_batch(lambda c, names: calls.append(names) or create_all(c, names), ["a", "b"])
+        future = writer.submit_batch(SHARED, lambda c, names: calls.append(names) or create_all(c, names), ["a", "b"])
     assert (future.result(), calls, stored(database)) == (["A", "B"], [["a", "b"]], ["a", "b"])
 
 
 def test_a_bad_part_fails_alone_whether_likewise_or_the_database_refuses_it(database):
     with closing(Writer(database)) as writer:
-        first, refused, twice, last = writer.submit_batch(create_all, ["a", "refused", "a", "b"]).result()
+        first, refused, twice, last = writer.submit_batch(SHARED, create_all, ["a", "refused", "a", "b"]).result()
     assert (first, type(refused), type(twice).__name__, last) == ("A", Invalid, "IntegrityError", "B")
     assert stored(database) == ["a", "b"]
 
@@ -52,5 +53,5 @@ def test_a_full_database_fails_the_whole_commit(database):
         return create_all(connection, names)
 
     with closing(Writer(database)) as writer:
-        outcomes = writer.submit_batch(fill, ["a", "b" * 1_000_000]).result()
+        outcomes = writer.submit_batch(SHARED, fill, ["a", "b" * 1_000_000]).result()
     assert ([type(outcome) for outcome in outcomes], stored(database)) == ([DiskFull] * 2, [])

@@ -11,7 +11,8 @@ from app.errors import Invalid
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.service.data import demo, undo, uploads
-from app.service.data.imports import ImportFile, ImportResult
+from app.service.data.import_reports import ImportResult
+from app.service.data.imports import ImportFile
 from app.service.data.undo import PastImport
 from app.service.data.uploads import Preview
 from app.service.replies import Listing
@@ -70,7 +71,9 @@ def list_imports(service: TheService, dataset: Name) -> Listing[PastImport]:
 async def undo_import(service: TheService, request: Request, dataset: Name, job: Id) -> PastImport:
     """Undoes an import: brings back what it replaced, removes what it created, and keeps what was written since."""
     may_retype = request.scope["caller"].scope == "admin"
-    return await asyncio.wrap_future(service.importer.submit(undo.undo, service.installation, dataset, job, may_retype))
+    return await asyncio.wrap_future(
+        service.importer.submit(dataset, undo.undo, service.installation, dataset, job, may_retype)
+    )
 
 
 @routes.post("/imports/preview", openapi_extra=FILE_BODY)
@@ -80,7 +83,7 @@ async def preview_file(
     """A file's columns and first rows, with what an import would report or why it would fail. Nothing is stored."""
     source = await _received(service, request, query)
     work = service.importer.submit(
-        uploads.preview, service.installation, dataset, source, query, request.scope["caller"]
+        dataset, uploads.preview, service.installation, dataset, source, query, request.scope["caller"]
     )
     return await asyncio.wrap_future(work)
 

@@ -16,10 +16,10 @@ def list_keys(service: TheService) -> Listing[KeyReply]:
 @routes.post("", status_code=201)
 async def create_key(service: TheService, body: KeyRequest) -> KeyReply:
     """Makes a key, and shows it this once."""
-    return await service.write(keys.create, body)
+    return await service.write_shared(keys.create, body)
 
 
 @routes.delete("/{key_id}", status_code=204)
 async def revoke_key(service: TheService, key_id: Id) -> None:
     """Revokes a key at once."""
-    await service.write(keys.revoke, key_id)
+    await service.write_shared(keys.revoke, key_id)

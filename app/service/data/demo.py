@@ -12,7 +12,8 @@ from app.formats.rows import Kind
 from app.progress import Progress
 from app.service.access.keys import Caller
 from app.service.data import demo_traffic
-from app.service.data.imports import ImportFile, Result, load
+from app.service.data.import_reports import Result
+from app.service.data.imports import ImportFile, load
 from app.service.service import Service
 from app.settings import Settings
 from app.store import datasets
@@ -40,14 +41,14 @@ def load_demo(service: Service) -> None:
     with service.installation.locks.named(DEMO):
         if DEMO not in service.names():
             _load(service.installation, DEMO, lambda _: None)
-            service.submit(_mark).result()
+            service.submit(_mark, DEMO).result()
         if is_marked(service.installation):
             with suppress(LogDamaged):
                 demo_traffic.play(service, DEMO)
 
 
-def _mark(connection: Connection) -> None:
-    with editing(connection, DEMO, data=False) as edit:
+def _mark(connection: Connection, name: str) -> None:
+    with editing(connection, name, data=False) as edit:
         # Any write but the one that loaded the films may have brought someone's own data.
         edit.dataset.is_demo = edit.dataset.data_version == 1
 
@@ -79,12 +80,12 @@ def _queue(connection: Connection, job: Job) -> Job:
 
 async def start(service: Service, name: str) -> Job:
     installation = service.installation
-    job = await service.write(_queue, Job(name, "import", owner=installation.locks.process))
+    job = await service.write_shared(_queue, Job(name, "import", owner=installation.locks.process))
 
     def work(progress: Progress) -> Result:
         result = _load(installation, name, progress)
         demo_traffic.play(service, name)
         return result
 
-    service.importer.submit(jobs.run, installation, job, work)
+    service.importer.submit(name, jobs.run, installation, job, work)
     return job

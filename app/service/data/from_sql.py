@@ -20,7 +20,8 @@ from app.formats.scratch import temporary_folder, unpacking_in
 from app.formats.sql_source import SqlSource, as_written, json_lines
 from app.formats.sql_url import SourceUrl
 from app.progress import Progress
-from app.service.data.imports import ImportFile, Result, load
+from app.service.data.import_reports import Result
+from app.service.data.imports import ImportFile, load
 from app.service.data.new_rows import NewRows, columns_of, digests
 from app.store import bookmarks, datasets
 from app.store.bookmarks import Bookmark
@@ -78,7 +79,7 @@ class SqlImport:
         begun = stored.keys() | {names[kind] for kind in kinds}
         moved = {name: reached[name] for name in begun if reached[name] != stored.get(name)}
         if moved and self.remembers and not self.options.dry_run:
-            with installation.database.writing() as connection:
+            with installation.database.writing(self.dataset) as connection:
                 dataset = datasets.find(connection, self.dataset)
                 # A dataset that was deleted meanwhile has lost the earlier rows, so the next round must start afresh.
                 if dataset and (known is None or known.uid == dataset.uid):

@@ -8,11 +8,12 @@ from typing_extensions import TypedDict
 from app.artifacts import snapshots
 from app.artifacts.installation import Installation
 from app.errors import Forbidden, NotFound, Problem, reporting_full_disk
-from app.service.data.imports import SNAPSHOT_FROM_ROWS, ImportResult
+from app.service.data.import_reports import ImportResult
+from app.service.data.imports import SNAPSHOT_FROM_ROWS
 from app.service.replies import Listing
-from app.store import datasets, imports, journal, purges
-from app.store.edit import batches, editing
+from app.store import datasets, imports, purges
 from app.store.imports import KEPT_ENTRIES, KEPT_FOR, KEPT_IMPORTS, Import
+from app.store.long_edits import long_edit
 from app.store.undo import Undoing, changes_settings
 from app.values import DAY, iso
 
@@ -55,34 +56,25 @@ def _named(kept: list[Import], id_: str) -> Import:
 
 def undo(installation: Installation, name: str, id_: str, may_retype: bool = True) -> PastImport:
     """Undoes an import, whole or not at all. One that has been undone already is left as it is."""
-    database, superseded, removed = installation.database, None, []
-    with reporting_full_disk(), database.writing() as connection, editing(connection, name, data=False) as edit:
-        dataset = edit.dataset
+    database, superseded = installation.database, None
+    with reporting_full_disk(), long_edit(database, name) as edit:
+        connection, dataset, edits = edit.connection, edit.dataset, edit.dataset.row_edits
         own = _named(kept := imports.recent(connection, dataset), id_)
-        if own.undone_version is None:
-            if changes_settings(own) and not may_retype:
-                raise Forbidden(
-                    "This import changed an attribute's type. Undoing it needs a key with the scope 'admin'."
-                )
-            dataset.data_version, edits = dataset.version, dataset.row_edits
-            (undoing := Undoing(edit, own, kept)).run()
-            if dataset.row_edits - edits > SNAPSHOT_FROM_ROWS:
-                superseded, dataset.snapshot = (
-                    dataset.snapshot,
-                    snapshots.write(installation.files, connection, dataset),
-                )
-                dataset.snapshot_version = dataset.version
-            edit.calls_for_retraining()
-            imports.mark_undone(edit, own)
+        if own.undone_version:
+            return _described(own)
+        if changes_settings(own) and not may_retype:
+            raise Forbidden("This import changed an attribute's type. Undoing it needs a key with the scope 'admin'.")
+        (undoing := Undoing(edit, own, kept)).run()
+        if dataset.row_edits - edits > SNAPSHOT_FROM_ROWS:
+            superseded, dataset.snapshot = dataset.snapshot, snapshots.write(installation.files, connection, dataset)
+            dataset.snapshot_version = dataset.version
+        edit.calls_for_retraining()
+        with edit.publishing():
+            reply = _described(imports.mark_undone(edit, own))
             purges.request(connection)
-            removed = undoing.removed_users
-        reply = _described(_named(imports.recent(connection, dataset), id_))
     installation.files.remove(superseded)
     # The undo stands either way.
     with suppress(Problem):
         imports.tidy(database, name)
-        # These users can no longer be erased by name, so the journals of other imports must not keep them.
-        for users in batches(removed):
-            with database.writing() as connection:
-                journal.forget_users(connection, dataset, users)
+        imports.forget_users(database, dataset, undoing.removed_users)
     return reply

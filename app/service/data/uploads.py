@@ -12,7 +12,8 @@ from app.formats.rows import Kind
 from app.formats.scratch import unpacking_in
 from app.progress import Progress
 from app.service.access.keys import Caller
-from app.service.data.imports import ImportFile, Result, load
+from app.service.data.import_reports import Result
+from app.service.data.imports import ImportFile, load
 from app.service.service import Service
 from app.store import jobs as job_rows
 from app.store.jobs import Job
@@ -38,7 +39,7 @@ async def start(service: Service, name: str, source: ImportFile, options: Import
     """Starts a job that imports the file and then removes it."""
     installation = service.installation
     try:
-        job = await service.write(job_rows.add, Job(name, "import", owner=installation.locks.process))
+        job = await service.write_shared(job_rows.add, Job(name, "import", owner=installation.locks.process))
     except BaseException:
         source.path.unlink(missing_ok=True)
         raise
@@ -49,7 +50,7 @@ async def start(service: Service, name: str, source: ImportFile, options: Import
         finally:
             source.path.unlink(missing_ok=True)
 
-    service.importer.submit(jobs.run, installation, job, work)
+    service.importer.submit(name, jobs.run, installation, job, work)
     return job
 
 

@@ -16,7 +16,8 @@ from app.store.locks import Locks
 from app.store.migrate import migrate
 from app.store.sqlite import Sqlite, is_damage
 
-LOG_TURN = -1
+# No dataset can have this name.
+LOG_TURN = "/log"
 
 
 class LogDamaged(Unavailable):

@@ -1,0 +1,199 @@
+"""Imports and undos that are stored in steps, as large ones are with SQLite."""
+
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+from sqlalchemy import func, select
+
+from app.errors import DiskFull, Invalid
+from app.formats.options import ImportOptions
+from app.service.data import imports, undo
+from app.service.service import Service
+from app.settings import Settings
+from app.store import bulk, datasets, holds, interactions, long_edits, records, sqlite, tables
+from app.store.log import crediting
+from app.store.long_edits import LongEdit
+from tests.support import servers
+from tests.support.client import Dataset
+from tests.support.servers import running
+
+FILES = {
+    "items": "item_id,title,year:category\nalien,Aliens,1986\nnew,New,2020\n",
+    "users": "user_id,city\ns0,Oslo\nstranger,Rome\n",
+    "ratings": "user_id,item_id,rating\ns0,alien,1\ns1,other,2\nnewcomer,jedi,3\n",
+    "events": "event_id,user_id,item_id,event_type\n1,s0,jedi,wish\n",
+}
+KILLED_IMPORT = """
+import os, sys
+from app.cli.main import main
+from app.store import imports, long_edits
+long_edits.SHORT_ROWS, imports.record = -1, lambda *_: os._exit(9)
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _always_in_steps(monkeypatch):
+    monkeypatch.setattr(long_edits, "SHORT_ROWS", -1)
+
+
+@pytest.fixture
+def sources(tmp_path):
+    for kind, text in FILES.items():
+        (tmp_path / kind).write_text(text)
+    return [imports.ImportFile(kind, tmp_path / kind, "data.csv") for kind in FILES]
+
+
+@pytest.fixture
+def service(tmp_path):
+    with Service(Settings(home=tmp_path / "home", database_url=servers.database_for(tmp_path / "home"))) as service:
+        yield service
+
+
+@pytest.fixture
+def films(service, tmp_path):
+    with running(home=tmp_path / "home", auto_train=False, trainer=False) as client:
+        yield Dataset(client, "films").with_films()
+
+
+def seen(data):
+    exports = [data.send("GET", f"/exports/{kind}").text for kind in FILES]
+    return exports, data.history("s0"), data.get()["counts"], data.get()["item_attributes"]
+
+
+def stored(service):
+    """Every table of data as it is, with no view in the way."""
+    chosen = (tables.users, tables.items, tables.interactions, tables.event_ids, tables.holds, tables.writes)
+    with service.installation.database.writing() as connection:
+        journal = (tables.replaced_users, tables.replaced_items, tables.replaced_interactions)
+        return [sorted(map(str, connection.execute(select(table)))) for table in (*chosen, *journal)]
+
+
+def load(service, name, sources, **options):
+    return imports.load(service.installation, name, sources, ImportOptions(**options), lambda _: None)
+
+
+@contextmanager
+def paused_before_publishing(service, monkeypatch, work):
+    """Runs the work until all but its last step is stored, and lets it end afterwards."""
+    reached, allowed, original = threading.Event(), threading.Event(), LongEdit.calls_for_retraining
+
+    def pause(edit):
+        if not reached.is_set():
+            reached.set()
+            allowed.wait(60)
+        original(edit)
+
+    monkeypatch.setattr(LongEdit, "calls_for_retraining", pause)
+    result = service.importer.submit("paused", work)
+    try:
+        assert reached.wait(60)
+        yield
+    finally:
+        allowed.set()
+        result.result()
+
+
+def test_until_an_import_ends_only_its_own_datasets_writes_wait(service, films, sources, monkeypatch):
+    before, other = seen(films), Dataset(films.client, "other")
+    with paused_before_publishing(service, monkeypatch, lambda: load(service, "films", sources)):
+        (waiting := threading.Thread(target=films.rate, args=("s0", "alien", 2))).start()
+        queued = films.call("POST", "/imports", "user_id,age\ns1,30\n", kind="users")
+        other.rate("ann", "lamp", 5)
+        assert other.load("ratings", FILES["ratings"])["stored"] == 3
+        assert seen(films) == before
+        with service.installation.database.reading() as connection:
+            dataset = datasets.get(connection, "films")
+            assert records.changed_users(connection, dataset, dataset.version) == []
+        assert service.dataset_cache.get("films").state.counts == before[2]
+        assert waiting.is_alive()
+    waiting.join()
+    assert {("alien", "rating", 2), ("jedi", "wish", 1)} <= set(films.history("s0"))
+    servers.eventually(lambda: films.get(f"/jobs/{queued['id']}")["status"] == "done")
+
+
+def test_a_new_dataset_appears_whole(service, films, sources, monkeypatch):
+    fresh = Dataset(films.client, "fresh")
+    with paused_before_publishing(service, monkeypatch, lambda: load(service, "fresh", sources)):
+        fresh.refusal(404, "GET", "")
+        Dataset(films.client, "other").rate("ann", "lamp", 5)
+    assert fresh.get()["counts"] == {"users": 4, "items": 4, "ratings": 3, "events": 1}
+
+
+def test_an_undo_appears_whole(service, films, sources, monkeypatch):
+    before = seen(films)
+    load(service, "films", sources)
+    after, job = seen(films), films.ids("/imports")[0]
+    with paused_before_publishing(service, monkeypatch, lambda: undo.undo(service.installation, "films", job)):
+        assert seen(films) == after != before
+    assert seen(films) == before
+
+
+def test_a_dry_run_a_failed_import_and_a_failed_undo_leave_nothing(service, films, sources, monkeypatch):
+    def refuse(_edit):
+        raise Invalid("It is refused.")
+
+    before = stored(service)
+    for name in ("films", "fresh"):
+        assert [result["stored"] for result in load(service, name, sources, dry_run=True)] == [2, 2, 3, 1]
+    assert stored(service) == before
+    load(service, "films", sources)
+    before = stored(service)
+    monkeypatch.setattr(LongEdit, "calls_for_retraining", refuse)
+    with pytest.raises(Invalid):
+        load(service, "films", sources)
+    with pytest.raises(Invalid):
+        undo.undo(service.installation, "films", films.ids("/imports")[0])
+    assert stored(service) == before
+
+
+@pytest.mark.sqlite
+def test_an_import_stops_before_the_disk_is_full(service, films, sources, monkeypatch):
+    before, room = stored(service), iter([2**40] * 6)
+    monkeypatch.setattr(sqlite.Sqlite, "_free_bytes", lambda _: next(room, 2**20))
+    with pytest.raises(DiskFull):
+        load(service, "films", sources)
+    assert stored(service) == before
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite
+@pytest.mark.parametrize("cleared_by", ["a write", "the trainer"])
+def test_a_killed_import_is_never_seen_and_is_cleared(service, films, sources, tmp_path, cleared_by):
+    before, rows = seen(films), stored(service)
+    files = [part for source in sources for part in (f"--{source.kind}", source.path)]
+    command = [sys.executable, "-c", KILLED_IMPORT, "import", "films", *files, "--home", tmp_path / "home"]
+    assert subprocess.run(command, check=False).returncode == 9
+    assert (seen(films), stored(service) == rows) == (before, False)
+    if cleared_by == "a write":
+        films.refusal(404, "DELETE", "/users/stranger")
+    else:
+        service.trainer.start(on_schedule=False)
+    servers.eventually(lambda: stored(service) == rows)
+
+
+@pytest.mark.sqlite
+def test_reads_beside_an_import_still_use_their_indexes(service, films, sources, monkeypatch):
+    films.load("ratings", "user_id,item_id,rating\n" + "".join(f"u{k % 2000},m{k // 2},3\n" for k in range(4000)))
+    films.rate("s0", "jedi", 1)
+    with (
+        paused_before_publishing(service, monkeypatch, lambda: load(service, "films", sources)),
+        service.installation.database.reading() as connection,
+    ):
+        assert holds.find(connection, "films")
+        dataset, hundreds = datasets.get(connection, "films"), []
+        connection.connection.driver_connection.set_progress_handler(lambda: hundreds.append(1), 100)
+        [user] = changed = interactions.users_changed_since(connection, dataset, dataset.version - 1)
+        assert len(interactions.histories_of(connection, dataset, changed, dataset.version - 1)) == 5
+        assert len(interactions.history(connection, dataset, int(user), 0, 10)) == 5
+        assert records.changed_items(connection, dataset, dataset.version - 1) == []
+        own = select(func.count()).where(tables.interactions.c.dataset == dataset.id, tables.interactions.c.user == 0)
+        assert connection.scalar(own) == 5
+        query = f"SELECT position {crediting._CHANGED_USERS}"
+        assert len(list(bulk.rows(connection, query, dataset.id, dataset.version - 1, dataset.version, 0, 0))) == 1
+        connection.connection.driver_connection.set_progress_handler(None, 0)
+    # Reading any table whole would take tens of thousands of SQLite's instructions.
+    assert len(hundreds) < 40
