@@ -201,20 +201,45 @@ def _ranges(rows: InteractionRows) -> dict[str, object]:
     }
 
 
+class _Codes:
+    """Numbers the texts of a column in the order in which they first appear."""
+
+    def __init__(self) -> None:
+        # Polars finds each text's category quickly, but numbers the categories in no fixed order.
+        self._type = pl.Categorical(pl.Categories.random())
+        self._by_category = np.zeros(0, np.int32)
+        self._firsts = [pl.Series(dtype=self._type)]
+        self.count = 0
+
+    def of(self, texts: pl.Series) -> NDArray[np.int32]:
+        cells = texts.cast(self._type)
+        categories = cells.to_physical().cast(pl.Int32).fill_null(ABSENT).to_numpy()
+        # The last entry stays `ABSENT`, for the empty cells.
+        missing = max(int(categories.max(initial=ABSENT)) + 2 - len(self._by_category), 0)
+        self._by_category = np.append(self._by_category, np.full(missing, ABSENT, np.int32))
+        new = cells.filter((self._by_category[categories] == ABSENT) & (categories != ABSENT)).unique(
+            maintain_order=True
+        )
+        self._by_category[new.to_physical().to_numpy()] = np.arange(self.count, self.count + len(new))
+        self._firsts.append(new)
+        self.count += len(new)
+        return self._by_category.take(categories)
+
+    def names(self) -> list[str]:
+        return pl.concat(self._firsts).cast(pl.String).to_list()
+
+
 class _Gathered:
     """Sound rows as arrays, in a fraction of the memory that their text takes."""
 
     def __init__(self) -> None:
-        self.codes: dict[str, dict[str, int]] = defaultdict(dict)
+        self.codes: dict[str, _Codes] = defaultdict(_Codes)
         self.arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self.titles = Titles()
 
     def add(self, rows: pl.DataFrame) -> None:
         for role in (*_ID_ROLES, "event_id") if "event_id" in rows else _ID_ROLES:
-            known, distinct = self.codes[role], rows[role].drop_nulls().unique(maintain_order=True)
-            codes = pl.Series([known.setdefault(name, len(known)) for name in distinct.to_list()], dtype=pl.Int32)
-            coded = rows[role].replace_strict(distinct, codes, default=ABSENT, return_dtype=pl.Int32)
-            self.arrays[role].append(coded.to_numpy())
+            self.arrays[role].append(self.codes[role].of(rows[role]))
         if "title" in rows:
             self.titles.add(rows)
         self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
@@ -234,10 +259,10 @@ class _Gathered:
         return self._joined("negative")
 
     def rows(self) -> InteractionRows:
-        user, item, type, order = (Coded(self._joined(role), list(self.codes[role])) for role in _ID_ROLES)
+        user, item, type, order = (Coded(self._joined(role), self.codes[role].names()) for role in _ID_ROLES)
         titles = self.titles.commonest()
         price, list_id = (self._joined(role) if role in self.arrays else None for role in ("price", "list_id"))
-        ids = Coded(self._joined("event_id"), list(self.codes["event_id"])) if self.codes["event_id"] else None
+        ids = Coded(self._joined("event_id"), self.codes["event_id"].names()) if self.codes["event_id"].count else None
         value, time = self._joined("value"), self._joined("time")
         return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
 

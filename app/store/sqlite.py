@@ -78,7 +78,8 @@ class Sqlite(Database):
                 raise
 
     def _lock(self, connection: Connection) -> None:
-        ours_at, driver = time.monotonic(), connection.connection.cursor()
+        ours_at = looked_at = time.monotonic()
+        driver = connection.connection.cursor()
         # Left to itself, SQLite would try ever more seldom, and miss the rests between the steps of a long write.
         driver.execute(f"PRAGMA busy_timeout = {SPELL_MILLISECONDS}")
         try:
@@ -91,9 +92,13 @@ class Sqlite(Database):
                         raise
                 if self.closing.is_set():
                     raise CALLED_OFF
+                # Looking takes the lock for a moment, so frequent looks would take each other for writes.
+                if (moment := time.monotonic()) < looked_at + BUSY_SECONDS:
+                    continue
+                looked_at = moment
                 if self._locks.is_held(self._own_write_name):
-                    ours_at = time.monotonic()
-                elif time.monotonic() > ours_at + FOREIGN_SECONDS:
+                    ours_at = moment
+                elif moment > ours_at + FOREIGN_SECONDS:
                     raise Unavailable(LOCKED)
         finally:
             driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
