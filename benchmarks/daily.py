@@ -1,18 +1,13 @@
-"""A catalog that is replaced every day: what training costs on a late day, against the second.
+"""A catalog that is replaced every day: what training costs on a late day, against the second."""
 
-python -m benchmarks.daily
-"""
-
-import argparse
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from benchmarks import sets
-from benchmarks.common import Row, command, compile_kernels, megabytes, print_table
+from benchmarks.common import Row, command, compile_kernels, megabytes
 
 DAY, ROWS_PER_ITEM, USERS_PER_ITEM = 86_400, 15, 2
 
@@ -40,16 +35,3 @@ def daily(folder: Path, items: int = 2000, days: int = 20) -> Iterator[Row]:
     for what, unit, before, after in zip(("training", "model files"), ("s", "MB"), early, late, strict=True):
         figures = f"{after:.1f} {unit}", f"day 2: {before:.1f} {unit}", f"{after / before:.1f} ×"
         yield Row(f"{what} on day {days}, {items:,} new items a day", *figures, "1 ×")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, default=2000)
-    parser.add_argument("--days", type=int, default=20)
-    options = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        print_table(daily(Path(scratch), options.items, options.days))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,5 @@
-"""How long imports take, and how long they keep another dataset's writes waiting.
+"""How long imports take, and how long they keep another dataset's writes waiting."""
 
-`python -m benchmarks.imports [ROWS]` prints both.
-"""
-
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks import sets
-from benchmarks.common import Dataset, Row, command, print_table, serving
+from benchmarks.common import Dataset, Row, command, serving
 
 PAUSE_SECONDS = 0.02
 
@@ -83,8 +79,3 @@ def writes_during_imports(
 def imports(folder: Path, rows: int = 10_000_000) -> Iterator[Row]:
     yield import_time(folder, rows)
     yield from writes_during_imports(folder, rows=rows)
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        print_table(imports(Path(scratch), *map(int, sys.argv[1:2])))

@@ -1,19 +1,19 @@
-"""Likewise beside implicit, RecTools and Surprise, in one run, as ratios. It needs Linux, wrk and uv.
+"""Every figure of speed and scale as one table, each beside its peer in the same run. It needs Linux, wrk and uv.
 
-uv run --group bench python -m benchmarks.speed DATA_FOLDER [PART ...]
+uv run --group bench --extra spark python -m benchmarks.speed DATA_FOLDER [PART ...]
 """
 
 import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import load, scale, sets
+from benchmarks import daily, imports, load, scale, sets, spark, tenants, wide
 from benchmarks.common import Row, print_table
 
 FITS = Path(__file__).with_name("fits")
@@ -43,20 +43,16 @@ def all_users(folder: Path, rows: int = 10_000_000) -> Iterator[Row]:
     """Each side fits ALS to a synthetic set, and only its lists are timed."""
     np.savez(data := folder / "all_users.npz", **sets.distinct_pairs(sets.synthetic(rows)))
     ours, theirs = both("implicit", "als", data, 1)
-    yield _all_users(ours, theirs)
-
-
-def _all_users(ours: dict[str, float], theirs: dict[str, float]) -> Row:
-    return quicker("top 10 for all users by ALS", "implicit", ours["lists"], theirs["lists"], 2)
+    yield quicker("top 10 for all users by ALS", "implicit", ours["lists"], theirs["lists"], 2)
 
 
 def fits(folder: Path) -> Iterator[Row]:
+    np.savez(folder / "large", **sets.distinct_pairs(sets.synthetic(10_000_000)))
     ours, theirs = both("implicit", "als", folder / "large.npz", 1)
     yield quicker("ALS fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
     yield Row(
         "its loss", f"{ours['loss']:.4f}", f"{theirs['loss']:.4f}", f"{ours['loss'] / theirs['loss']:.4f} ×", "1 ×"
     )
-    yield _all_users(ours, theirs)
     ours, theirs = both("implicit", "item_knn", folder / "large.npz", 3)
     yield quicker("item-kNN fit, large set", "implicit", ours["seconds"], theirs["seconds"], 2)
     for name, what in (("growth", "the memory that it adds"), ("megabytes", "its whole process")):
@@ -69,22 +65,38 @@ def fits(folder: Path) -> Iterator[Row]:
     yield quicker("Pearson fit and 20,000 predictions, ml-100k", "Surprise", ours["seconds"], theirs["seconds"], 10)
 
 
-PARTS = {"requests": load.requests, "fits": fits, "scale": scale.scale}
+PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
+    "requests": load.requests,
+    "fits": fits,
+    "all-users": all_users,
+    "wide": wide.wide,
+    "imports": imports.imports,
+    "tenants": tenants.beside_a_large_one,
+    "datasets": tenants.many_datasets,
+    "latency": tenants.latency_in_training,
+    "daily": daily.daily,
+    "scale": scale.scale,
+    "largest": lambda folder: scale.at_size(folder / "largest", 10**8, 5 * 10**6, 10**6),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with ml-100k/u.data and ml-1m-pairs/pairs.csv.gz")
-    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}, spark")
     options = parser.parse_args()
-    parts = [PARTS[name] for name in options.parts or PARTS]
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        np.savez(folder / "ml-100k", **sets.ml_100k(options.data))
-        np.savez(folder / "ml-1m-pairs", **sets.ml_1m_pairs(options.data))
-        if fits in parts:
-            np.savez(folder / "large", **sets.distinct_pairs(sets.synthetic(10_000_000)))
-        print_table(row for part in parts for row in part(folder))
+    parts = PARTS | {"spark": lambda folder: spark.spark(folder, options.data)}
+
+    def rows(name: str) -> Iterator[Row]:
+        with TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            np.savez(folder / "ml-100k", **sets.ml_100k(options.data))
+            np.savez(folder / "ml-1m-pairs", **sets.ml_1m_pairs(options.data))
+            yield from parts[name](folder)
+
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"There is no part {min(unknown)}.")
+    print_table(row for name in options.parts or parts for row in rows(name))
 
 
 if __name__ == "__main__":

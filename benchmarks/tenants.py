@@ -1,16 +1,11 @@
-"""Many datasets on one server: a small one's training beside a large one's, start-up, idle CPU, and latency.
+"""Many datasets on one server: a small one's training beside a large one's, start-up, idle CPU, and latency."""
 
-python -m benchmarks.tenants [beside] [many] [latency] [--rows 10000000] [--datasets 500] [--seconds 60]
-"""
-
-import argparse
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks import load, sets
-from benchmarks.common import Dataset, Row, Server, command, print_table, serving
+from benchmarks.common import Dataset, Row, Server, command, serving
 
 SMALL = [(f"u{k // 5}", f"i{k * 7 % 23}") for k in range(100)]
 
@@ -91,23 +86,3 @@ def latency_in_training(folder: Path, rows: int = 10_000_000, connections: int =
     with serving(home) as server:
         what = f"p99 of lists during training and writes, {rows:,} rows"
         yield load.against_quiet(what, server, load.LISTS, rows // 50, rows // 200, connections)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="beside, many or latency. The default is all.")
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--datasets", type=int, default=500)
-    parser.add_argument("--seconds", type=float, default=60, help="How long idle CPU is measured.")
-    options = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        parts = {
-            "beside": beside_a_large_one(Path(scratch), options.rows),
-            "many": many_datasets(Path(scratch), options.datasets, options.seconds),
-            "latency": latency_in_training(Path(scratch), options.rows),
-        }
-        print_table(row for name in options.parts or parts for row in parts[name])
-
-
-if __name__ == "__main__":
-    main()
