@@ -115,6 +115,8 @@ def read_interactions(
         report.understood["user"] = options.user
     if anonymous := int(np.count_nonzero(result.user.codes == ABSENT)):
         report.understood["anonymous_rows"] = anonymous
+    if returns := int(np.count_nonzero((result.value < 0) & ~result.is_rating())):
+        report.understood["returns"] = returns
     return result, report
 
 

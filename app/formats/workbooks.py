@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
@@ -22,21 +23,32 @@ MAX_SHEET_CELLS = 30_000_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[CalamineWorkbook]:
+    _check_size(path)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            yield book
+    except (CalamineError, OSError) as error:
+        raise _unreadable(error) from None
+    except BaseException as error:
+        # The library's Rust code panics on some damage, and the class of that error cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise _unreadable(error) from None
+        raise
+
+
+def sheet_names(path: Path) -> list[str]:
+    with _reading(path) as book:
+        return [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+
+
 class Workbook:
     columns = None
 
     def __init__(self, path: Path, options: ImportOptions) -> None:
-        _check_size(path)
-        try:
-            with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-                self.sheet = _chosen(book, options.sheet)
-        except (CalamineError, OSError) as error:
-            raise _unreadable(error) from None
-        except BaseException as error:
-            # The library's Rust code panics on some damage, and the class of that error cannot be imported.
-            if type(error).__name__ == "PanicException":
-                raise _unreadable(error) from None
-            raise
+        with _reading(path) as book:
+            self.sheet = _chosen(book, options.sheet)
         # A range counts from column A. Without one, the table starts where the cells do.
         self.margin = [""] * self.sheet.start[1] if options.range and self.sheet.start else []
 

@@ -314,3 +314,17 @@ def test_the_demo_has_its_recorded_shoppers_and_a_finished_experiment(data):
     data.events(did("u1", "view", "jaws", list_id=serve(data, "u1", "jaws")))
     assert report(data)["(none)"] == (1, 1, 0, 0) and data.get("/reports")["total"]["clicks"] == len(clicks) + 1
     assert "note" not in data.get("/reports", since=start)
+
+
+def test_a_preview_of_any_kind_is_not_logged(data):
+    data.with_films().call("PUT", "/experiments/x", {"scenario": "home", "variants": {"a": {}, "b": {"n": 1}}})
+    asked = {"scenario": "home", "preview": True}
+    previews = [
+        data.get("/users/s0/recommendations", **asked),
+        data.get("/items/jedi/neighbors", measure="cosine", preview=True),
+        data.call("POST", "/recommendations", {"user": "s1", **asked}),
+        *data.call("POST", "/pages", {"user": "s2", "rows": [asked]})["rows"],
+    ]
+    assert all(each["results"] and "variant" not in each for each in previews)
+    data.top("s0", scenario="home")
+    assert data.get("/reports")["total"]["lists"] == 1

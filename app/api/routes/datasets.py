@@ -3,17 +3,17 @@ from fastapi import Request
 from app.api.routing import TheDataset, TheService, router
 from app.engine.data.statistics import Statistics
 from app.service.data import datasets
-from app.service.data.datasets import DatasetReply, SettingsBody
-from app.service.replies import Listing
+from app.service.data.datasets import DatasetReply, Datasets, SettingsBody
 from app.values import Name
 
 routes = router("Datasets", "/v1/datasets")
 
 
 @routes.get("")
-def list_datasets(service: TheService, request: Request) -> Listing[DatasetReply]:
-    """Every dataset that this key reaches, by name."""
-    return {"results": datasets.every(service, request.scope["caller"])}
+def list_datasets(service: TheService, request: Request) -> Datasets:
+    """Every dataset that this key reaches, by name, and what the key may do."""
+    caller = request.scope["caller"]
+    return {"results": datasets.every(service, caller), "access": {"scope": caller.scope, "datasets": caller.datasets}}
 
 
 @routes.get("/{dataset}")

@@ -27,7 +27,7 @@ Damping = Shrinkage
 class NeighborhoodParams(SampledParams):
     measure: MeasureName = "cosine"
     """How alike two users, or two items, are."""
-    on: MatrixKind = "evidence"
+    on: Annotated[MatrixKind, Field(json_schema_extra={"x-default-with": {"measure": "ratings"}})] = "evidence"
     """What the measure compares: `ratings` as they are (the default once you name a measure), or `evidence`."""
     min_overlap: Annotated[int, Field(ge=0, le=1_000_000)] = 1
     """The fewest co-rated entries that two neighbors may have."""

@@ -19,7 +19,7 @@ from app.engine.runtime.cache import DERIVED
 from app.errors import Invalid, NotFound, Problem
 from app.event_types import FREE_SLOT, type_key
 from app.service import echoes
-from app.service.access.keys import Caller
+from app.service.access.keys import Caller, Scope
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
@@ -88,6 +88,17 @@ class DatasetReply(TypedDict):
     created_at: str
     inferred: dict[str, dict[str, Any]]
     """The rules and types above that nobody set. Sent back with this, they stay inferred."""
+
+
+class Access(TypedDict):
+    scope: Scope
+    datasets: list[str] | None
+    """The names that the key is limited to, or null if it reaches all."""
+
+
+class Datasets(TypedDict):
+    results: list[DatasetReply]
+    access: Access
 
 
 _READ_ONLY = DatasetReply.__annotations__.keys() - DeclaredSettings.model_fields.keys()

@@ -44,7 +44,7 @@ def export(service: Service, name: str, kind: ExportKind, options: ExportOptions
         raise datasets.missing(name)
     given = options.model_dump(exclude_defaults=True).keys() - {"format"}
     usable = (
-        ListOptions.model_fields.keys() - {"explain", "fields", "cursor", "explore"}
+        ListOptions.model_fields.keys() - {"explain", "fields", "cursor", "explore", "preview"}
         if kind == "recommendations"
         else set()
     )

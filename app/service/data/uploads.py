@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -59,6 +61,8 @@ class Preview(TypedDict):
     rows: list[list[str | None]]
     result: Result | None
     problem: str | None
+    sheets: NotRequired[list[str]]
+    """The sheets of a workbook."""
 
 
 def preview(
@@ -66,8 +70,13 @@ def preview(
 ) -> Preview:
     """A file's columns, first rows and dry-run result or problem. The file is removed afterwards."""
     from app.formats.table import open_table
+    from app.formats.workbooks import sheet_names
 
     shown = Preview(columns=[], rows=[], result=None, problem=None)
+    if source.filename.lower().endswith((".xls", ".xlsx", ".xlsm")):
+        # A file with such a name may still be text. Its faults are told below.
+        with suppress(CallerError):
+            shown["sheets"] = sheet_names(source.path)
     try:
         with (
             unpacking_in(installation.locks.scratch()),

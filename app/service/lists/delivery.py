@@ -18,7 +18,8 @@ from app.values import HOUR
 class Delivery:
     """Who is served one list, and the variant that they get if an experiment is running on its scenario.
 
-    With no recorder, as for a command or an export, nothing is logged and no experiment applies.
+    With no recorder, as for a command or an export, nothing is logged and no experiment applies. The same holds
+    for a preview, which still has the user's fatigue and the dataset's exploration.
     """
 
     def __init__(
@@ -28,12 +29,13 @@ class Delivery:
         user: str | None,
         scenario: str | None,
         may_interleave: bool = True,
+        preview: bool = False,
     ) -> None:
         self._loaded, self._recorder, self._scenario = loaded, recorder, scenario or ""
         # A token's list is its user's own, even if the request does not name them.
         self.user = loaded.visibility.user if loaded.visibility else user
-        self._experiment, self.variants = "", [""]
-        experiment = loaded.dataset.running_experiments.get(scenario) if scenario else None
+        self._experiment, self.variants, self._is_preview = "", [""], preview
+        experiment = loaded.dataset.running_experiments.get(scenario) if scenario and not preview else None
         if recorder and experiment and (may_interleave or experiment["design"] == "split"):
             self._experiment = experiment["id"]
             self.variants = variants_for(experiment, loaded.dataset, self.user, recorder.memory)
@@ -55,6 +57,8 @@ class Delivery:
         """Returns the list's `list_id`, and its `variant` if it has one. `details` go on top of the entries' own."""
         if self._recorder is None:
             return {}
+        if self._is_preview:
+            return {"list_id": list_ids.as_text(self._recorder.ids.take())}
         own: Details = {"start": served_before(cursor)} if cursor else {}
         if any(entry.source != MODEL for entry in entries):
             own["sources"] = [model if entry.source == MODEL else entry.source for entry in entries]

@@ -167,7 +167,7 @@ def _with_scenario(loaded: LoadedDataset, options: ItemNeighborOptions, variant:
 
 def of_item(loaded: LoadedDataset, key: str, options: ItemNeighborOptions, recorder: Recorder) -> ItemNeighbors:
     state, item = loaded.state, _product(loaded, key)
-    delivery = Delivery(loaded, recorder, options.user, options.scenario, may_interleave=False)
+    delivery = Delivery(loaded, recorder, options.user, options.scenario, may_interleave=False, preview=options.preview)
     options, asker = _with_scenario(loaded, options, delivery.variants[0]), query_of(loaded, options.user)
     formatter = ResultFormatter(loaded, options.fields)
     ranking = ranking_options(loaded, options, options.cursor, np.append(asker.seen, item), options.boosts)

@@ -86,6 +86,8 @@ class Continued(Strict):
     """A built-in or stored set of options, such as `home` or `similar`. Those given here go on top."""
     cursor: str = ""
     """The `next_cursor` of the page before."""
+    preview: bool = False
+    """Keep this list out of the log, and so out of reports and experiments. No variant applies to it."""
 
 
 T = TypeVar("T", bound=Strict)

@@ -115,14 +115,13 @@ def _kind(request: Personal) -> tuple[object, ...]:
 def for_user(
     loaded: LoadedDataset, user: str | None, options: ListOptions, recorder: Recorder | None = None
 ) -> Recommendations:
-    return _served(
-        Delivery(loaded, recorder, user, options.scenario), partial(_plan, loaded, options), query_of(loaded, user)
-    )
+    delivery = Delivery(loaded, recorder, user, options.scenario, preview=options.preview)
+    return _served(delivery, partial(_plan, loaded, options), query_of(loaded, user))
 
 
 def for_request(loaded: LoadedDataset, request: ListRequest, recorder: Recorder) -> Recommendations:
     delivery, asker = (
-        Delivery(loaded, recorder, request.user, request.scenario),
+        Delivery(loaded, recorder, request.user, request.scenario, preview=request.preview),
         query_of(loaded, request.user, request.history),
     )
     return _served(delivery, partial(_plan, loaded, request), asker)
@@ -140,7 +139,7 @@ def for_page(loaded: LoadedDataset, page: PageRequest, recorder: Recorder) -> Pa
             _plan, loaded, row, excluded=np.append(listed, known_items(state, pins)), page_item=page.item
         )
         try:
-            delivery = Delivery(loaded, recorder, page.user, row.scenario)
+            delivery = Delivery(loaded, recorder, page.user, row.scenario, preview=row.preview)
             made.append((delivery, own := _made(delivery, plan_for, asker, anchors)))
         except Problem as problem:
             raise type(problem)(f"In row {place + 1}: {problem.detail}") from None

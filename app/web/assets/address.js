@@ -4,10 +4,15 @@ import { key, withQuery } from "./api.js";
 
 export const query = () => Object.fromEntries(new URLSearchParams(location.search));
 
-export function go(address) {
-  history.pushState(null, "", address);
+// Each page is one step of the history, which also keeps how far that page was scrolled.
+export function go(address, { replace = false } = {}) {
+  const isSame = address === location.pathname + location.search;
+  keepScroll();
+  history[replace || isSame ? "replaceState" : "pushState"]({ scroll: 0 }, "", address);
   refresh();
 }
+
+export const keepScroll = () => history.replaceState({ scroll: scrollY }, "");
 
 // The link that the server prints ends in #key=KEY. A browser sends no fragment, so the key reaches no log.
 // Returns whether the address had a key.
@@ -21,8 +26,5 @@ export function signInFromLink() {
 
 export const refresh = () => dispatchEvent(new PopStateEvent("popstate"));
 
-// For a change within a page, which redraws itself.
-export function remember(changes, { step = true } = {}) {
-  const address = withQuery(location.pathname, { ...query(), ...changes });
-  if (address !== location.pathname + location.search) history[step ? "pushState" : "replaceState"](null, "", address);
-}
+// For a change within a page, which is no step of the history.
+export const remember = (changes) => history.replaceState(history.state, "", withQuery(location.pathname, { ...query(), ...changes }));

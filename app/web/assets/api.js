@@ -1,11 +1,17 @@
 // Every call of the API goes through here.
 
 export class Problem extends Error {
-  constructor(status, detail) {
+  // `control` is the field that is at fault, if that is known.
+  constructor(status, detail, control) {
     super(detail);
-    this.status = status;
+    Object.assign(this, { status, control });
   }
 }
+
+// What the key may do, as the server last said.
+export const access = { scope: "read", datasets: null };
+const SCOPES = ["read", "write", "admin"];
+export const may = (scope) => SCOPES.indexOf(access.scope) >= SCOPES.indexOf(scope);
 
 // For this tab only.
 export const key = {
@@ -43,11 +49,35 @@ export class Call {
     Object.assign(this, { method, address: withQuery(address, query), body: body && JSON.stringify(body) });
   }
 
-  async send() {
+  async #fetch() {
     const reply = await fetch(this.address, { method: this.method, body: this.body, headers: headers() }).catch(() => {
       throw unreachable();
     });
+    return reply.ok ? reply : outcome(reply.status, await reply.text());
+  }
+
+  async send() {
+    const reply = await this.#fetch();
     return outcome(reply.status, await reply.text());
+  }
+
+  // Null if there is no such thing.
+  find() {
+    return this.send().catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  }
+
+  // For several panels that draw one reply.
+  shared() {
+    let reply;
+    const send = () => (reply ??= this.send().catch((error) => ((reply = null), Promise.reject(error))));
+    return { send, curl: () => this.curl() };
+  }
+
+  // A plain link could not carry the key.
+  async download(filename) {
+    const href = URL.createObjectURL(await (await this.#fetch()).blob());
+    Object.assign(document.createElement("a"), { href, download: filename }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
   // Unlike fetch, this reports an upload's progress.
@@ -87,6 +117,11 @@ export class Dataset {
     return this.call("GET", address, query);
   }
 
+  // A list that stays out of the dataset's reports and experiments.
+  preview(request) {
+    return this.call("POST", "/recommendations", {}, { ...request, preview: true });
+  }
+
   async load() {
     [this.about, { results: this.models }] = await Promise.all([this.ask("").send(), this.ask("/models").send()]);
     return this;
@@ -96,20 +131,5 @@ export class Dataset {
   serving(...algorithms) {
     const trained = this.models.filter((model) => model.trained && ["ready", "stale"].includes(model.state));
     return trained.filter((model) => !algorithms.length || algorithms.includes(model.algorithm)).map(({ name }) => name);
-  }
-
-  async finished(job, onProgress) {
-    for (let wait = 100; job.status === "running"; wait = Math.min(wait * 1.5, 700)) {
-      onProgress?.(job.progress);
-      await pause(wait);
-      job = await this.ask(path`/jobs/${job.id}`).send();
-    }
-    if (job.status === "failed") throw new Problem(job.error.status, job.error.detail);
-    return job.result;
-  }
-
-  // A job that is started here and followed to its end.
-  async run(method, address, body, onProgress) {
-    return this.finished(await this.call(method, address, {}, body).send(), onProgress);
   }
 }

@@ -12,6 +12,9 @@ export function figure(number, digits = 3) {
 export const signed = (number, digits) => (number > 0 ? "+" : "") + figure(number, digits);
 export const plain = (number) => String(Number(number.toPrecision(4))).replace("-", "−");
 export const day = (time) => (time ? new Date(time).toLocaleDateString("en", { dateStyle: "medium", timeZone: "UTC" }) : "");
+export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+export const money = (amount) => amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const rate = (share) => (share == null ? "–" : `${figure(share * 100, 1)}%`);
 export const listed = (words) => new Intl.ListFormat("en").format(words);
 
 export function ago(time) {

@@ -1,16 +1,21 @@
-import { go, signInFromLink } from "./address.js";
-import { Call, Dataset, key, Problem } from "./api.js";
+import { go, keepScroll, signInFromLink } from "./address.js";
+import { access, Call, Dataset, key, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { browse } from "./pages/browse.js";
+import { experiment } from "./pages/experiments.js";
 import { factors } from "./pages/factors.js";
 import { guest } from "./pages/guest.js";
 import { home } from "./pages/home.js";
 import { importing } from "./pages/importing.js";
 import { item } from "./pages/item.js";
 import { askForKey, keys } from "./pages/keys.js";
-import { models } from "./pages/models.js";
+import { model, models } from "./pages/models.js";
+import { outcomes } from "./pages/outcomes.js";
 import { overview } from "./pages/overview.js";
+import { scenario, scenarios } from "./pages/scenarios.js";
+import { settings } from "./pages/settings.js";
 import { user } from "./pages/user.js";
+import { resumeJobs } from "./parts/jobs.js";
 import { failure, loading, select } from "./parts/widgets.js";
 
 const TABS = {
@@ -18,9 +23,12 @@ const TABS = {
   try: ["Try it", guest],
   users: ["Users", (data, id) => (id ? user(data, id) : browse(data, "users"))],
   items: ["Items", (data, id) => (id ? item(data, id) : browse(data, "items"))],
+  scenarios: ["Scenarios", (data, name) => (name ? scenario(data, name) : scenarios(data))],
+  outcomes: ["Outcomes", (data, name) => (name ? experiment(data, name) : outcomes(data))],
+  models: ["Models", (data, name) => (name ? model(data, name) : models(data))],
   factors: ["Factors", factors],
-  models: ["Models", models],
   import: ["Import", (data) => importing(data)],
+  settings: ["Settings", settings],
 };
 const [top, page] = ["top", "page"].map((id) => document.getElementById(id));
 let latest;
@@ -61,7 +69,8 @@ function decoded(part) {
 
 async function built() {
   const [first, name, tab = "", id] = location.pathname.split("/").slice(1).map(decoded);
-  const { results: datasets } = await new Call("GET", "/v1/datasets").send();
+  const { results: datasets, access: allowed } = await new Call("GET", "/v1/datasets").send();
+  Object.assign(access, allowed);
   if (first !== "datasets") return { content: await { "": home, import: () => importing(null, datasets), keys }[first](datasets) };
   if (!name) return { content: home(datasets) };
   if (!Object.hasOwn(TABS, tab)) throw new Problem(404, "There is no such page.");
@@ -74,8 +83,20 @@ async function built() {
   }
 }
 
+// The panels fill in one by one, so the page is scrolled again as it grows, until they all have or the user takes over.
+function restoreScroll(position, mine) {
+  const stop = new AbortController();
+  for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => stop.abort(), { signal: stop.signal });
+  (function step() {
+    if (mine !== latest || stop.signal.aborted) return stop.abort();
+    scrollTo(0, position);
+    if (position && page.querySelector("[aria-busy]")) requestAnimationFrame(step);
+    else stop.abort();
+  })();
+}
+
 async function show(isFirst) {
-  const mine = (latest = {});
+  const [mine, position] = [(latest = {}), history.state?.scroll ?? 0];
   // A quick page replaces the last without a flash.
   const slow = setTimeout(() => mine === latest && fill(page, loading()), 200);
   const { place = [], content, isRefused } = await built().catch((error) => ({
@@ -89,21 +110,28 @@ async function show(isFirst) {
   header(...place);
   fill(page, content);
   document.title = [page.querySelector("h1")?.textContent, "Likewise"].filter(Boolean).join(" · ");
-  top.querySelector("[aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
   if (!isFirst) page.focus({ preventScroll: true });
+  restoreScroll(position, mine);
   page.querySelector("[autofocus]")?.focus();
 }
 
-addEventListener("popstate", (event) => event.isTrusted && location.hash ? null : show(false));
+addEventListener("popstate", () => (location.hash.startsWith("#key=") ? null : show(false)));
+addEventListener("scrollend", () => page.querySelector("[aria-busy], .loading") || keepScroll());
+// Following the link would add a step to the history.
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  page.focus();
+});
 addEventListener("click", (event) => {
   const href = event.target.closest("a:not([target])")?.getAttribute("href");
   if (!href?.startsWith("/") || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  scrollTo(0, 0);
   go(href);
 });
 // Pasting the link into a tab that shows the dashboard already loads no new page.
 addEventListener("hashchange", () => signInFromLink() && show(false));
 signInFromLink();
+history.scrollRestoration = "manual";
 header();
 show(true);
+resumeJobs();

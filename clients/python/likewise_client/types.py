@@ -7,6 +7,11 @@ from datetime import datetime
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 
+class Access(TypedDict):
+    scope: Literal["read", "write", "admin"]
+    datasets: Sequence[str] | None
+
+
 class Algorithm(TypedDict):
     name: str
     parameters: Mapping[str, Any]
@@ -476,6 +481,7 @@ class Preview(TypedDict):
     rows: Sequence[Sequence[str | None]]
     result: Mapping[str, Any] | None
     problem: str | None
+    sheets: NotRequired[Sequence[str]]
 
 
 class ProblemDocument(TypedDict):
@@ -794,6 +800,7 @@ class VariantResult(TypedDict):
 class RecommendForUserQuery(TypedDict):
     scenario: NotRequired[str]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str]]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -814,6 +821,7 @@ class RecommendForUserQuery(TypedDict):
 class RecommendByQueryQuery(TypedDict):
     scenario: NotRequired[str]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str]]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -852,6 +860,7 @@ class PredictForUserQuery(TypedDict):
 class ItemNeighborsQuery(TypedDict):
     scenario: NotRequired[str]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str]]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -1070,6 +1079,7 @@ class ExportQuery(TypedDict):
     until: NotRequired[datetime | str]
     scenario: NotRequired[str]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str]]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -1151,6 +1161,11 @@ class DatasetReply(TypedDict):
     user_attributes: Mapping[str, Literal["category", "tags", "number", "flag", "text", "time", "vector", "link", "id"]]
     created_at: str
     inferred: Mapping[str, Mapping[str, Any]]
+
+
+class Datasets(TypedDict):
+    results: Sequence[DatasetReply]
+    access: Access
 
 
 class DeclaredSettings(TypedDict):
@@ -1255,6 +1270,7 @@ class KeyPage(TypedDict):
 class ListRequest(TypedDict):
     scenario: NotRequired[str | None]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str] | str]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -1328,6 +1344,7 @@ class Page(TypedDict):
 class PageRow(TypedDict):
     scenario: NotRequired[str | None]
     cursor: NotRequired[str]
+    preview: NotRequired[bool]
     fields: NotRequired[Sequence[str] | str]
     n: NotRequired[int]
     filter: NotRequired[str]
@@ -1428,11 +1445,6 @@ class Config(TypedDict):
             Mapping[str, Literal["category", "tags", "number", "flag", "text", "time", "vector", "link", "id"]],
         ]
     ]
-
-
-class DatasetPage(TypedDict):
-    results: Sequence[DatasetReply]
-    next_cursor: NotRequired[str]
 
 
 class ExperimentBody(TypedDict):

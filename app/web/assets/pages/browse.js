@@ -25,7 +25,7 @@ export function browse(data, side) {
   }
 
   const search = (q) => {
-    remember({ q, cursor: null }, { step: false });
+    remember({ q, cursor: null });
     load();
   };
   panel.body.before(searchBox(side === "items" ? "Search titles and ids" : "Search ids", query().q, search));

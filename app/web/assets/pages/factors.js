@@ -5,7 +5,8 @@ import { figure, plain } from "../format.js";
 import { columns, scatter } from "../parts/charts.js";
 import { untrained } from "../parts/jobs.js";
 import { itemLink, itemPage, ranking, titleOf } from "../parts/names.js";
-import { field, heading, Panel, select } from "../parts/widgets.js";
+import { action, field } from "../parts/forms.js";
+import { heading, Panel, select } from "../parts/widgets.js";
 
 export async function factors(data) {
   const title = ["Factors", "The directions along which tastes differ, strongest first."];
@@ -39,9 +40,10 @@ export async function factors(data) {
   draw();
 
   const sizes = values.map((value, k) => ({ label: String(k + 1), value, about: `factor ${k + 1}: ${plain(value)}` }));
+  const download = () => data.ask(path`/models/${model}/factors`).download(`${model}-factors.json`);
   const choice = h(".fields", field("Across", menu("x")), field("Up", menu("y")));
   return [
-    heading(...title, names.length > 1 && select(names, model, (name) => go(withQuery(location.pathname, { model: name })), "Model")),
+    heading(...title, names.length > 1 && select(names, model, (name) => go(withQuery(location.pathname, { model: name }), { replace: true }), "Model"), action("Download", download, { kind: "plain" })),
     h(".grid.lopsided", new Panel("Singular values", "How much each factor explains").show(columns(sizes, "The singular values", plain), choice), map.element),
     ends,
   ];

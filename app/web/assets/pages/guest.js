@@ -34,8 +34,9 @@ export function guest(data) {
 
   function buttons(item) {
     const others = () => history.filter((entry) => entry.item !== item.id);
+    // The second click of a double click would land on the card that has moved under the pointer.
     const each = choices.map(([symbol, name, entry]) =>
-      h("button.small", { "aria-label": `${name}: ${titleOf(item)}`, onclick: () => change([...others(), { item: item.id, title: item.title, name, entry }]) }, symbol),
+      h("button.small", { "aria-label": `${name}: ${titleOf(item)}`, onclick: (event) => event.detail < 2 && change([...others(), { item: item.id, title: item.title, name, entry }]) }, symbol),
     );
     return mark(h(choices.length === 5 ? ".verdicts.stars" : ".verdicts", { "data-item": item.id }, each));
   }
@@ -45,17 +46,17 @@ export function guest(data) {
   const card = (item) => h("article.card", picture(item.attributes), h("h3", itemLink(data, item)), about(item), h("p.because", because(item)), buttons(item));
 
   function search(q) {
-    remember({ q }, { step: false });
-    const call = q?.trim() ? data.ask("/items", { q, n: 8 }) : data.call("POST", "/recommendations", {}, { n: 8, diversity: 0.5, fields: cardFields(data) });
+    remember({ q });
+    const call = q?.trim() ? data.ask("/items", { q, n: 8 }) : data.preview({ n: 8, diversity: 0.5, fields: cardFields(data) });
     found.load(call, ({ results }) => (results.length ? h("ul.ranking.found", results.map(row)) : empty(q ? `No item matches “${q}”.` : "There are no items yet.")));
   }
 
   function update() {
     const hadFocus = [picks, mine].some((panel) => panel.element.contains(document.activeElement));
     const body = { history: history.map(({ item, entry }) => ({ item, ...entry })), n: 12, explain: true, fields: cardFields(data) };
-    picks.load(data.call("POST", "/recommendations", {}, body), ({ results }) => (results.length ? h(".cards.grid", results.map(card)) : empty("There is nothing left to suggest.")));
+    picks.load(data.preview(body), ({ results }) => (results.length ? h(".cards.grid", results.map(card)) : empty("There is nothing left to suggest.")));
     const chip = (entry) =>
-      h("button.chip", { onclick: () => change(history.filter((other) => other !== entry)), "aria-label": `Take back ${titleOf(entry)}` }, titleOf(entry), h("b", choices.length === 5 ? `${plain(entry.entry.rating ?? 0)}★` : entry.name), "×");
+      h("button.chip", { onclick: (event) => event.detail < 2 && change(history.filter((other) => other !== entry)), "aria-label": `Take back ${titleOf(entry)}` }, titleOf(entry), h("b", choices.length === 5 ? `${plain(entry.entry.rating ?? 0)}★` : entry.name), "×");
     mine.show(history.length ? h(".row", history.map(chip), h("button.quiet.small", { onclick: () => change([]) }, "Start over")) : h("p.muted", "Nothing yet. Rate an item or two, and the list follows."));
     if (hadFocus) picks.element.focus({ preventScroll: true });
   }

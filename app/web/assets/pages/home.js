@@ -1,14 +1,16 @@
 import { go } from "../address.js";
-import { Dataset } from "../api.js";
+import { access, Dataset, may } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
-import { action, heading } from "../parts/widgets.js";
+import { action } from "../parts/forms.js";
+import { runJob, train } from "../parts/jobs.js";
+import { heading } from "../parts/widgets.js";
 import { dropZone, importDropped } from "./importing.js";
 
-async function loadDemo(report) {
+async function loadDemo() {
   const demo = new Dataset("demo");
-  await demo.run("POST", "/demo", undefined, (share) => report(share / 4, "Loading the films"));
-  await demo.run("POST", "/train", undefined, (share) => report((1 + 3 * share) / 4, "Training"));
+  await runJob(demo, "Loading the films", "import", () => demo.call("POST", "/demo").send());
+  await train(demo);
   return () => go(`${demo.page}/try`);
 }
 
@@ -21,7 +23,7 @@ function card({ name, counts }) {
 export function home(datasets) {
   const starts = h(
     ".grid",
-    !datasets.some(({ name }) => name === "demo") &&
+    may("admin") && !access.datasets && !datasets.some(({ name }) => name === "demo") &&
       h(
         "section.panel.stack",
         h("h2", "Try the demo"),

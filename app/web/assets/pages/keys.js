@@ -1,15 +1,16 @@
 import { go, refresh } from "../address.js";
-import { Call, key, path, Problem } from "../api.js";
+import { access, Call, key, may, path, Problem } from "../api.js";
 import { fill, h } from "../dom.js";
 import { day } from "../format.js";
-import { action, copyButton, empty, field, form, heading, Panel, select, table } from "../parts/widgets.js";
+import { action, checkbox, checked, field, form } from "../parts/forms.js";
+import { copyButton, empty, heading, Panel, select, table } from "../parts/widgets.js";
 
 const SCOPES = ["read", "write", "admin"];
 
 export function askForKey(complaint) {
   const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
   const enter = () => {
-    if (!key.isWellFormed(input.value)) throw new Problem(422, "Paste the key, which has only ASCII characters.");
+    if (!key.isWellFormed(input.value)) throw new Problem(422, "Paste the key, which has only ASCII characters.", input);
     key.set(input.value.trim());
     refresh();
   };
@@ -26,34 +27,33 @@ export function askForKey(complaint) {
   );
 }
 
-export function keys() {
-  const panel = new Panel("Stored keys");
-  const revoke = ({ id }) =>
-    action("Revoke", async () => confirm(`Revoke the key ${id}?`) && load(await new Call("DELETE", path`/v1/keys/${id}`).send()), "quiet");
-  const row = (each) => [each.name ?? each.id, each.scope, each.datasets?.join(", ") ?? "all", day(each.created_at), revoke(each)];
-  const load = () =>
-    panel.load(new Call("GET", "/v1/keys"), ({ results }) =>
-      results.length ? table(["key", "scope", "datasets", "made", "#"], results.map(row)) : empty("No key is stored."),
-    );
-
-  const [name, datasets, made] = [h("input"), h("input", { placeholder: "all" }), h(".stack")];
-  const scope = select(SCOPES);
+function creation(datasets, onMade) {
+  const [name, scope, made] = [h("input", { name: "name" }), select(SCOPES), h(".stack")];
+  const reach = h("fieldset.row", h("legend", "Only these datasets. With none ticked, it reaches all."), datasets.map((each) => checkbox(each.name)));
   async function create() {
-    const body = { name: name.value.trim() || null, scope: scope.value, datasets: datasets.value.trim() || null };
-    const reply = await new Call("POST", "/v1/keys", {}, body).send();
-    fill(made, h("p.warning", "Copy this key now. It is not shown again."), h(".row", h("code", reply.key), copyButton("Copy", () => reply.key, "Copy the key")));
-    load();
+    if (!name.value.trim()) throw new Problem(422, "Say what the key is for, so that you can tell later which to revoke.", name);
+    const reply = await new Call("POST", "/v1/keys", {}, { name: name.value.trim(), scope: scope.value, datasets: checked(reach).length ? checked(reach) : null }).send();
+    // The empty name keeps a second Enter from making a second key. Each secret stays until the page is left.
+    name.value = "";
+    made.prepend(h(".warning", h("p", `Copy the key for ${reply.name} now. It is not shown again.`), h(".row", h("code", reply.key), copyButton("Copy", () => reply.key, "Copy the key"))));
+    onMade();
   }
+  return new Panel("A new key", "Give each program its own, with no more scope than it needs.").show(
+    form(h(".fields", field("What it is for", name), field("Scope", scope)), datasets.length > 0 && reach, action("Create", create), made),
+  );
+}
+
+export function keys(datasets) {
   const forget = () => {
     key.set(null);
     go("/");
   };
-  const forgetting = h("button", { onclick: forget, hidden: !key.get() }, "Forget my key");
-  return [
-    heading("Keys", null, forgetting),
-    load(),
-    new Panel("A new key", "Give each program its own, with no more scope than it needs.").show(
-      form(h(".fields", field("What it is for", name), field("Scope", scope), field("Datasets", datasets)), action("Create", create), made),
-    ),
-  ];
+  const title = heading("Keys", `Yours has the scope ${access.scope}, on ${access.datasets?.join(", ") ?? "all datasets"}.`, key.get() && h("button", { onclick: forget }, "Forget my key"));
+  if (!may("admin") || access.datasets) return [title, h("p.muted", "Managing keys takes an admin key for all datasets.")];
+  const panel = new Panel("Stored keys");
+  const revoke = ({ id, name }) =>
+    action("Revoke", () => new Call("DELETE", path`/v1/keys/${id}`).send().then(() => panel.reload()), { kind: "quiet", question: `Revoke the key ${name ?? id}?` });
+  const row = (each) => [each.name ?? each.id, each.scope, each.datasets?.join(", ") ?? "all", day(each.created_at), revoke(each)];
+  panel.load(new Call("GET", "/v1/keys"), ({ results }) => (results.length ? table(["key", "scope", "datasets", "made", "#"], results.map(row)) : empty("No key is stored.")));
+  return [title, panel.element, creation(datasets, () => panel.reload())];
 }

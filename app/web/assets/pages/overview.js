@@ -1,14 +1,15 @@
 import { h } from "../dom.js";
 import { count, counted, day, percent, plain } from "../format.js";
 import { bars, columns, curve } from "../parts/charts.js";
-import { empty, heading, Panel } from "../parts/widgets.js";
+import { counts as tiles, empty, heading, Panel } from "../parts/widgets.js";
 import { modelPanel } from "./models.js";
+import { recentOutcomes } from "./outcomes.js";
 
 function spread({ ratings, event_types: types }) {
   const events = Object.entries(types).sort(([, a], [, b]) => b - a).slice(0, 8);
   const each = ratings.map(({ rating, count: value }) => ({ label: plain(rating), value, about: `${plain(rating)}: ${counted(value, "rating")}` }));
   if (!each.length && !events.length) return empty("There are no ratings or events yet.");
-  return [each.length > 0 && columns(each, each.map(({ about }) => about).join(", ")), events.length > 0 && bars(events, 0)];
+  return [each.length > 0 && columns(each, each.map(({ about }) => about).join(", ")), events.length > 0 && bars(events, count)];
 }
 
 function activity({ activity: periods, period }) {
@@ -28,13 +29,11 @@ function longTail({ long_tail: points }) {
 
 export function overview(data) {
   const { counts } = data.about;
-  // The three charts share one reply.
-  const call = data.ask("/statistics");
-  const reply = call.send();
-  const shared = { send: () => reply, curl: () => call.curl() };
+  const shared = data.ask("/statistics").shared();
   return [
     heading(data.name, `Created on ${day(data.about.created_at)}`, h("a.button.primary", { href: `${data.page}/try` }, "Try it")),
-    h(".grid.counts", Object.entries(counts).map(([name, number]) => h(".panel", h("strong", count(number)), h("span.muted", name)))),
+    tiles(Object.entries(counts).map(([name, number]) => [name, count(number)])),
+    recentOutcomes(data),
     h(
       ".grid.three",
       new Panel(counts.ratings ? (counts.events ? "Ratings and events" : "Ratings") : "Events").load(shared, spread),

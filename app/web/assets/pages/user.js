@@ -1,13 +1,14 @@
-import { query, remember } from "../address.js";
-import { path } from "../api.js";
-import { fill, h } from "../dom.js";
+import { go, refresh } from "../address.js";
+import { path, Problem } from "../api.js";
+import { h } from "../dom.js";
 import { attribute, counted, day, figure, listed, plain } from "../format.js";
-import { arithmetic } from "../parts/arithmetic.js";
 import { bars } from "../parts/charts.js";
+import { action, field, form } from "../parts/forms.js";
 import { untrained } from "../parts/jobs.js";
 import { lists } from "../parts/lists.js";
 import { featureName, itemLink, ranking, titleOf, userLink, userName } from "../parts/names.js";
-import { empty, heading, Panel, select } from "../parts/widgets.js";
+import { recordEditor } from "../parts/records.js";
+import { empty, heading, notify, Panel } from "../parts/widgets.js";
 
 function history(data, { results, next_cursor: more }) {
   if (!results.length) return empty("This user has no ratings or events.");
@@ -36,7 +37,7 @@ function neighbors(data, id, ownHistory) {
   const panel = new Panel("Neighbors", "The most alike users, and what they share");
   if (!data.serving().includes("user-knn")) return panel.show(untrained(data, "user-knn"));
   async function shared(other) {
-    const [own, theirs] = await Promise.all([ownHistory, data.ask(path`/users/${other.id}/history`).send()]);
+    const [own, theirs] = await Promise.all([ownHistory.send(), data.ask(path`/users/${other.id}/history`).send()]);
     const values = new Map(own.results.map((row) => [row.item, row.value]));
     const both = theirs.results.filter((row) => values.has(row.item));
     both.sort((a, b) => Math.min(b.value, values.get(b.item)) - Math.min(a.value, values.get(a.item)));
@@ -49,22 +50,16 @@ function neighbors(data, id, ownHistory) {
   });
 }
 
-function predictions(data, id) {
-  const dialog = h("dialog", { "aria-label": "A prediction's arithmetic", onclose: () => remember({ item: null, model: null }, { step: false }) });
-  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-  function open(item, first) {
-    const load = (model) => {
-      remember({ item, model }, { step: !dialog.open });
-      panel.load(data.ask(path`/users/${id}/predictions`, { item, model, explain: true }), ({ results }) => arithmetic(data, results[0]));
-    };
-    const menu = select([...new Set(["auto", ...data.serving()])], first, load, "Model");
-    const panel = new Panel("The arithmetic", null, menu, h("button.small", { onclick: () => dialog.close() }, "Close"));
-    load(first);
-    fill(dialog, panel.element).showModal();
+function merging(data, address) {
+  const guest = h("input", { name: "guest" });
+  async function merge() {
+    const id = guest.value.trim();
+    if (!(id && (await data.ask(path`/users/${id}`).find()))) throw new Problem(422, "Give the id of a stored user.", guest);
+    if (!confirm(`Move the history of ${id} to this user, and erase ${id}?`)) return;
+    await data.call("POST", `${address}/merge`, {}, { guest: id }).send();
+    return refresh;
   }
-  // Once it is on the page.
-  if (query().item) requestAnimationFrame(() => dialog.isConnected && open(query().item, query().model ?? "auto"));
-  return { dialog, open };
+  return form(h(".fields", field("A guest to merge into this user", guest)), action("Merge", merge, { kind: "plain" }));
 }
 
 export async function user(data, id) {
@@ -74,19 +69,24 @@ export async function user(data, id) {
     about.events > 0 && counted(about.events, "event"),
     ...Object.entries(about.attributes).slice(0, 8).map(([name, value]) => `${name}: ${attribute(value)}`),
   ];
-  const call = data.ask(path`/users/${id}/history`);
-  const rows = call.send();
-  const { dialog, open } = predictions(data, id);
+  const address = path`/users/${id}`;
+  const rows = data.ask(`${address}/history`).shared();
+  const erase = async () => {
+    await data.call("DELETE", address).send();
+    notify(`Erased ${userName(id)}`);
+    return () => go(`${data.page}/users`, { replace: true });
+  };
+  // The lists come before the history, whose many links would stand between the keyboard and the filter.
   return [
-    heading(userName(id), facts.filter(Boolean).join(" · ")),
-    h(
-      ".grid.three",
-      new Panel("History", "Newest first").load({ send: () => rows, curl: () => call.curl() }, (reply) => history(data, reply)),
-      taste(data, id),
-      neighbors(data, id, rows),
+    heading(
+      userName(id),
+      facts.filter(Boolean).join(" · "),
+      action("Export", () => data.ask(`${address}/export`).download(`user-${id}.json`), { kind: "plain" }),
+      action("Erase", erase, { kind: "danger", needs: "write", question: `Erase ${userName(id)}, with every rating, event and logged list? This cannot be undone.` }),
     ),
+    recordEditor(data, address, about, data.about.user_attributes, [], merging(data, address)),
     h("div", h("h2.section", "Recommendations"), h("p.muted", "Choose a score to see its arithmetic.")),
-    lists(data, id, open),
-    dialog,
+    lists(data, id),
+    h(".grid.three", taste(data, id), neighbors(data, id, rows), new Panel("History", "Newest first").load(rows, (reply) => history(data, reply))),
   ];
 }

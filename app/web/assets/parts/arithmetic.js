@@ -1,4 +1,4 @@
-// A prediction, opened into the terms that add up to it.
+// A score or a predicted rating, opened into the terms that add up to it.
 
 import { h } from "../dom.js";
 import { figure, plain, signed } from "../format.js";
@@ -23,9 +23,9 @@ export function arithmetic(data, result) {
   ]);
   const total = figure(isRating ? result.rating : result.score);
   return [
-    h("p.verdict", h("strong", isRating ? figure(result.rating, 2) : total), ` is the predicted ${isRating ? "rating" : "score"} of ${titleOf(result)}`),
+    h("p.verdict", h("strong", figure(isRating ? result.rating : result.score, 2)), ` is the ${isRating ? "predicted rating" : "score"} of ${titleOf(result)}`),
     result.source === "baseline" && h("p.muted", "The model has no evidence here, so this is the estimate from averages."),
-    table(["term", ...details.map(([label]) => label), "#adds"], [...rows, [h("strong", "Total"), ...details.map(() => ""), h("strong", total)]]),
+    table(["term", ...details.map(([label]) => label), "#adds"], [...rows, [h("strong", "Total"), ...details.map(() => ""), h("strong", total)]], { grid: true }),
     last.length > 0 && isRating && h("p.muted", "The rest is the smaller terms, and whatever keeps the rating within its scale."),
     details.length > 1 && h("p.muted", "Each neighbor adds its weight times its deviation. The weight is its share of all similarities, and the deviation is how far its rating is from the usual."),
   ];

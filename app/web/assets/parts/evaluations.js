@@ -1,9 +1,14 @@
 import { query, remember } from "../address.js";
+import { path } from "../api.js";
 import { fill, h } from "../dom.js";
-import { ago, count } from "../format.js";
+import { count, moment } from "../format.js";
 import { intervals } from "./charts.js";
-import { action, checkbox, checked, empty, field, form, Panel, select } from "./widgets.js";
+import { action, checkbox, checked, field, form, lacking } from "./forms.js";
+import { runJob } from "./jobs.js";
+import { empty, Panel, select } from "./widgets.js";
 
+const PAGE = 20;
+const FOR_SCENARIOS = ["together", "rising", "newest"];
 const METRICS = {
   ndcg: ["nDCG", "How high the held-out items that people liked stand in their lists. Higher is better."],
   ndcg_gain: ["nDCG over popular", "User by user. An interval that is wholly above 0 beats popularity."],
@@ -45,22 +50,37 @@ function report({ results, protocol, comparison, skipped }) {
 
 export function evaluations(data) {
   const results = new Panel("Comparison");
-  const load = () =>
-    results.load(data.ask("/evaluations"), ({ results: past }) => {
-      if (!past.length) return empty("Nothing has been evaluated yet.");
-      const shown = h(".stack", report(past[0]));
-      const label = (each) => `${ago(each.created_at)}: ${each.results.map(({ model }) => model).join(", ")}`;
-      const menu = select(past.map((each, k) => [k, label(each)]), 0, (k) => fill(shown, report(past[k])));
-      return [past.length > 1 && field("Evaluation", menu), shown];
-    });
-  const able = data.models.filter(({ name, algorithm, state }) => name !== "popular" && algorithm !== "imported" && state !== "unavailable");
-  const models = h("fieldset.row", h("legend", "Models, beside popular"), able.map(({ name }) => checkbox(name, true)));
+  const pageAt = (cursor) => data.ask("/evaluations", { n: PAGE, cursor });
+  function draw({ results: past, next_cursor: next }) {
+    if (!past.length) return empty("Nothing has been evaluated yet.");
+    const shown = h(".stack", report(past[0]));
+    const option = ({ id, created_at: time, results: each }) => h("option", { value: id }, `${moment(time)}: ${each.map(({ model }) => model).join(", ")}`);
+    const menu = fill(select([], null, (id) => fill(shown, report(past.find((each) => each.id === id)))), past.map(option));
+    const more = next && action("List older ones", async () => {
+      const page = await pageAt(next).send();
+      past.push(...page.results);
+      menu.append(...page.results.map(option));
+      more.hidden = !(next = page.next_cursor);
+      menu.focus();
+    }, { kind: "plain" });
+    const remove = () => data.call("DELETE", path`/evaluations/${menu.value}`).send().then(() => results.reload());
+    return [field("Evaluation", menu), shown, h(".row", more, action("Delete this evaluation", remove, { kind: "plain", needs: "admin", question: "Delete this evaluation?" }))];
+  }
+
+  const models = h("fieldset.row");
+  // Keeps up with the table of models, and keeps what has been ticked.
+  function offer(all) {
+    const able = all.filter(({ name, algorithm, state }) => name !== "popular" && algorithm !== "imported" && state !== "unavailable");
+    const boxes = new Map([...models.querySelectorAll("label")].map((label) => [label.firstChild.value, label]));
+    if (models.firstChild && able.map(({ name }) => name).join() === [...boxes.keys()].join()) return;
+    fill(models, h("legend", "Models, beside popular"), able.map(({ name }) => boxes.get(name) ?? checkbox(name, !FOR_SCENARIOS.includes(name))));
+  }
+  offer(data.models);
   const split = select([["auto", "by time, if the data allows"], ["time", "the latest fifth in time"], ["user", "each user's latest fifth"]]);
   const repeats = select([["null", "count if they are common"], ["true", "count"], ["false", "do not count"]]);
-  const evaluate = async (progress) => {
-    await data.run("POST", "/evaluations", { models: ["popular", ...checked(models)], split: split.value, repeats: JSON.parse(repeats.value) }, progress);
-    load();
-  };
+  const request = () => ({ models: ["popular", ...checked(models)], split: split.value, repeats: JSON.parse(repeats.value) });
+  const evaluate = () => runJob(data, "Evaluating", "models", () => data.call("POST", "/evaluations", {}, request()).send());
   const start = new Panel("Evaluate", "Each model is trained afresh without some rows, and asked to find them.");
-  return h(".grid.lopsided", start.show(form(models, field("Hold out", split), field("Repeats", repeats), action("Evaluate", evaluate))), load());
+  start.show(lacking("admin", "Evaluating") || form(models, field("Hold out", split), field("Repeats", repeats), action("Evaluate", evaluate)));
+  return { offer, element: h(".grid.lopsided", start.element, results.watch(pageAt(), draw)) };
 }

@@ -1,26 +1,38 @@
 // A user's lists from several models side by side, under one filter and diversity.
 
-import { query, remember } from "../address.js";
-import { path } from "../api.js";
+import { go, query, remember } from "../address.js";
+import { may, path, withQuery } from "../api.js";
 import { fill, h } from "../dom.js";
 import { figure } from "../format.js";
+import { arithmetic } from "./arithmetic.js";
+import { field } from "./forms.js";
 import { because, itemLink, ranking, titleOf } from "./names.js";
-import { action, empty, field, form, notify, Panel, select } from "./widgets.js";
+import { exampleFilter } from "./options.js";
+import { empty, Panel, select } from "./widgets.js";
 
-function exampleFilter(types) {
-  const named = (...wanted) => Object.keys(types).find((name) => wanted.includes(types[name]) && /^\w+$/.test(name));
-  const [label, number] = [named("tags", "category"), named("number")];
-  return [label && `${label} = "…"`, number && `${number} > …`].filter(Boolean).join(" AND ") || 'id != "…"';
+// The score is explained by the list's own reasons. The predicted rating is another number, with its own panel.
+function explanation(data, user) {
+  const dialog = h("dialog", { "aria-label": "A score's arithmetic", onclose: () => dialog.isConnected && remember({ item: null, model: null }) });
+  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+  function open(result, model) {
+    remember({ item: result.id, model });
+    const score = new Panel("The score", `By ${model}`, h("button.small", { onclick: () => dialog.close() }, "Close"));
+    const prediction = data.ask(path`/users/${user}/predictions`, { item: result.id, model, explain: true });
+    const rating = data.about.counts.ratings > 0 && new Panel("The predicted rating").load(prediction, ({ results }) => arithmetic(data, results[0]));
+    fill(dialog, h(".stack", score.show(arithmetic(data, result)), rating)).showModal();
+  }
+  return { dialog, open };
 }
 
-export function lists(data, user, onOpen) {
+export function lists(data, user) {
   const names = [...new Set(["auto", ...data.serving()])];
   const usual = [...new Set(["auto", "item-knn", "user-knn", ...names])].filter((name) => names.includes(name));
   const asked = query().models?.split(",").filter((name) => names.includes(name));
   const chosen = (asked?.length ? asked : usual).slice(0, 3);
   const filter = h("input", { value: query().filter, placeholder: exampleFilter(data.about.item_attributes), onchange: apply });
   const diversity = h("input", { type: "range", min: 0, max: 1, step: 0.1, value: query().diversity ?? 0, onchange: apply });
-  const options = () => ({ filter: filter.value, diversity: Number(diversity.value) || undefined });
+  const options = () => ({ filter: filter.value || undefined, diversity: Number(diversity.value) || undefined });
+  const { dialog, open } = explanation(data, user);
 
   const panels = chosen.map((name, k) => {
     const change = (model) => {
@@ -28,16 +40,17 @@ export function lists(data, user, onOpen) {
       remember({ models: chosen.join() });
       load(k);
     };
-    return new Panel(select(names, name, change, `Model of list ${k + 1}`));
+    return new Panel(`List ${k + 1}`, null, select(names, name, change, `Model of list ${k + 1}`));
   });
 
   function load(k) {
     const model = chosen[k];
-    const open = (result) =>
-      h("button.quiet.small", { onclick: () => onOpen(result.id, model), "aria-label": `The arithmetic for ${titleOf(result)}` }, figure(result.score, 2), " ›");
-    panels[k].load(data.ask(path`/users/${user}/recommendations`, { model, explain: true, ...options() }), ({ results }) =>
-      results.length ? ranking(results.map((result) => [itemLink(data, result), because(result, "they"), open(result)])) : empty("No item is left to list."),
-    );
+    const score = (result) => h("button.quiet.small", { onclick: () => open(result, model), "aria-label": `${figure(result.score, 2)}: the arithmetic for ${titleOf(result)}` }, figure(result.score, 2), " ›");
+    panels[k].load(data.preview({ user, model, explain: true, ...options() }), ({ results }) => {
+      const linked = query().model === model && results.find(({ id }) => id === query().item);
+      if (linked) requestAnimationFrame(() => dialog.isConnected && !dialog.open && open(linked, model));
+      return results.length ? ranking(results.map((result) => [itemLink(data, result), because(result, "they"), score(result)])) : empty("No item is left to list.");
+    });
   }
 
   function apply() {
@@ -45,21 +58,11 @@ export function lists(data, user, onOpen) {
     chosen.forEach((_, k) => load(k));
   }
 
-  const name = h("input", { placeholder: "home-page" });
-  const saved = h("p.muted");
-  const save = action(
-    "Save",
-    async () => {
-      const scenario = name.value.trim() || name.placeholder;
-      await data.call("PUT", path`/scenarios/${scenario}`, {}, { model: chosen[0], ...options() }).send();
-      notify(`Saved the scenario ${scenario}`);
-      fill(saved, "Use it as ", h("code", `?scenario=${scenario}`), ".");
-    },
-    "plain",
-  );
+  const toScenario = () => go(withQuery(`${data.page}/scenarios/_new`, { user, model: chosen[0], ...options() }));
   chosen.forEach((_, k) => load(k));
   return [
-    h(".controls", h(".wide", field("Filter", filter)), field("Diversity", diversity), form(h(".row.end", field("Save the first list as a scenario", name), save), saved)),
+    h(".controls", h(".wide", field("Filter", filter)), field("Diversity", diversity), may("admin") && h("button", { onclick: toScenario }, "Make list 1 a scenario")),
     h(".grid.three", panels.map((panel) => panel.element)),
+    dialog,
   ];
 }

@@ -52,14 +52,15 @@ export function reasonName(data, reason) {
   return reason.id ?? { rest: "all the rest", baseline: "starting point" }[reason.kind] ?? reason.kind;
 }
 
+// `because` holds only what the user did like. `reasons` can also have an item that they rated low.
 export function because(result, who = "you") {
+  const causes = (kind) => (result.because ?? []).filter((cause) => cause.kind === kind).slice(0, 2);
   const positive = (kind) => (result.reasons ?? []).filter((reason) => reason.kind === kind && reason.contribution > 0);
-  const [items, features, neighbors] = ["item", "feature", "neighbor"].map(positive);
-  const main = items.filter((reason) => reason.contribution >= items[0].contribution / 3).slice(0, 2);
-  if (main.length) return `because ${who} liked ${listed(main.map(titleOf))}`;
-  if (features.length) return `because ${who} like ${listed(features.slice(0, 2).map(({ id }) => featureName(id)))}`;
-  if (neighbors.length) return `liked by ${listed(neighbors.slice(0, 2).map(({ id }) => userName(id)))}`;
+  if (causes("item").length) return `because ${who} liked ${listed(causes("item").map(titleOf))}`;
+  if (causes("feature").length) return `because ${who} like ${listed(causes("feature").map(({ id }) => featureName(id)))}`;
+  if (positive("neighbor").length) return `liked by ${listed(positive("neighbor").slice(0, 2).map(({ id }) => userName(id)))}`;
   if (positive("factor").length) return `mostly by ${positive("factor")[0].id}`;
+  if (result.source === "explore") return "little shown so far, and given a try";
   return result.source === "popular" && result.score > 0 ? "popular with everyone" : "";
 }
 

@@ -1,40 +1,50 @@
-// A form for an algorithm's parameters, made from their JSON Schema.
+// A form for a model's definition, made from the JSON Schema of each algorithm's parameters.
 
-import { Problem } from "../api.js";
-import { h } from "../dom.js";
-import { field, select } from "./widgets.js";
+import { fill, h } from "../dom.js";
+import { editor } from "./editor.js";
+import { field } from "./forms.js";
+import { select } from "./widgets.js";
 
-function control(name, schema, usual) {
+function spec(name, schema) {
   const kinds = schema.anyOf ?? [schema];
-  const types = kinds.map(({ type }) => type);
+  const types = kinds.map(({ type }) => type).filter((type) => type !== "null");
   const choices = kinds.find((kind) => kind.enum)?.enum ?? schema.examples ?? (types.join() === "boolean" && [true, false]);
-  if (choices) {
-    const menu = select([["", `${usual} (default)`], ...choices.map(String)], "");
-    return [menu, () => choices.find((choice) => String(choice) === menu.value)];
-  }
-  const isNumber = types.every((type) => ["integer", "number", "null"].includes(type));
-  const placeholder = usual === null ? (types.includes("array") ? "all, or names with commas" : "automatic") : JSON.stringify(usual);
-  const input = h("input", { placeholder, inputmode: isNumber && "decimal" });
-  const read = () => {
-    const text = input.value.trim();
-    if (!text) return undefined;
-    if (types.includes("array") && !text.startsWith("[")) return text.split(",").map((part) => part.trim());
-    try {
-      return JSON.parse(text);
-    } catch {
-      throw new Problem(422, `${name}: expected ${isNumber ? "a number, such as 0.5" : "JSON"}.`);
-    }
-  };
-  return [input, read];
+  const kind = types.every((type) => ["integer", "number"].includes(type)) ? "number" : ({ array: "lines", string: "text" }[types.join()] ?? "json");
+  return { name, kind, choices, takesNull: kinds.some(({ type }) => type === "null"), hint: [schema.description?.replaceAll("`", ""), kind === "lines" && "One on each line."].filter(Boolean).join(" ") };
 }
 
-export function parameterForm(algorithm, isTextbook) {
-  const controls = Object.entries(algorithm.parameters.properties).map(([name, schema]) => {
-    const usual = isTextbook && name in algorithm.textbook ? algorithm.textbook[name] : (schema.default ?? null);
-    return [name, schema.description?.replaceAll("`", ""), ...control(name, schema, usual)];
-  });
+// What someone set, out of all the parameters in a model's reply.
+export function definitionOf({ algorithm, preset, params, inferred, requested }) {
+  const given = Object.entries(params).filter(([name]) => !Object.hasOwn(inferred, name));
+  return { algorithm, preset, params: { ...Object.fromEntries(given), ...requested } };
+}
+
+export function definitionForm(algorithms, first, ...leading) {
+  const algorithm = select(algorithms.map(({ name }) => name), first.algorithm, draw);
+  const preset = select([["", "tuned for good lists"], ["textbook", "as in the textbook"]], first.preset ?? "", showDefaults);
+  const shown = h("div", { onchange: showDefaults });
+  const chosen = () => algorithms.find(({ name }) => name === algorithm.value);
+  let parameters;
+
+  // A default may follow from the preset, or from another parameter's being set.
+  function showDefaults() {
+    const presets = preset.value ? chosen().textbook : {};
+    for (const [name, schema] of Object.entries(chosen().parameters.properties)) {
+      const implied = Object.entries(schema["x-default-with"] ?? {}).find(([other]) => parameters.isSet(other) || other in presets);
+      const usual = name in presets ? presets[name] : (implied?.[1] ?? schema.default);
+      parameters.setUsual(name, usual === undefined ? "automatic" : typeof usual === "object" ? JSON.stringify(usual) : usual);
+    }
+  }
+
+  function draw() {
+    const specs = Object.entries(chosen().parameters.properties).map(([name, schema]) => spec(name, schema));
+    parameters = editor(specs, algorithm.value === first.algorithm ? first.params : {});
+    fill(shown, parameters.element);
+    showDefaults();
+  }
+  draw();
   return {
-    element: h(".fields", controls.map(([name, hint, input]) => field(name, input, hint))),
-    read: () => Object.fromEntries(controls.map(([name, , , read]) => [name, read()])),
+    elements: [h(".fields", leading, field("Algorithm", algorithm), field("Defaults", preset)), h("hr"), shown],
+    read: () => ({ algorithm: algorithm.value, preset: preset.value || null, params: parameters.read() }),
   };
 }

@@ -1,6 +1,8 @@
 import { refresh } from "../address.js";
 import { fill, h } from "../dom.js";
 
+const WATCH_MILLISECONDS = 4000;
+
 export const loading = () => h(".loading", { role: "status", "aria-label": "Loading" }, h("span"), h("span"), h("span"));
 export const empty = (text, ...actions) => h(".empty", h("p", text), actions);
 export const heading = (title, subtitle, ...actions) =>
@@ -11,7 +13,7 @@ export function failure(error, retry = refresh) {
   if (error.status === undefined) console.error(error);
   if (error.status === 401) queueMicrotask(refresh);
   const mayPass = !error.status || error.status >= 500;
-  return h(".failure", { role: "alert" }, h("p", error.message), mayPass && h("button", { onclick: () => retry() }, "Try again"));
+  return h(".failure", { role: "alert" }, h("p", error.message), mayPass && h("button", { type: "button", onclick: () => retry() }, "Try again"));
 }
 
 export function notify(text) {
@@ -52,20 +54,47 @@ export class Panel {
   }
 
   load(call, draw) {
-    this.call = call;
+    Object.assign(this, { call, draw, drawn: null });
     this.curl.hidden = false;
     if (!this.body.firstChild) fill(this.body, loading());
     this.body.setAttribute("aria-busy", "true");
-    call
-      .send()
-      .then((reply) => (call === this.call ? draw(reply) : null))
-      .catch((error) => failure(error, () => this.load(call, draw)))
-      .then((content) => call === this.call && fill(this.body, content).removeAttribute("aria-busy"));
+    this.reload();
     return this.element;
+  }
+
+  // Asks again, and draws only if the reply has changed, so that the focus and the selection stay.
+  async reload() {
+    const [{ call, draw }, mine] = [this, (this.latest = {})];
+    const isLatest = () => mine === this.latest && call === this.call;
+    let content, text;
+    try {
+      const reply = await call.send();
+      if (!isLatest() || (text = JSON.stringify(reply)) === this.drawn) return;
+      content = await draw(reply);
+    } catch (error) {
+      [content, text] = [failure(error, () => this.load(call, draw)), null];
+    }
+    if (!isLatest()) return;
+    this.drawn = text;
+    fill(this.body, content).removeAttribute("aria-busy");
+  }
+
+  // Like `load`, and it keeps up with the server for as long as it is on the page.
+  watch(call, draw) {
+    const stop = new AbortController();
+    const look = () => {
+      if (!this.element.isConnected) return stop.abort(), clearInterval(timer);
+      if (!document.hidden) this.reload();
+    };
+    const timer = setInterval(look, WATCH_MILLISECONDS);
+    addEventListener("jobend", look, { signal: stop.signal });
+    return this.load(call, draw);
   }
 }
 
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small.muted", hint));
+export const facts = (pairs) => h("dl", pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
+export const counts = (pairs) => h(".grid.counts", pairs.map(([name, value]) => h(".panel", h("strong", value), h("span.muted", name))));
+export const badge = (state) => h(`span.state.${state}`, state);
 
 // An option is its value, or a pair of a value and a label.
 export function select(options, chosen, onChange, label) {
@@ -86,55 +115,18 @@ export function searchBox(label, value, onSearch) {
   return h("input.search", { type: "search", placeholder: label, "aria-label": label, value, oninput });
 }
 
-// A heading that starts with # is that of a column of numbers.
-export function table(headings, rows) {
-  const cell = (tag, k, content) => h(headings[k].startsWith("#") ? `${tag}.number` : tag, content);
+// A heading that starts with # is that of a column of numbers, and # alone of buttons.
+// On a phone each row becomes a block of labelled lines, unless the table is to keep its `grid`.
+export function table(headings, rows, { grid = false } = {}) {
+  const labels = headings.map((text) => text.replace(/^#/, ""));
+  const cell = (tag, k, content) => h(headings[k].startsWith("#") ? `${tag}.number` : tag, { "data-label": labels[k] }, content);
   return h(
     ".scroll",
     { tabindex: 0 },
     h(
-      "table",
-      h("thead", h("tr", headings.map((text, k) => cell("th", k, text.replace(/^#/, ""))))),
+      grid ? "table" : "table.folding",
+      h("thead", h("tr", labels.map((text, k) => cell("th", k, text.trim() || h("span.unseen", "actions"))))),
       h("tbody", rows.map((row) => h("tr", row.map((content, k) => cell("td", k, content))))),
     ),
   );
 }
-
-// A button for long work, with its progress and any failure. `work` is given a function to report progress to.
-// It may return a function, which is called only if the user has not left the page meanwhile.
-export function action(label, work, kind = "primary") {
-  const status = h(".status");
-  const button = h(`button.${kind}`, { type: "button", onclick: run }, label);
-  async function run() {
-    const [bar, step] = [h("progress", { "aria-label": label }), h("span.muted")];
-    // Not `disabled`, which would take the keyboard's focus away.
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true";
-    fill(status, bar, step);
-    try {
-      const next = await work((share, text) => {
-        if (share) bar.value = share;
-        else bar.removeAttribute("value");
-        if (text) fill(step, text);
-      });
-      fill(status);
-      if (button.isConnected && typeof next === "function") next();
-    } catch (error) {
-      fill(status, failure(error, run));
-    }
-    button.ariaDisabled = null;
-  }
-  return h(".action", button, status);
-}
-
-// Enter in any of its fields presses its first button for work.
-export function form(...children) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    event.target.querySelector(".action > button").click();
-  };
-  return h("form.stack", { onsubmit }, children, h("button", { hidden: true }));
-}
-
-export const checkbox = (value, checked) => h("label.check", h("input", { type: "checkbox", value, checked }), value);
-export const checked = (element) => [...element.querySelectorAll(":checked")].map((input) => input.value);

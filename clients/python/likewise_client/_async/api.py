@@ -201,8 +201,8 @@ class AsyncApi:
             await self._call("user_segments", "GET", f"{self._dataset}/users/{segment(user)}/segments", query=query),
         )
 
-    async def list_datasets(self) -> types.DatasetPage:
-        return cast("types.DatasetPage", await self._call("list_datasets", "GET", "/v1/datasets"))
+    async def list_datasets(self) -> types.Datasets:
+        return cast("types.Datasets", await self._call("list_datasets", "GET", "/v1/datasets"))
 
     async def get_dataset(self) -> types.DatasetReply:
         return cast("types.DatasetReply", await self._call("get_dataset", "GET", f"{self._dataset}"))

@@ -187,8 +187,8 @@ class Api:
             self._call("user_segments", "GET", f"{self._dataset}/users/{segment(user)}/segments", query=query),
         )
 
-    def list_datasets(self) -> types.DatasetPage:
-        return cast("types.DatasetPage", self._call("list_datasets", "GET", "/v1/datasets"))
+    def list_datasets(self) -> types.Datasets:
+        return cast("types.Datasets", self._call("list_datasets", "GET", "/v1/datasets"))
 
     def get_dataset(self) -> types.DatasetReply:
         return cast("types.DatasetReply", self._call("get_dataset", "GET", f"{self._dataset}"))
