@@ -33,7 +33,7 @@ export function lines(xs, series, [low, high], summary) {
   return h(
     "figure.columns",
     { role: "img", "aria-label": summary },
-    svg("svg", { class: "plot low", viewBox: "0 0 100 100", preserveAspectRatio: "none" }, line(xs.map(() => 0), "zero"), series.map((ys, k) => line(ys, k > 0 && "second"))),
+    svg("svg", { class: "plot low", viewBox: "0 0 100 100", "aria-hidden": "true", preserveAspectRatio: "none" }, line(xs.map(() => 0), "zero"), series.map((ys, k) => line(ys, k > 0 && "second"))),
     h(".axis", h("span", plain(xs[0])), h("span", plain(xs.at(-1)))),
   );
 }
@@ -83,7 +83,7 @@ export function curve(points, summary, left, right) {
     h(".peak", percent(1)),
     svg(
       "svg",
-      { class: "plot", viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+      { class: "plot", viewBox: "0 0 100 100", "aria-hidden": "true", preserveAspectRatio: "none" },
       svg("polygon", { points: `${line} 100,100` }),
       svg("polyline", { points: line }),
     ),
