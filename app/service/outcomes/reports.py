@@ -38,7 +38,9 @@ class Period(Strict):
 
 class ReportOptions(Period):
     by: By = "scenario"
+    """What each row of the report stands for."""
     format: Literal["json", "csv"] = "json"
+    """With `csv`, the rows come as a file for a spreadsheet."""
 
 
 class Figures(TypedDict):
