@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -15,6 +16,9 @@ from app.engine.data.trends import turnover
 from app.store import interactions, records
 from app.store.datasets import Dataset
 from app.store.interactions import Newcomers
+
+# Millions of users as objects would take gigabytes, and the garbage collector would stop every thread to walk them.
+USERS_AT_ONCE = 200_000
 
 
 class Snapshot(NamedTuple):
@@ -53,7 +57,9 @@ def write(files: Files, connection: Connection, dataset: Dataset, newcomers: New
     elif newcomers:
         rows = newcomers.rows
     half_life = turnover(rows)
-    users = previous.users.updated(records.changed_users(connection, dataset, previous.version))
+    users, changed_users = previous.users, records.each_changed_user(connection, dataset, previous.version)
+    while batch := list(islice(changed_users, USERS_AT_ONCE)):
+        users = users.updated(batch)
     catalog = previous.catalog
     if items := records.changed_items(connection, dataset, previous.version):
         catalog = Catalog.unpacked(catalog).updated(items, {}).packed()

@@ -147,6 +147,10 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     """Every role as a column of text."""
     time, type = pl.col("time"), pl.col("type")
     tidy = {role: as_ids(pl.col(role)) for role in ("user", "item")}
+    # Most files have no id to tidy, and finding that out is quicker than tidying.
+    for role in ("item",) if "visitor" in batch else ("user", "item"):
+        if role in batch and not batch[role].str.contains_any([".", "'"]).any():
+            tidy[role] = pl.col(role)
     if "visitor" in batch:
         user = pl.when(~pl.col("user").str.contains(r"^(NULL|null|\\N)$")).then(pl.col("user"))
         batch = batch.with_columns(user=user.fill_null(pl.col("visitor")))

@@ -19,6 +19,8 @@ T = TypeVar("T")
 # Stock SQLite allows 32,766 bound variables in a statement.
 KEYS_AT_ONCE = 10_000
 ANALYZED_FROM_ROWS = 500
+# So many new users get their positions in the order of their ids. In any other, each step rewrites much of an index.
+SORTED_FROM_USERS = 100_000
 # A long write changes about this many ratings and events, or users and items, in one step.
 ROWS_IN_A_STEP, RECORDS_IN_A_STEP = 50_000, 5000
 BLANK_STATE = {"hidden": False, "withdrawn": False, "deleted": False, "available_from": None, "expires_at": None}
@@ -43,6 +45,13 @@ def _touching(side: Side) -> Any:
     columns = TABLES[side].c
     chosen = (columns.dataset == bindparam("own"), columns.position.in_(bindparam("positions", expanding=True)))
     return update(TABLES[side]).where(*chosen)
+
+
+def _in_order(keys: list[str]) -> Ints:
+    # Only an import needs polars. Unlike `sorted`, it lets other threads run meanwhile.
+    import polars as pl
+
+    return pl.Series(keys, dtype=pl.String).arg_sort().to_numpy()
 
 
 class Edit:
@@ -76,6 +85,8 @@ class Edit:
                 self.touch(side, list(again.values()), **blank)
                 positions = np.array([found.get(key, again.get(key, -1)) for key in keys], np.int32)
         new, start = np.flatnonzero(positions < 0), getattr(dataset, side)
+        if side == "users" and len(new) >= SORTED_FROM_USERS:
+            new = new[_in_order([keys[k] for k in new.tolist()])]
         positions[new] = np.arange(start, start + len(new))
         setattr(dataset, side, start + len(new))
         for first in range(0, len(new), RECORDS_IN_A_STEP):

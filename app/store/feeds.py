@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+import numpy as np
 from sqlalchemy import func, select
 
 from app.errors import Conflict
@@ -24,7 +25,8 @@ def store(
     # A row is merged with what is stored for it, and either may be large.
     sizes = scans.sizes(edit.connection, edit.dataset, side, existing)
     blanks = CELL_BYTES * (len(rows.types) + RECORD_CELLS)
-    pairs = zip(keys, positions.tolist(), strict=True)
+    # In order of position, a step changes few pages.
+    pairs = ((keys[k], positions.item(k)) for k in np.argsort(positions).tolist())
     for batch in bounded(pairs, lambda pair: rows.attributes.size(pair[0]) + sizes.get(pair[1], 0) + blanks):
         given = {key: rows.attributes[key] for key, _ in batch}
         states = {key: _state(rows, key, snapshot) for key in given} if side == "items" else {}

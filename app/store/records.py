@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from app.engine.data.catalog import Item, User
 from app.errors import NotFound
@@ -169,26 +169,27 @@ def merge_users(edit: Edit, guest: str, user: str) -> int:
     return moved
 
 
-def _changed(table: Table, *columns: Any) -> Any:
-    return select(*columns).where(table.c.dataset == bindparam("dataset"), table.c.version > bindparam("since"))
-
-
-# Built once, as they follow every write.
-_USERS = tables.users.c
-_CHANGED_ITEMS = _changed(tables.items, *(tables.items.c[name] for name in Item._fields))
-_CHANGED_USERS = _changed(
-    tables.users, _USERS.position, _USERS.key, _USERS.attributes, _USERS.key.is_(None) & _USERS.basket.is_(None)
+# Built once, as it follows every write.
+_CHANGED_ITEMS = select(*tables.items.c[Item._fields]).where(
+    tables.items.c.dataset == bindparam("dataset"), tables.items.c.version > bindparam("since")
 )
-
-
-def _in_order(connection: Connection, query: Any, dataset: Dataset, since: int) -> list[Any]:
-    # Sorted here: ORDER BY would make the database walk every position rather than the few versions.
-    return sorted(connection.execute(query, {"dataset": dataset.id, "since": since}).all(), key=itemgetter(0))
+# The plus keeps the database from walking every position to have them in order.
+_CHANGED_USERS = """
+    SELECT position, key, CAST(attributes AS TEXT), key IS NULL AND basket IS NULL FROM users
+    WHERE dataset = ? AND version > ? ORDER BY +position
+"""
 
 
 def changed_items(connection: Connection, dataset: Dataset, since: int) -> list[Item]:
-    return list(map(Item._make, _in_order(connection, _CHANGED_ITEMS, dataset, since)))
+    rows = connection.execute(_CHANGED_ITEMS, {"dataset": dataset.id, "since": since})
+    return sorted(map(Item._make, rows), key=itemgetter(0))
+
+
+def each_changed_user(connection: Connection, dataset: Dataset, since: int) -> Iterator[User]:
+    """In order of position. Until the last, the connection takes no other statement."""
+    for position, key, attributes, erased in bulk.rows(connection, _CHANGED_USERS, dataset.id, since):
+        yield User(position, key, orjson.loads(attributes), bool(erased))
 
 
 def changed_users(connection: Connection, dataset: Dataset, since: int) -> list[User]:
-    return list(map(User._make, _in_order(connection, _CHANGED_USERS, dataset, since)))
+    return list(each_changed_user(connection, dataset, since))

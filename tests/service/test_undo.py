@@ -3,7 +3,9 @@ import random
 import pytest
 
 from app.store import imports, long_edits
+from app.values import SECOND, iso, now
 from tests.support.client import Dataset
+from tests.support.servers import eventually
 
 USERS, ITEMS = [f"u{k}" for k in range(6)], [f"i{k}" for k in range(6)]
 VALUES = {"title": ["A film", "Another film", ""], "price": ["1", "2.5", ""], "color": ["red", "blue", ""]}
@@ -209,3 +211,14 @@ def test_old_imports_are_dropped(data, monkeypatch):
     jobs = [load(data, "ratings", f"user_id,item_id,rating\nann,x,{k}\n") for k in (3, 4, 5)]
     assert data.ids("/imports") == jobs[:0:-1]
     data.refusal(404, "DELETE", f"/imports/{jobs[0]}")
+
+
+def test_an_undone_purchase_leaves_the_reports(films):
+    def purchases():
+        return sum(row["purchases"] for row in films.results("/reports", by="model"))
+
+    [item] = films.top("s0", n=1)
+    job = load(films, "events", f"user_id,item_id,event_type,time\ns0,{item},purchase,{iso(now() + SECOND)}\n")
+    eventually(lambda: purchases() == 1)
+    undo(films, job)
+    eventually(lambda: purchases() == 0)

@@ -9,11 +9,12 @@ import pytest
 from sqlalchemy import func, select
 
 from app.errors import DiskFull, Invalid
+from app.formats import groups
 from app.formats.options import ImportOptions
 from app.service.data import imports, undo
 from app.service.service import Service
 from app.settings import Settings
-from app.store import bulk, datasets, holds, interactions, long_edits, records, sqlite, tables
+from app.store import bulk, datasets, edit, holds, interactions, long_edits, records, sqlite, tables
 from app.store.log import crediting
 from app.store.long_edits import LongEdit
 from tests.support import servers
@@ -121,6 +122,40 @@ def test_a_new_dataset_appears_whole(service, films, sources, monkeypatch):
         fresh.refusal(404, "GET", "")
         Dataset(films.client, "other").rate("ann", "lamp", 5)
     assert fresh.get()["counts"] == {"users": 4, "items": 4, "ratings": 3, "events": 1}
+
+
+def test_many_new_users_keep_their_own_rows_and_attributes(service, films, monkeypatch):
+    monkeypatch.setattr(edit, "SORTED_FROM_USERS", 2)
+    monkeypatch.setattr(groups, "ROWS_AT_ONCE", 250)
+    monkeypatch.setattr(interactions, "ROWS_IN_A_STEP", 1000)
+    rows = [(f"n{k * 37 % 100}", f"m{k // 100}", 1 + k % 5, 1_700_000_000 - k) for k in range(6000)]
+    lines = [",".join(map(str, row)) for row in [("user_id", "item_id", "rating", "time"), *rows, ("s0", "m0", 2, "")]]
+    films.load("ratings", "\n".join(lines))
+    films.load("users", "user_id,city\nzoe,Oslo\nn74,Bern\nabe,Rome\n")
+    assert [films.get(f"/users/{key}")["attributes"]["city"] for key in ("zoe", "n74", "abe")] == [
+        "Oslo",
+        "Bern",
+        "Rome",
+    ]
+    state = service.dataset_cache.get("films").state
+    for user in ("n0", "n74", "n99"):
+        history = state.history(state.user_index.index[user])
+        own = [(item, rating) for key, item, rating, _ in reversed(rows) if key == user]
+        assert [
+            (state.catalog.items[k].key, value) for k, value in zip(history.item, history.value, strict=True)
+        ] == own
+    assert (films.get("/users/s0")["ratings"], state.counts["ratings"]) == (5, 6049)
+
+
+def test_an_erasure_and_a_purge_reach_the_journal(service, films, sources):
+    for _ in range(2):
+        load(service, "films", sources)
+    films.call("DELETE", "/users/s0")
+    films.call("DELETE", "/items/other", purge=True)
+    films.call("DELETE", "/items/new", purge=True)
+    users, items, rows = map(str, stored(service)[-3:])
+    assert ("Rome" in users, "Aliens" in items, len(stored(service)[-1])) == (True, True, 1), rows
+    assert not any(word in users + items for word in ("s0", "Oslo", "New"))
 
 
 def test_an_undo_appears_whole(service, films, sources, monkeypatch):

@@ -28,8 +28,8 @@ from app.store.jobs import Job
 from app.store.long_edits import long_edit, size_of
 from app.values import DEFAULT_EVENT, RATING
 
-# An import of more rows than this writes a snapshot too, so that no request has to read them back from the database.
-SNAPSHOT_FROM_ROWS = 5000
+# An import of more rows or new users than this writes a snapshot too, so that no request has to read them back.
+SNAPSHOT_FROM_ROWS, SNAPSHOT_FROM_USERS = 5000, 50_000
 # Storing this much of a file of items or users takes as long as storing one row.
 ROW_BYTES = 100
 
@@ -101,7 +101,7 @@ def _load(
         if options.dry_run:
             return results
         files.clear()
-        if large:
+        if large or dataset.users - edit.first_position["users"] > SNAPSHOT_FROM_USERS:
             bulk.refresh_statistics(edit.connection)
             superseded, dataset.snapshot = dataset.snapshot, storing.snapshot(installation.files)
             dataset.snapshot_version = dataset.version
