@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import URL, Connection, event, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -103,10 +103,16 @@ class Sqlite(Database):
         finally:
             driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
+    def _lock_of(self, dataset: str) -> BaseFileLock:
+        """It lies beside the database, or a process of another home would take a live long write for a dead one."""
+        path = Path(self.engine.url.database or "").resolve()
+        # In hexadecimal, since some file systems do not tell capitals from small letters.
+        return FileLock(path.with_name(f"{path.stem}-locks") / f"{dataset.encode().hex()}.lock", thread_local=False)
+
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
         """Waits until no long write has this dataset, and keeps any other from beginning. It takes no write lock."""
-        lock = self._locks.named(_lock_name(name))
+        lock = self._lock_of(name)
         while not lock.is_locked:
             with suppress(Timeout):
                 lock.acquire(timeout=0.2, poll_interval=0.01)
@@ -128,9 +134,8 @@ class Sqlite(Database):
         with self.reading() as connection:
             names = [hold.name for hold in holds.every(connection)]
         for name in names:
-            if not self._locks.is_held(_lock_name(name)):
-                with self.holding(name):
-                    pass
+            with suppress(Timeout), self._lock_of(name).acquire(blocking=False):
+                self.roll_back(name)
 
     @contextmanager
     def connection_for_steps(self) -> Iterator[Connection]:
@@ -207,11 +212,6 @@ def remove_logs(path: Path) -> None:
     """Removes the logs that a lost database left, which SQLite would replay into the next one of that name."""
     for suffix in ("-wal", "-shm", "-journal"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
-
-
-def _lock_name(dataset: str) -> str:
-    # In hexadecimal, since some file systems do not tell capitals from small letters.
-    return f"dataset-{dataset.encode().hex()}"
 
 
 def _code(error: BaseException | None) -> int:

@@ -211,6 +211,16 @@ def test_a_killed_import_is_never_seen_and_is_cleared(service, films, sources, t
 
 
 @pytest.mark.sqlite
+def test_a_process_of_another_home_leaves_a_live_import_alone(service, films, sources, tmp_path, monkeypatch):
+    with (
+        Service(Settings(home=tmp_path / "elsewhere", database_url=service.installation.settings.url)) as other,
+        paused_before_publishing(service, monkeypatch, lambda: load(service, "films", sources)),
+    ):
+        other.installation.database.recover()
+    assert {("alien", "rating", 1), ("jedi", "wish", 1)} <= set(films.history("s0"))
+
+
+@pytest.mark.sqlite
 def test_reads_beside_an_import_still_use_their_indexes(service, films, sources, monkeypatch):
     films.load("ratings", "user_id,item_id,rating\n" + "".join(f"u{k % 2000},m{k // 2},3\n" for k in range(4000)))
     films.rate("s0", "jedi", 1)
