@@ -26,7 +26,11 @@ KEPT_FOR = 30 * DAY
 # A write deletes this many expired digests beyond the number that it adds, so that no one write waits for a backlog.
 TRIMMED_AT_ONCE = 1000
 
-_FIND = "SELECT digest, arrived_at FROM event_ids WHERE dataset = ? AND digest IN ({marks})"
+# The digests of an undone import count no more, although `imports.tidy` may not have removed them yet.
+_FIND = """
+    SELECT digest, arrived_at FROM event_ids WHERE dataset = ? AND digest IN ({marks})
+    AND arrived_at NOT IN (SELECT created_at FROM imports WHERE dataset = ? AND undone_version IS NOT NULL)
+"""
 _ADD = """
     INSERT INTO event_ids (dataset, digest, arrived_at) VALUES (?, ?, ?)
     ON CONFLICT (dataset, digest) DO UPDATE SET arrived_at = excluded.arrived_at
@@ -137,7 +141,7 @@ class _Digests:
         oldest = now() - KEPT_FOR
         for batch in batches(sorted(digests)):
             query = _FIND.format(marks=",".join("?" * len(batch)))
-            found = bulk.rows(self._connection, query, self._dataset.id, *batch)
+            found = bulk.rows(self._connection, query, self._dataset.id, *batch, self._dataset.id)
             self.stored.update(digest for digest, arrived_at in found if arrived_at >= oldest)
 
     def claim(self, digest: int) -> bool:

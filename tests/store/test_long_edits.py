@@ -167,6 +167,16 @@ def test_an_undo_appears_whole(service, films, sources, monkeypatch):
     assert seen(films) == before
 
 
+def test_events_can_be_imported_again_after_an_undo_that_could_not_tidy_up(service, films, sources, monkeypatch):
+    load(service, "films", sources[-1:])
+    with monkeypatch.context() as patch:
+        patch.setattr("app.store.imports.tidy", lambda *_: None)
+        undo.undo(service.installation, "films", films.ids("/imports")[0])
+    assert load(service, "films", sources[-1:])[0]["stored"] == 1
+    assert ("jedi", "wish", 1) in films.history("s0")
+    assert load(service, "films", sources[-1:])[0]["duplicates"] == 1
+
+
 def test_a_dry_run_a_failed_import_and_a_failed_undo_leave_nothing(service, films, sources, monkeypatch):
     def refuse(_edit):
         raise Invalid("It is refused.")
