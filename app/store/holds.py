@@ -96,3 +96,5 @@ def hide_unfinished(connection: Connection) -> None:
             *(f"SELECT {columns} FROM {journal} WHERE dataset = {each.id} AND write = {each.write}" for each in holds),
         ]
         bulk.changed(connection, f"CREATE TEMPORARY VIEW {table.name} AS {' UNION ALL '.join(parts)}")
+    added = " OR ".join(f"(dataset = {hold.id} AND arrived_at = {hold.began_at})" for hold in holds)
+    bulk.changed(connection, f"CREATE TEMPORARY VIEW event_ids AS SELECT * FROM main.event_ids WHERE NOT ({added})")

@@ -158,6 +158,13 @@ def test_an_erasure_and_a_purge_reach_the_journal(service, films, sources):
     assert not any(word in users + items for word in ("s0", "Oslo", "New"))
 
 
+def test_a_dry_run_does_not_see_the_event_ids_of_an_unfinished_import(service, films, sources, monkeypatch):
+    with paused_before_publishing(service, monkeypatch, lambda: load(service, "films", sources)):
+        # The dry run of a large file only reads.
+        monkeypatch.setattr(imports, "SNAPSHOT_FROM_ROWS", 0)
+        assert load(service, "films", sources[-1:], dry_run=True)[0]["stored"] == 1
+
+
 def test_an_undo_appears_whole(service, films, sources, monkeypatch):
     before = seen(films)
     load(service, "films", sources)
