@@ -1,9 +1,9 @@
 """Bounded L-BFGS that stops at a deadline."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from app.engine.arrays import Floats
+from app.engine.runtime.clock import working_time
 
 
 def minimised(
@@ -17,7 +17,7 @@ def minimised(
     from scipy.optimize import minimize
 
     def stop_in_time(intermediate_result: object) -> None:
-        if time.monotonic() > deadline:
+        if working_time() > deadline:
             raise StopIteration
 
     options = {"maxiter": iterations, "ftol": 1e-6}

@@ -1,6 +1,5 @@
 """Learns a blend's ranker from the questions of a validation, and measures it on users that it has not learned from."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from app.engine.evaluation.accuracy import estimate, ndcg
 from app.engine.pipeline import MODEL, RankingOptions, Source, rank
 from app.engine.ranker.curves import Ranker
 from app.engine.ranker.learning import Learner, TrainingLists
+from app.engine.runtime.clock import working_time
 from app.engine.scoring import ExhaustiveScorer, Scorer
 from app.engine.signals.bank import CANDIDATES, SignalBank
 from app.engine.signals.trends import Trends
@@ -97,7 +97,7 @@ class _Gathered(NamedTuple):
 
 def _gather(validation: Validation, bank: SignalBank, deadline: float, progress: Progress) -> _Gathered | None:
     """As many training lists as there is room for. None if the time runs out."""
-    late = deadline - LEARNING_SHARE * (deadline - time.monotonic())
+    late = deadline - LEARNING_SHARE * (deadline - working_time())
     first_few = _with_guests(validation.questions(SAMPLED_QUESTIONS))
     room = 0.95 * MOST_CANDIDATES / max(sum(add_list(None, bank, question) for question in first_few), 1)
     count = min(int(room * min(SAMPLED_QUESTIONS, len(validation.points))), len(validation.points))
@@ -109,9 +109,9 @@ def _gather(validation: Validation, bank: SignalBank, deadline: float, progress:
     for done, question in enumerate(_with_guests(validation.questions(count))):
         if done % 200 == 0:
             progress(min(done / count, 1))
-            if time.monotonic() > deadline:
+            if working_time() > deadline:
                 return None
-            if time.monotonic() > late and len(gathered.users) >= ENOUGH_LISTS:
+            if working_time() > late and len(gathered.users) >= ENOUGH_LISTS:
                 break
         # A guest's question follows that of the user whom it was made from.
         user = user if question.query.user is None else question.query.user

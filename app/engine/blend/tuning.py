@@ -1,6 +1,5 @@
 """A blend's tuning: its ranker's curves, the weights behind its ratings, and an account of how they came about."""
 
-import time
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -14,6 +13,7 @@ from app.engine.data.state import DatasetState
 from app.engine.data.subsets import held_sample
 from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
+from app.engine.runtime.clock import working_time
 from app.engine.signals.bank import SignalBank, fit_signals
 from app.engine.signals.base import TrainingData
 from app.engine.signals.content import ContentMatch, ContentNeighbors
@@ -81,7 +81,7 @@ def reusable_tuning(state: DatasetState, context: FitContext) -> Tuning | None:
 
 def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuning:
     """It leaves the validation's signals in `data.earlier`, for the final fit to go on from."""
-    started, validation = time.monotonic(), Validation.of(held_sample(data.state, TUNED_ROWS))
+    started, validation = working_time(), Validation.of(held_sample(data.state, TUNED_ROWS))
     tuning = Tuning(stored_rows(data.state, context))
     if (users := len(validation.users_of())) < MIN_USERS:
         return replace(tuning, fixed_because=f"too few users to validate on: {users}, where it takes {MIN_USERS}")
@@ -90,7 +90,7 @@ def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuni
     if context.hurried:
         return replace(tuning, fixed_because="tuning follows start-up", postponed=True)
     tuning = _learned(tuning, validation, data, started + budget_seconds, context)
-    return replace(tuning, seconds=round(time.monotonic() - started, 1))
+    return replace(tuning, seconds=round(working_time() - started, 1))
 
 
 def _learned(
@@ -101,12 +101,12 @@ def _learned(
     data.earlier = {signal.name: signal.fitted for signal in bank.signals if isinstance(signal, REUSED)}
     context.progress(0.3)
     trained = train_ranker(validation, bank, deadline, lambda share: context.progress(0.3 + 0.35 * share))
-    if trained is None and time.monotonic() < deadline:
+    if trained is None and working_time() < deadline:
         return replace(tuning, fixed_because="too few of the held-out items could have been found")
     if trained is None:
         return replace(tuning, fixed_because="the time budget ran out")
     tuning = replace(tuning, features=bank.names, slopes=trained.ranker.slopes, held_out=trained.held_out)
-    if not known.has_ratings or time.monotonic() > deadline:
+    if not known.has_ratings or working_time() > deadline:
         return tuning
     content, predictor = bank.find(ContentMatch), ratings.KernelRatings(ratings.fit_items(known, bank), data.is_dated)
     vectors = content.model.item_vectors(known.catalog)[0] if content else None

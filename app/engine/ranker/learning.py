@@ -5,13 +5,12 @@ Gaussian prior under which neighboring segments and lengths, and new items and r
 from its prior, and from a simple shape, only as far as the data asks, and stays sensible where there is no data.
 """
 
-import time
-
 import numpy as np
 
 from app.engine.arrays import Floats, Ints
 from app.engine.kernels.ranker import softmax_gradient
 from app.engine.ranker.curves import LENGTHS, SEGMENTS, Ranker, place_of_length
+from app.engine.runtime.clock import working_time
 from app.engine.runtime.threads import in_parts
 
 BATCH, STEPS, LEARNING_RATE = 192, 400, 0.06
@@ -94,7 +93,7 @@ class Learner:
             return np.asarray(sum(in_parts(len(batch), BATCH // 2, part)) / (len(batch) * mass))
 
         for step in range(1, steps + 1):
-            if time.monotonic() > deadline:
+            if working_time() > deadline:
                 return
             if len(order) < BATCH:
                 order = random.permutation(chosen).astype(np.int32)
