@@ -64,7 +64,7 @@ def read_changes(
     if start.needs_snapshot(target):
         snapshot = snapshots.load(files, dataset)
         users: list[User] = Since(snapshot.users, records.changed_users(connection, dataset, snapshot.version))
-        items = records.changed_items(connection, dataset, start.version or snapshot.version)
+        items = records.changed_items(connection, dataset, start.version or snapshot.catalog_version)
         # A catalog that is in memory stays, with all that has been worked out from it.
         if not start.version:
             items = Since(Catalog.unpacked(snapshot.catalog), items)

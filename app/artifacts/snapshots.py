@@ -19,6 +19,8 @@ from app.store.interactions import Newcomers
 
 # Millions of users as objects would take gigabytes, and the garbage collector would stop every thread to walk them.
 USERS_AT_ONCE = 200_000
+# Packing a catalog takes a few times its text in memory. Past this, an import leaves that to the trainer.
+CATALOG_BYTES_IN_AN_IMPORT = 128 * 2**20
 
 
 class Snapshot(NamedTuple):
@@ -29,6 +31,8 @@ class Snapshot(NamedTuple):
     users: StoredUsers = StoredUsers.empty()
     # For `Catalog.unpacked`, which takes a while.
     catalog: Arrays = Catalog().packed()
+    # Lower than `version` if the catalog was too large for the import that wrote the rest.
+    catalog_version: int = 0
 
 
 def load(files: Files, dataset: Dataset) -> Snapshot:
@@ -38,12 +42,15 @@ def load(files: Files, dataset: Dataset) -> Snapshot:
             arrays, metadata = files.read(dataset.snapshot)
             rows = {key: array for key, array in arrays.items() if "." not in key}
             users, catalog = _part("users", arrays), _part("catalog", arrays)
-            half_life = metadata["half_life"] or math.inf
-            return Snapshot(Interactions(**rows), dataset.snapshot_version, half_life, StoredUsers(users), catalog)
+            version, half_life = dataset.snapshot_version, metadata["half_life"] or math.inf
+            catalog_version = metadata.get("catalog_version", version)
+            return Snapshot(Interactions(**rows), version, half_life, StoredUsers(users), catalog, catalog_version)
     return Snapshot(Interactions.empty(), 0)
 
 
-def write(files: Files, connection: Connection, dataset: Dataset, newcomers: Newcomers | None = None) -> str:
+def write(
+    files: Files, connection: Connection, dataset: Dataset, newcomers: Newcomers | None = None, is_import: bool = True
+) -> str:
     """Writes a snapshot of `dataset.version` and returns its folder.
 
     It reads only the rows of the users who have changed since the last one, and not those of the `newcomers`.
@@ -60,12 +67,16 @@ def write(files: Files, connection: Connection, dataset: Dataset, newcomers: New
     users, changed_users = previous.users, records.each_changed_user(connection, dataset, previous.version)
     while batch := list(islice(changed_users, USERS_AT_ONCE)):
         users = users.updated(batch)
-    catalog = previous.catalog
-    if items := records.changed_items(connection, dataset, previous.version):
+    metadata = {"half_life": half_life if math.isfinite(half_life) else None}
+    catalog, since = previous.catalog, previous.catalog_version
+    changed_text = records.changed_items_length(connection, dataset, since) if is_import else 0
+    if changed_text and changed_text + len(catalog["pages.data"]) > CATALOG_BYTES_IN_AN_IMPORT:
+        metadata["catalog_version"] = since
+    elif items := records.changed_items(connection, dataset, since):
         catalog = Catalog.unpacked(catalog).updated(items, {}).packed()
     parts = {"users": users.arrays, "catalog": catalog}
     arrays = vars(rows) | {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
-    return files.write(dataset.uid, "snapshot", arrays, {"half_life": half_life if math.isfinite(half_life) else None})
+    return files.write(dataset.uid, "snapshot", arrays, metadata)
 
 
 def _part(name: str, arrays: Arrays) -> Arrays:

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Text, bindparam, cast, func, select
 
 from app.engine.data.catalog import Item, User
 from app.errors import NotFound
@@ -183,6 +183,12 @@ _CHANGED_USERS = """
 def changed_items(connection: Connection, dataset: Dataset, since: int) -> list[Item]:
     rows = connection.execute(_CHANGED_ITEMS, {"dataset": dataset.id, "since": since})
     return sorted(map(Item._make, rows), key=itemgetter(0))
+
+
+def changed_items_length(connection: Connection, dataset: Dataset, since: int) -> int:
+    """The characters in the attributes of `changed_items`."""
+    lengths = _CHANGED_ITEMS.with_only_columns(func.sum(func.length(cast(tables.items.c.attributes, Text))))
+    return int(connection.scalar(lengths, {"dataset": dataset.id, "since": since}) or 0)
 
 
 def each_changed_user(connection: Connection, dataset: Dataset, since: int) -> Iterator[User]:

@@ -175,9 +175,9 @@ def _refresh_snapshot(installation: Installation, name: str) -> None:
         dataset = datasets.get(connection, name)
         if dataset.snapshot:
             installation.files.ensure_kept(dataset.snapshot)
-        if snapshots.load(installation.files, dataset).version >= dataset.data_version:
+        if snapshots.load(installation.files, dataset).catalog_version >= dataset.data_version:
             return
-        unused: str | None = snapshots.write(installation.files, connection, dataset)
+        unused: str | None = snapshots.write(installation.files, connection, dataset, is_import=False)
     with installation.database.writing(name) as connection, editing(connection, name, data=False) as edit:
         # An import may have published a newer one meanwhile.
         if writes.descends_from(connection, edit.dataset, dataset) and edit.dataset.snapshot_version <= dataset.version:

@@ -7,7 +7,7 @@ from tests.support.servers import eventually
 @pytest.mark.slow
 def test_workers_read_each_others_writes_and_retrain_unasked_without_a_pause(likewise):
     films = Dataset(likewise.serve("--workers", "2"), "films").with_films()
-    eventually(lambda: {model["state"] for model in films.results("/models")} == {"ready"})
+    eventually(films.is_trained)
     trained = films.get("/models/item-knn")["trained"]
     newcomers = (f"new{number}" for number in range(10_000))
 

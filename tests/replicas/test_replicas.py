@@ -114,7 +114,7 @@ def test_files_that_the_store_loses_or_spoils_come_back(replica, tmp_path):
         if k % 2:
             file.write_bytes(b"spoilt")
     [other] = films_on(replica("other"))
-    eventually(lambda: all(model["state"] == "ready" for model in other.results("/models")))
+    eventually(other.is_trained)
     assert answers(other) == before
 
 
@@ -130,7 +130,7 @@ def test_an_emptied_store_is_filled_again(replica, tmp_path):
     before = answers(one.with_films().train())
     shutil.rmtree(tmp_path / "store")
     [other] = films_on(replica("other"))
-    eventually(lambda: all(model["state"] == "ready" for model in other.results("/models")))
+    eventually(other.is_trained)
     assert answers(other) == before
 
 

@@ -61,6 +61,13 @@ class Dataset:
         self.call("PUT", f"/models/{name}", {"algorithm": algorithm, "params": params, "preset": preset}, wait=True)
         return name
 
+    def is_trained(self):
+        """Whether every model is ready, but for those that need the orders or times that the films lack."""
+        unready = {model["name"]: model["state"] for model in self.results("/models") if model["state"] != "ready"}
+        return all(
+            state == "unavailable" and name in ("together", "rising", "newest") for name, state in unready.items()
+        )
+
     def train(self):
         self.call("POST", "/train", wait=True)
         return self
