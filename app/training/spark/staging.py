@@ -113,8 +113,10 @@ def _mapped(path: str, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]
 @cache
 def _release() -> str:
     """A digest of the engine's source. Kernels check no bounds, so other code could give wrong results in silence."""
-    sources = sorted(Path(engine.__file__).parent.rglob("*.py"))
-    return blake2b("".join(source.read_text("utf-8") for source in sources).encode(), digest_size=8).hexdigest()
+    digest = blake2b(digest_size=8)
+    for source in sorted(Path(engine.__file__).parent.rglob("*.py")):
+        digest.update(source.read_text("utf-8").encode())
+    return digest.hexdigest()
 
 
 def _task(path: str, release: str, ranges: Ranges) -> Iterator[str]:
