@@ -9,7 +9,7 @@ from app.engine.arrays import Floats, Ints, Mask, best_eligible, top
 from app.engine.data.catalog import WIDE_CATALOG
 from app.engine.kernels.retrieval import take_among
 
-LEADERS = 400
+LEADERS, WIDE_LEADERS = 400, 2000
 
 
 def taken(kernel: Callable[..., int], k: int, eligible: Mask, *sources: object) -> Ints:
@@ -25,7 +25,8 @@ class Leaders:
         self._choose(values)
 
     def _choose(self, values: Floats) -> None:
-        bar = max(float(np.partition(values, -LEADERS)[-LEADERS]), 0) if len(values) > LEADERS else 0
+        count = self._count = WIDE_LEADERS if len(values) > WIDE_CATALOG else LEADERS
+        bar = max(float(np.partition(values, -count)[-count]), 0) if len(values) > count else 0
         # One assignment, since a list on another thread may be reading.
         self._held = np.flatnonzero(values > bar).astype(np.int32), bar
 
@@ -33,7 +34,7 @@ class Leaders:
         items, bar = self._held
         if len(risen := changed[values[changed] > bar]) and not np.isin(risen, items).all():
             self._held = np.union1d(items, risen).astype(np.int32), bar
-            if len(items) > 3 * LEADERS:
+            if len(items) > 3 * self._count:
                 self._choose(values)
 
     def take(self, values: Floats, floor: float, k: int, eligible: Mask) -> Ints:
@@ -55,7 +56,7 @@ class Ranking:
 
     @cached_property
     def _first(self) -> Ints:
-        return top(self.scores, np.flatnonzero(~np.isnan(self.scores)), 5 * LEADERS)
+        return top(self.scores, np.flatnonzero(~np.isnan(self.scores)), WIDE_LEADERS)
 
     def best(self, k: int, eligible: Mask) -> Ints:
         """The k best eligible items in order. Equal scores go by position."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask
+from app.engine.data.catalog import WIDE_CATALOG
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import age_features, trend_features
@@ -33,9 +34,9 @@ class Trends(Signal):
         return all(map(state.has_trend, self.half_lives))
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
-        return np.concatenate(
-            [history.state.trend(each).take_hottest(k // 10, eligible) for each in self.half_lives[:2]]
-        )
+        # In a wide catalog, what the other signals miss is mostly among the few hundred hottest items.
+        count = k * 4 // 5 if len(eligible) > WIDE_CATALOG else k // 10
+        return np.concatenate([history.state.trend(each).take_hottest(count, eligible) for each in self.half_lives[:2]])
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         (short, medium, long), decays, totals = zip(

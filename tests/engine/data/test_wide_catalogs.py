@@ -30,6 +30,7 @@ def wide(monkeypatch):
 
 def test_a_trend_that_is_updated_in_place_keeps_its_sums_and_its_hottest_items(monkeypatch):
     monkeypatch.setattr(leaders, "LEADERS", 8)
+    monkeypatch.setattr(leaders, "WIDE_LEADERS", 40)
     random, trend, entries = np.random.default_rng(0), Trend(DAY, 10), []
     for step in range(400):
         size = 10 + step
