@@ -9,7 +9,7 @@ def test_the_trainer_leaves_a_dataset_alone_while_spark_has_it(tmp_path):
     with running(home=tmp_path, auto_train=False) as client:
         films, other = (Dataset(client, name).with_films() for name in ("films", "other"))
         with Service(Settings(home=tmp_path)) as driver:
-            driver.submit(jobs.add, jobs.Job("films", "spark", owner=driver.installation.locks.process)).result()
+            driver.submit_shared(jobs.add, jobs.Job("films", "spark", owner=driver.installation.locks.process)).result()
             waiting = films.call("POST", "/train")
             other.train()
             assert films.get(f"/jobs/{waiting['id']}")["status"] == "running"
