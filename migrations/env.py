@@ -2,6 +2,7 @@
 
 from alembic import context
 
+import app.store.log.tables  # noqa: F401 - adds its tables to `metadata`
 from app.store.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True)

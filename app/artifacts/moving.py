@@ -4,9 +4,9 @@ from contextlib import closing
 
 from app.artifacts.installation import Installation, published
 from app.errors import Conflict
-from app.store import tables
 from app.store.log import cursors
 from app.store.log.database import Log
+from app.store.log.tables import LOG
 from app.store.migrate import migrate
 from app.store.opening import open_database
 from app.store.transfer import copy_tables, transfer
@@ -22,7 +22,7 @@ def copy_database(installation: Installation, url: str) -> None:
             with installation.database.reading() as source, target.writing() as connection:
                 transfer(source, connection)
             with log.writing() as connection:
-                copy_tables(old_log, connection, tables.LOG)
+                copy_tables(old_log, connection, LOG)
 
 
 def move(installation: Installation, url: str) -> None:

@@ -5,6 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import event
 
+import app.store.log.tables  # noqa: F401 - adds its tables to `metadata`
 from app.errors import Conflict, Invalid, Unavailable
 from app.service.data import events
 from app.service.data.events import Event

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from app.store import bulk, tables
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.log import sql
 from app.store.log.database import key_of
+from app.store.log.tables import log_backlog
 
 
 def add(connection: Connection, dataset: Dataset, users: Iterable[int]) -> None:
     key = key_of(dataset)
-    sql.insert(connection, tables.log_backlog, [(key, user) for user in users])
+    sql.insert(connection, log_backlog, [(key, user) for user in users])
 
 
 def take(connection: Connection, dataset: Dataset, most: int) -> list[int]:

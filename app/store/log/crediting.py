@@ -16,12 +16,13 @@ from app.engine.data.policy import Policy
 from app.engine.data.state import DatasetState
 from app.engine.outcomes.attribution import Event, Place, credit, latest_moment
 from app.engine.outcomes.kinds import Kinds
-from app.store import bulk, erasures, merges, purges, tables
+from app.store import bulk, erasures, merges, purges
 from app.store.datasets import Dataset
 from app.store.log import backlog, cursors, lists, people, sql
 from app.store.log.cursors import Cursor, Point
 from app.store.log.database import key_of
 from app.store.log.lists import Logged
+from app.store.log.tables import log_outcomes, log_people
 from app.values import DAY, as_duration, now
 
 USERS_AT_ONCE = 2000
@@ -30,7 +31,7 @@ LISTS_SEARCHED = 2000
 # Outcomes and counts are kept for this long, so that a month can be set beside the same month a year before.
 OUTCOMES_KEPT_FOR = 400 * DAY
 _EVENT_COLUMNS = ('"user"', "item", *(f'"{name}"' for name in Event._fields))
-_OUTCOME_COLUMNS = [f'"{column.name}"' for column in tables.log_outcomes.c]
+_OUTCOME_COLUMNS = [f'"{column.name}"' for column in log_outcomes.c]
 _CHANGED_USERS = """
     FROM users u WHERE dataset = ? AND version > ? AND (rewritten_version > ? OR EXISTS (
         SELECT 1 FROM interactions i
@@ -80,7 +81,7 @@ class Crediting:
             gone = people.forget(log, dataset, person, moment)
             kept_lists, kept_impressions = kept_lists - gone[0], kept_impressions - gone[1]
         if erased:
-            purges.rewrite(log, tables.log_people)
+            purges.rewrite(log, log_people)
         marks = (dataset.id, point.version, point.version, since - DAY, point.arrivals)
         changed = sql.select(main, ("position", "coalesce(rewritten_version, 0)"), _CHANGED_USERS, *marks)
         rewritten = [user for user, version in changed if version > point.version]
@@ -114,11 +115,11 @@ class Crediting:
             owners, arrivals = (sql.among({row[k] for row in outdated}) for k in (1, 3))
             statement = f'DELETE FROM log_outcomes WHERE dataset = ? AND "user" IN {owners} AND +arrival IN {arrivals}'
             bulk.changed(log, statement, self._key)
-        sql.insert(log, tables.log_outcomes, list(after - before))
+        sql.insert(log, log_outcomes, list(after - before))
 
     def add_simulated(self, events: Events, ids: Mapping[int, str]) -> None:
         """Credits events that the dataset does not store. Their users' numbers are negative, so no pass meets them."""
-        sql.insert(self._log, tables.log_outcomes, list(self._outcomes(events, ids, set())))
+        sql.insert(self._log, log_outcomes, list(self._outcomes(events, ids, set())))
 
     def _outcomes(self, events: Events, ids: Mapping[int, str | None], before: set[Row]) -> set[Row]:
         if not events:

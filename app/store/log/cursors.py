@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from app.store.datasets import Dataset
 from app.store.log import sql
 from app.store.log.database import key_of
-from app.store.tables import log_cursors
+from app.store.log.tables import log_cursors
 from app.values import DAY
 
 # A dataset of more rows than this is not searched for events that came in the day before its first list.

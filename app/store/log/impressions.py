@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from app.engine.rerank import fatigue
-from app.store import bulk, tables
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.log import cursors, lists, sql
 from app.store.log.database import key_of
+from app.store.log.tables import log_fatigue, log_impressions
 from app.values import now
 
 
@@ -32,7 +33,7 @@ def append(connection: Connection, shown: Sequence[Shown]) -> None:
     known = sql.select(connection, ("person", "item", "mark"), f"FROM log_impressions {_of_pairs(new)}", key)
     for row in known:
         new.pop(tuple(row), None)
-    sql.insert(connection, tables.log_impressions, [(key, *own, each.time, each.list_id) for own, each in new.items()])
+    sql.insert(connection, log_impressions, [(key, *own, each.time, each.list_id) for own, each in new.items()])
     tire(connection, dataset, [(person, item, each.time) for (person, item, _), each in new.items()])
     cursors.note_additions(connection, dataset, now(), impressions=len(new))
 
@@ -57,7 +58,7 @@ def tire(connection: Connection, dataset: Dataset, shown: Sequence[Sequence[int]
         count, last = fatigue.added((count, last), time)
         after[person, item] = (count, last, moment if tired_at or count >= fatigue.TIRED_FROM else 0)
     rows = [(key, *pair, *entry) for pair, entry in after.items()]
-    sql.insert(connection, tables.log_fatigue, rows, sql.replacing(tables.log_fatigue))
+    sql.insert(connection, log_fatigue, rows, sql.replacing(log_fatigue))
 
 
 def remove(connection: Connection, dataset: Dataset, equal: Mapping[str, int], since: int, until: int) -> int:

@@ -10,15 +10,16 @@ from typing_extensions import TypedDict
 
 from app import list_ids
 from app.engine.rerank.explore import EXPLORE
-from app.store import bulk, tables
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.erasures import person_of
 from app.store.log import cursors, sql
 from app.store.log.database import key_of
+from app.store.log.tables import log_counts, log_lists, log_participants, log_people, log_trials
 from app.values import HOUR, LATEST
 
 LISTS_AT_ONCE = 5000
-COLUMNS = tables.log_lists.c.keys()[1:]
+COLUMNS = log_lists.c.keys()[1:]
 
 
 class Details(TypedDict, total=False):
@@ -94,13 +95,13 @@ def shapes(lists: Iterable[Served | Logged]) -> Counter[tuple[int, str, str, str
 
 def count(connection: Connection, dataset: Dataset, lists: Iterable[Served | Logged], sign: int = 1) -> None:
     rows = [(key_of(dataset), *shape, sign * number) for shape, number in shapes(lists).items()]
-    sql.insert(connection, tables.log_counts, rows, sql.adding_up(tables.log_counts, "lists"))
+    sql.insert(connection, log_counts, rows, sql.adding_up(log_counts, "lists"))
 
 
 def note_people(connection: Connection, dataset: Dataset, users: Iterable[str | None]) -> dict[str | None, int]:
     """Returns the `person` of each user."""
     people, key = {user: person_of(dataset, user) for user in set(users)}, key_of(dataset)
-    sql.insert(connection, tables.log_people, [(key, person, user) for user, person in people.items() if person])
+    sql.insert(connection, log_people, [(key, person, user) for user, person in people.items() if person])
     return people
 
 
@@ -119,14 +120,14 @@ def append(connection: Connection, lists: Sequence[Served]) -> None:
         )
         for _, id_, user, *labels, items, details in lists
     ]
-    written = sql.insert(connection, tables.log_lists, rows)
+    written = sql.insert(connection, log_lists, rows)
     count(connection, dataset, lists)
     joined = [
         (key, people[each.user], each.experiment, each.variant, list_ids.time_of(each.id), 0)
         for each in lists
         if each.experiment and each.user is not None
     ]
-    sql.insert(connection, tables.log_participants, joined)
+    sql.insert(connection, log_participants, joined)
     explored = Counter(
         item
         for each in lists
@@ -135,7 +136,7 @@ def append(connection: Connection, lists: Sequence[Served]) -> None:
         if source == EXPLORE
     )
     trials = [(key, item, places) for item, places in explored.items()]
-    sql.insert(connection, tables.log_trials, trials, sql.adding_up(tables.log_trials, "places"))
+    sql.insert(connection, log_trials, trials, sql.adding_up(log_trials, "places"))
     cursors.note_additions(connection, dataset, list_ids.time_of(lists[0].id), lists=written)
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from app.store import bulk, tables
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.log import impressions, lists, sql
 from app.store.log.database import key_of
+from app.store.log.tables import log_impressions, log_participants
 from app.values import now
 
 _OWN = "WHERE dataset = ? AND person = ?"
@@ -33,11 +34,11 @@ def merge(connection: Connection, dataset: Dataset, guest: int, person: int, mom
     ids = sql.among(each.id for each in lists.of_people(connection, dataset, [guest], 0, moment + 1))
     bulk.changed(connection, f"UPDATE log_lists SET person = ? WHERE dataset = ? AND id IN {ids}", person, key)
     shown = sql.select(connection, ("item", "mark", "time", "list_id"), f"FROM log_impressions {_OWN}", key, guest)
-    moved = sql.insert(connection, tables.log_impressions, [(key, person, *row) for row in shown])
+    moved = sql.insert(connection, log_impressions, [(key, person, *row) for row in shown])
     impressions.tire(connection, dataset, [(person, item, time) for item, _, time, _ in shown])
     # A person who was in the experiment already stays in their own variant. Any other takes the guest's place.
     joined = sql.select(connection, ("experiment", "variant", "joined_at"), f"FROM log_participants {_OWN}", key, guest)
-    sql.insert(connection, tables.log_participants, [(key, person, *row, now()) for row in joined])
+    sql.insert(connection, log_participants, [(key, person, *row, now()) for row in joined])
     return _remove(connection, dataset, guest) - moved
 
 

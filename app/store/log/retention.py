@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from app import list_ids
-from app.store import bulk, purges, tables
+from app.store import bulk, purges
 from app.store.datasets import Dataset
 from app.store.log import cursors, sql
 from app.store.log.crediting import OUTCOMES_KEPT_FOR
 from app.store.log.database import key_of
+from app.store.log.tables import LOG, log_people
 from app.values import HOUR, now
 
 # One step removes no more rows than this, so that new lists do not wait for long.
@@ -60,6 +61,6 @@ def sweep(connection: Connection, dataset: Dataset, running: Iterable[str]) -> N
 
 
 def remove_dataset(connection: Connection, key: int) -> None:
-    for table in tables.LOG:
+    for table in LOG:
         bulk.changed(connection, f"DELETE FROM {table.name} WHERE dataset = ?", key)
-    purges.rewrite(connection, tables.log_people)
+    purges.rewrite(connection, log_people)
