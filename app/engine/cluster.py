@@ -3,6 +3,8 @@
 A heavy step is a function `work(start, stop)` that returns its result for a range of rows and changes nothing else.
 `spread` runs it on this process's threads, or within `working_on(cluster)` on the executors. There the functions that
 build an array with an entry for each of a dataset's rows go a block at a time, into a file that the executors map.
+A step that cannot be divided runs `elsewhere`, and its large arrays come back as files too. So the driver holds neither
+the rows nor the model.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,9 +21,7 @@ from app.engine.runtime import threads
 
 T = TypeVar("T")
 # On a cluster, the driver reads about this many entries at a time, and one result covers about this many rows at most.
-ENTRIES_AT_ONCE, ROWS_IN_A_RESULT = 1_000_000, 250_000
-# What the driver learns by itself, it learns from this share of a dataset's rows, or from this many if that is more.
-DRIVER_SHARE, FEWEST_DRIVER_ROWS = 0.2, 1_000_000
+ENTRIES_AT_ONCE, ROWS_IN_A_RESULT = 500_000, 250_000
 
 
 class WordPlan(NamedTuple):
@@ -39,9 +39,9 @@ class Cluster(Protocol):
         """How many parts keep all the executors busy."""
 
     def run(self, bounds: Sequence[int], work: Callable[[int, int], T]) -> Iterator[T]:
-        """The results of `work` between each bound and the next, in order. They are read one at a time."""
+        """The results of `work` between each bound and the next, in order. Their large arrays are read-only."""
 
-    def empty(self, size: int, dtype: DTypeLike) -> NDArray[Any]:
+    def zeros(self, size: int, dtype: DTypeLike) -> NDArray[Any]:
         """An array in a file that the executors can map."""
 
     def joined(self, parts: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
@@ -81,7 +81,7 @@ def spread_in_steps(size: int, step: int, work: Callable[[int, int], T]) -> Iter
 
 
 def elsewhere(work: Callable[[], T]) -> T:
-    """On one executor, for a step that cannot be divided and whose memory grows with the rows."""
+    """On one executor, for a step that cannot be divided and takes much memory. All that it refers to is sent there."""
     return next(cluster.run([0, 1], lambda *_: work())) if (cluster := current()) else work()
 
 
@@ -90,13 +90,8 @@ def side_by_side(*works: Callable[[], T]) -> list[T]:
     return [work() for work in works] if current() else threads.side_by_side(*works)
 
 
-def rows_to_hold(wanted: int, rows: int) -> int:
-    """The size of a sample of a dataset's `rows` that this process is to learn from."""
-    return min(wanted, max(int(DRIVER_SHARE * rows), FEWEST_DRIVER_ROWS)) if current() else wanted
-
-
-def empty(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    return cluster.empty(size, dtype) if (cluster := current()) else np.empty(size, dtype)
+def zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    return cluster.zeros(size, dtype) if (cluster := current()) else np.zeros(size, dtype)
 
 
 def spans(indptr: Ints) -> Iterable[tuple[int, int]]:
@@ -124,7 +119,12 @@ def joined_columns(parts: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]
     """The first arrays of all parts end to end, then the second ones, and so on. There is at least one part."""
     if cluster := current():
         return cluster.joined(parts)
-    return [column[0] if len(column) == 1 else np.concatenate(column) for column in zip(*parts, strict=True)]
+    # One column at a time, so that its parts are freed before the next is joined.
+    columns, whole = list(zip(*parts, strict=True)), []
+    del parts
+    while columns:
+        whole.append(column[0] if len(column := columns.pop(0)) == 1 else np.concatenate(column))
+    return whole
 
 
 def joined(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
@@ -146,7 +146,7 @@ def transposed(matrix: Sparse) -> Sparse:
         return matrix.T.tocsr()
     height, width = matrix.shape
     indptr = offsets(sum(np.bincount(block.indices, minlength=width) for block in blocks(matrix)))
-    data, indices, free = empty(matrix.nnz, matrix.dtype), empty(matrix.nnz, np.int32), indptr[:-1].copy()
+    data, indices, free = zeros(matrix.nnz, matrix.dtype), zeros(matrix.nnz, np.int32), indptr[:-1].copy()
     for first, stop in spans(matrix.indptr):
         part = row_range(matrix, first, stop).tocsc()
         places = (free - part.indptr[:-1])[row_ids(part.indptr)] + np.arange(part.nnz)

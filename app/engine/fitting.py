@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import ConfigDict, Field
@@ -111,6 +112,11 @@ class FitContext:
     # The items whose rows were left out of the state since they are long gone, and the number of those rows.
     retired: Ints = field(default_factory=lambda: NO_INDICES)
     retired_rows: int = 0
+
+    def __reduce__(self) -> tuple[Callable[[], "FitContext"], tuple[()]]:
+        """A cluster's executors get it without the settings, which hold secrets, and report no progress."""
+        sent = {name: value for name, value in vars(self).items() if name not in ("settings", "progress")}
+        return partial(FitContext, **sent), ()
 
 
 def require_history(state: DatasetState) -> None:

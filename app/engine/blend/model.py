@@ -1,6 +1,7 @@
 """A blend of many signals, with a ranker that is learned on the dataset itself."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -90,30 +91,29 @@ class Blend(Model):
         fitted, data = Fitted(), TrainingData(state, context=context)
         if ContentMatch.fit(data) is None:
             require_history(state)
-        tuning = reusable_tuning(state, context) or tune(data, params.time_budget_seconds, context)
+        tuning = reusable_tuning(state, context) or tune(data, params.time_budget_seconds)
         if tuning.reused:
             carry_over(data, context)
         context.progress(0.7)
-        bank = SignalBank(fit_signals(data))
+        bank = SignalBank(signals := fit_signals(data))
         if tuning.reused and context.previous and context.previous.metadata["features"] != bank.names:
             # The data allows other signals now, such as content once items have attributes.
-            tuning = tune(TrainingData(state, memo=data.memo, context=context), params.time_budget_seconds, context)
-        with suppress(CannotTrain):
-            by_users = ReverseContent.fit_scores(BY_USER_ATTRIBUTES, data.sample, FitContext())
-            fitted = fitted.including("users", by_users)
+            tuning = tune(TrainingData(state, memo=data.memo, context=context), params.time_budget_seconds)
+        if state.user_index.types:
+            with suppress(CannotTrain):
+                by_users = partial(ReverseContent.fit_scores, BY_USER_ATTRIBUTES, context=FitContext())
+                fitted = fitted.including("users", data.from_sample(by_users))
         if data.sample.has_ratings:
-            fitted = fitted.including("ratings", ratings.fit_items(data.sample, bank))
+            fitted = fitted.including("ratings", data.from_sample(partial(ratings.fit_items, signals=signals)))
         fitted = fitted.including("rhythms", fit_rhythms(state))
-        lengths = np.diff(data.sample.evidence.indptr)
-        typical = int(np.median(lengths[lengths > 0])) if lengths.any() else 1
         metadata = {
             **fitted.metadata,
             "features": bank.names,
-            "typical_history": typical,
+            "typical_history": data.summary.typical_history,
             "provenance": provenance(data),
             "provisional": tuning.postponed,
         }
-        return Fitted(fitted.arrays, metadata).including("signals", bank.fitted).including("tuning", tuning.saved())
+        return Fitted(fitted.arrays, metadata).including("signals", signals).including("tuning", tuning.saved())
 
     @property
     def numbers_used(self) -> frozenset[tuple[Side, str]]:

@@ -17,7 +17,6 @@ from app.engine.evaluation.accuracy import estimate_of_ratio, root
 from app.engine.evaluation.splits import Split
 from app.engine.fitting import Fitted
 from app.engine.reasons import Explanation, Terms, single
-from app.engine.signals.bank import SignalBank
 from app.engine.signals.factors import ExpectedRating, ImplicitFactors
 from app.values import DAY
 
@@ -39,11 +38,8 @@ ENOUGH_TARGETS = 500
 BIAS_DAMPING = 5
 
 
-def fit_items(state: DatasetState, bank: SignalBank) -> Fitted:
-    factors, audience_factors = (
-        bank.fitted.part(ExpectedRating.name),
-        bank.fitted.part(ImplicitFactors.name).arrays["items"],
-    )
+def fit_items(state: DatasetState, signals: Fitted) -> Fitted:
+    factors, audience_factors = signals.part(ExpectedRating.name), signals.part(ImplicitFactors.name).arrays["items"]
     ratings, mean, spread = state.matrix("ratings"), factors.metadata["mean"], factors.metadata["spread"]
     user, item, size = row_ids(ratings.indptr), ratings.indices, ratings.shape[1]
     values, counts = (ratings.data - mean) / spread, totals(item, None, size)

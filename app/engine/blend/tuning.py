@@ -9,8 +9,9 @@ from app.engine.arrays import Floats
 from app.engine.blend import ratings
 from app.engine.blend.ranker_training import MIN_USERS, train_ranker
 from app.engine.blend.validation import Validation
+from app.engine.cluster import elsewhere
 from app.engine.data.state import DatasetState
-from app.engine.data.subsets import held_sample
+from app.engine.data.subsets import sampled
 from app.engine.fitting import FitContext, Fitted
 from app.engine.ranker.curves import Ranker
 from app.engine.runtime.clock import working_time
@@ -79,24 +80,28 @@ def reusable_tuning(state: DatasetState, context: FitContext) -> Tuning | None:
     return replace(last, reused=True) if is_recent and not last.postponed else None
 
 
-def tune(data: TrainingData, budget_seconds: float, context: FitContext) -> Tuning:
+def tune(data: TrainingData, budget_seconds: float) -> Tuning:
     """It leaves the validation's signals in `data.earlier`, for the final fit to go on from."""
-    started, validation = working_time(), Validation.of(held_sample(data.state, TUNED_ROWS))
-    tuning = Tuning(stored_rows(data.state, context))
+    sample = TrainingData(sampled(data.state, TUNED_ROWS), memo=data.memo, context=data.context)
+    untuned = Tuning(stored_rows(data.state, data.context))
+    tuning, data.earlier = elsewhere(lambda: (_tuned(untuned, sample, budget_seconds), sample.earlier))
+    return tuning
+
+
+def _tuned(tuning: Tuning, data: TrainingData, budget_seconds: float) -> Tuning:
+    started, validation = working_time(), Validation.of(data.state)
     if (users := len(validation.users_of())) < MIN_USERS:
         return replace(tuning, fixed_because=f"too few users to validate on: {users}, where it takes {MIN_USERS}")
     if not budget_seconds:
         return replace(tuning, fixed_because="the time budget ran out")
-    if context.hurried:
+    if data.context.hurried:
         return replace(tuning, fixed_because="tuning follows start-up", postponed=True)
-    tuning = _learned(tuning, validation, data, started + budget_seconds, context)
+    tuning = _learned(tuning, validation, data, started + budget_seconds)
     return replace(tuning, seconds=round(working_time() - started, 1))
 
 
-def _learned(
-    tuning: Tuning, validation: Validation, data: TrainingData, deadline: float, context: FitContext
-) -> Tuning:
-    known = validation.split.known
+def _learned(tuning: Tuning, validation: Validation, data: TrainingData, deadline: float) -> Tuning:
+    known, context = validation.split.known, data.context
     bank = SignalBank(fit_signals(TrainingData(known, memo=data.memo, context=context)))
     data.earlier = {signal.name: signal.fitted for signal in bank.signals if isinstance(signal, REUSED)}
     context.progress(0.3)
@@ -108,7 +113,8 @@ def _learned(
     tuning = replace(tuning, features=bank.names, slopes=trained.ranker.slopes, held_out=trained.held_out)
     if not known.has_ratings or working_time() > deadline:
         return tuning
-    content, predictor = bank.find(ContentMatch), ratings.KernelRatings(ratings.fit_items(known, bank), data.is_dated)
+    content = bank.find(ContentMatch)
+    predictor = ratings.KernelRatings(ratings.fit_items(known, bank.fitted), data.is_dated)
     vectors = content.model.item_vectors(known.catalog)[0] if content else None
     weights, errors = predictor.tune(validation.split, vectors, deadline)
     return replace(tuning, rating_weights=weights.tolist(), held_out=trained.held_out | errors)

@@ -39,6 +39,10 @@ class StoredUsers:
         index: Arrays = {"hashes": np.zeros(0, np.int64), "holders": np.zeros(0, np.int32)}
         return cls({**strings.packed("keys"), **strings.packed("attributes"), "named": flags, "erased": flags, **index})
 
+    def __reduce__(self) -> tuple[type["StoredUsers"], tuple[Arrays]]:
+        """For a cluster's executors. Its memory views cannot be pickled."""
+        return StoredUsers, (self.arrays,)
+
     def __len__(self) -> int:
         return len(self.named)
 

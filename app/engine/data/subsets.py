@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Ints, Mask, kept_offsets, offsets, top
-from app.engine.cluster import empty, rows_to_hold
+from app.engine.cluster import zeros
 from app.engine.data.interactions import COLUMNS, Interactions
 from app.engine.data.state import DatasetState
 from app.values import DAY, LATEST, UNDATED, now
@@ -30,7 +30,7 @@ def _keeping(state: DatasetState, chosen: Callable[[Interactions, int], Mask]) -
         first += part.users
     indptr, start = offsets(np.concatenate(lengths)), 0
     # Filled in place, as joining the parts would hold every row twice.
-    columns = {name: empty(indptr[-1], dtype) for name, dtype in COLUMNS.items()}
+    columns = {name: zeros(indptr[-1], dtype) for name, dtype in COLUMNS.items()}
     for part, bits in zip(state.histories.parts(), masks, strict=True):
         stop = start + len(places := np.flatnonzero(np.unpackbits(bits)))
         for name, values in part.columns(places).items():
@@ -55,11 +55,6 @@ def sampled(state: DatasetState, most_rows: int | None) -> DatasetState:
     is_chosen = np.zeros(len(lengths), bool)
     is_chosen[order[: max(np.cumsum(lengths[order]).searchsorted(most_rows, "right"), 1)]] = True
     return _keeping(state, lambda rows, first: np.repeat(is_chosen[first:][: rows.users], np.diff(rows.indptr)))
-
-
-def held_sample(state: DatasetState, most_rows: int) -> DatasetState:
-    """The same for what this process learns by itself. A cluster's driver takes a smaller sample."""
-    return sampled(state, rows_to_hold(most_rows, int(state.item_stats.rows.sum())))
 
 
 def _gone(state: DatasetState, moment: int) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import Floats, Ints, Sparse, sparse, with_values, without_empty_rows
-from app.engine.cluster import by_blocks, empty, joined, joined_columns, row_range, spans, spread, transposed
+from app.engine.cluster import by_blocks, joined, joined_columns, row_range, spans, spread, transposed, zeros
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import Interactions
 from app.engine.data.query import Query
@@ -90,8 +90,7 @@ def factorise(
     """
     rows = with_values(matrix, by_blocks(lambda values: values.astype(np.float32), matrix.data))
     sides = [_Side.of(side, alpha) for side in (rows, transposed(rows))]
-    solved = empty(matrix.shape[0] * factors, np.float32).reshape(-1, factors)
-    solved[:] = 0
+    solved = zeros(matrix.shape[0] * factors, np.float32).reshape(-1, factors)
     fixed = np.random.default_rng(0).standard_normal((matrix.shape[1], factors), np.float32) * np.float32(0.1)
     if start is not None and start.shape[1] == factors:
         fixed[: len(start)] = start

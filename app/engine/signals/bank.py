@@ -52,7 +52,7 @@ def fit_signals(data: TrainingData) -> Fitted:
     if data.is_large:
         others = [signal for signal in others if not any(signal in group for group in counted.values())]
     # The embeddings take long and use one thread, so the other signals are fitted beside them.
-    if data.is_dated and (data.sample.evidence.strength > 0).any():
+    if data.is_dated and data.summary.likes:
         first, second = side_by_side(lambda: fit([NextItemSignal]), lambda: fit(others))
     else:
         first, second = {}, fit(others)

@@ -2,29 +2,29 @@
 
 import gc
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, offsets, ratio, with_values
-from app.engine.cluster import current, joined_columns, stacked
-from app.engine.data.interactions import is_dated
-from app.engine.data.outliers import usual_times
+from app.engine.cluster import elsewhere, joined_columns, stacked
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
-from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, held_sample, sampled
+from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, sampled
 from app.engine.fitting import FitContext, Fitted
 from app.engine.kernels.features import WEIGHTINGS, weigh_history
 from app.engine.kernels.retrieval import find_places
 from app.engine.ranker.curves import Feature
 from app.engine.runtime.memory import give_back_free_memory
 from app.engine.runtime.scratch import INTEGERS
+from app.engine.signals.summary import Summary
 from app.engine.solvers.item_weights import MOST_WEIGHTS, Cooccurrence, Sequences, column_totals
-from app.values import DAY, UNDATED
+from app.values import DAY
 
+T = TypeVar("T")
 # Only this many of a history's latest items are read, so that one busy robot cannot slow everyone's lists.
 LONGEST_HISTORY = 3000
 # EASE covers so many of the commonest items. Where the others hold over 1% of the rows, the catalog is wide.
@@ -48,17 +48,16 @@ class TrainingData:
 
     @cached_property
     def sample(self) -> DatasetState:
-        """For statistics. Only in a very large dataset, or on a cluster's driver, is it less than the state."""
-        return held_sample(self.state, SAMPLED_ROWS)
+        """For statistics, factors and EASE. Only in a very large dataset is it less than the state."""
+        return sampled(self.state, SAMPLED_ROWS)
 
-    @cached_property
-    def factor_sample(self) -> DatasetState:
-        """For factors and EASE. A cluster's executors read it, so it is as large there as on one machine."""
-        return sampled(self.state, SAMPLED_ROWS) if current() else self.sample
+    def from_sample(self, work: Callable[[DatasetState], T]) -> T:
+        """For work that holds the whole sample in memory, which a cluster's driver leaves to an executor."""
+        return elsewhere(partial(work, self.sample))
 
     def sampled_likes(self) -> Sparse:
-        """`liked`, of `factor_sample`."""
-        return (self if self.factor_sample is self.state else TrainingData(self.factor_sample)).liked
+        """`liked`, of `sample`."""
+        return (self if self.sample is self.state else TrainingData(self.sample)).liked
 
     @cached_property
     def is_large(self) -> bool:
@@ -109,24 +108,16 @@ class TrainingData:
         return float(ratio(counts[-EASE_ITEMS:].sum(), counts.sum(), 0))
 
     @cached_property
+    def summary(self) -> Summary:
+        return self.from_sample(Summary.of)
+
+    @property
     def is_dated(self) -> bool:
-        times = self.sample.evidence.time
-        return is_dated(times) and bool(np.ptp(times[times != UNDATED]))
+        return self.summary.timing is not None
 
-    @cached_property
-    def is_graded(self) -> bool:
-        """Whether some items are liked clearly more than others."""
-        likes = self.sample.evidence.strength[self.sample.evidence.strength > 0]
-        return len(likes) > 0 and bool(np.ptp(likes) > 0.1)
-
-    @cached_property
+    @property
     def half_life(self) -> float:
-        """What "lately" means here: a twentieth of the time that the rows span, or less where items come and go."""
-        if not self.is_dated:
-            return 30.0 * DAY
-        times = self.sample.evidence.time
-        span = float(np.ptp(self.state.item_stats.clock(np.quantile(times[usual_times(times)], [0.01, 0.99]))))
-        return float(np.clip(min(span / 20, self.state.policy.half_life), DAY / 24, 180 * DAY))
+        return self.summary.timing.half_life if self.summary.timing else 30.0 * DAY
 
 
 class History:

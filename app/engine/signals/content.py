@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, Sparse, top, unpacked
+from app.engine.cluster import elsewhere
+from app.engine.data.interactions import Histories, Interactions
 from app.engine.data.leaders import taken
 from app.engine.fitting import CannotTrain, FitContext, Fitted
 from app.engine.kernels.features import ALL, LAST_5, dot_sparse_rows, sum_sparse_rows
@@ -57,8 +59,10 @@ class ContentMatch(Signal):
     def fit(cls, data: TrainingData) -> Fitted | None:
         if cls.name not in data.memo:
             data.memo[cls.name], context = None, replace(data.context, previous=cls.last_vectors(data.context))
+            # The vectors follow from the catalog, so no rows need go to an executor.
+            described = replace(data.state, histories=Histories(Interactions.empty()))
             with suppress(CannotTrain):
-                data.memo[cls.name] = Content.fit_scores(ContentParams(), data.state, context)
+                data.memo[cls.name] = elsewhere(lambda: Content.fit_scores(ContentParams(), described, context))
         if (fitted := data.memo[cls.name]) is None:
             return None
         return Fitted(

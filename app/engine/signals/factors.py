@@ -23,13 +23,13 @@ class ImplicitFactors(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        if not len(data.sample.evidence):
+        if not data.summary.entries:
             return None
         params = AlsParams()
         if data.refresh is None or cls.name not in data.earlier:
-            return Als.fit_scores(params, data.factor_sample, FitContext())
+            return Als.fit_scores(params, data.sample, FitContext())
         params = AlsParams(iterations=max(round(data.refresh * params.iterations), FEWEST_ITERATIONS))
-        return Als.fit_from(data.earlier[cls.name], params, data.factor_sample, FitContext())
+        return Als.fit_from(data.earlier[cls.name], params, data.sample, FitContext())
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:
@@ -59,7 +59,9 @@ class ExpectedRating(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        return BiasedMf.fit(BiasedMfParams(), data.sample, FitContext()) if data.sample.has_ratings else None
+        if not data.sample.has_ratings:
+            return None
+        return data.from_sample(lambda sample: BiasedMf.fit(BiasedMfParams(), sample, FitContext()))
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:

@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, sparse, unpacked
+from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, unpacked, with_values
+from app.engine.cluster import elsewhere
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import WEIGHTINGS
 from app.engine.kernels.item_weights import lead_with_largest, sum_over_history
@@ -21,6 +23,18 @@ TIMELESS = ("all", "rare", "favorites", "cart", "dislikes")
 LEAST_AGAINST, LEAST_FOR_CART = (0.2,) * len(LENGTHS), (0, 0.15, 0.3, 0.4, 0.4)
 # In choosing candidates, an item of the history votes with so many of its largest weights, unless it hardly counts.
 VOTING_WEIGHTS, NEGLIGIBLE_VOTE = 80, 0.005
+
+
+def _scaled(weights: Sparse, user_counts: Floats) -> Sparse:
+    """The typical item's strongest weight becomes 1, so that the ranker's curves hold as the data grows."""
+    # A copy, as `max` would sort the given arrays in place.
+    weights = weights.sorted_indices()
+    strongest = weights.max(axis=1).toarray().ravel()
+    importance = (user_counts + 1e-3) * (strongest > 0)
+    weights.data /= float(ratio(strongest @ importance, importance.sum(), 1))
+    weights = with_values(weights, weights.data.astype(np.float32, copy=False))
+    lead_with_largest(weights.indptr, VOTING_WEIGHTS, weights.indices, weights.data)
+    return weights
 
 
 class ItemToItem(Signal):
@@ -52,18 +66,13 @@ class ItemToItem(Signal):
     def fit(cls, data: TrainingData) -> Fitted | None:
         if (weights := cls.item_weights(data)) is None:
             return None
-        # The typical item's strongest weight becomes 1, so that the ranker's curves hold as the data grows.
-        strongest = weights.max(axis=1).toarray().ravel()
-        importance = (data.state.item_stats.user_counts + 1e-3) * (strongest > 0)
-        scaled = weights.data / float(ratio(strongest @ importance, importance.sum(), 1))
         names = [
             name
             for name in cls.weightings
-            if (data.is_dated or name in TIMELESS) and (data.is_graded or name != "favorites")
+            if (data.is_dated or name in TIMELESS) and (data.summary.is_graded or name != "favorites")
         ]
-        weights = sparse(scaled.astype(np.float32), weights.indices.copy(), weights.indptr, weights.shape[1])
-        lead_with_largest(weights.indptr, VOTING_WEIGHTS, weights.indices, weights.data)
-        return Fitted(packed("weights", weights), {"weightings": names})
+        scaled = elsewhere(partial(_scaled, weights, data.state.item_stats.user_counts))
+        return Fitted(packed("weights", scaled), {"weightings": names})
 
     def vote(self, history: History, count: int, votes: Floats, voted: Ints) -> int:
         """Adds to the votes of all items. `voted` names the `count` that have any, and their new number is returned."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask
+from app.engine.cluster import elsewhere
 from app.engine.fitting import CannotTrain, Fitted
 from app.engine.kernels.features import dot_rows, sequence_features
 from app.engine.models.next_item import NextItem, NextItemParams
@@ -38,12 +39,13 @@ class NextItemSignal(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        earlier, users = data.earlier.get(cls.name), data.factor_sample.item_stats.user_counts
+        earlier, users = data.earlier.get(cls.name), data.sample.item_stats.user_counts
         with suppress(CannotTrain):
-            if data.is_dated and (earlier or np.count_nonzero(data.sample.evidence.strength > 0) >= FEWEST_ROWS):
+            if data.is_dated and (earlier or data.summary.likes >= FEWEST_ROWS):
                 share = (data.refresh or FURTHER_TRAINING) if earlier else 1
-                fitted = NextItem.fit_from(earlier, NextItemParams(), data.factor_sample, share)
-                index = build_index(fitted.arrays["directions"], np.flatnonzero(fitted.arrays["lengths"]))
+                fitted = NextItem.fit_from(earlier, NextItemParams(), data.sample, share)
+                directions, trained = fitted.arrays["directions"], np.flatnonzero(fitted.arrays["lengths"])
+                index = elsewhere(lambda: build_index(directions, trained))
                 return Fitted({**fitted.arrays, **index, "trust": (users / (users + HALF_TRUSTED)).astype(np.float32)})
         return None
 

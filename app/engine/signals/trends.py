@@ -9,7 +9,7 @@ from app.engine.fitting import Fitted
 from app.engine.kernels.features import age_features, trend_features
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
-from app.values import EARLIEST, LATEST, UNDATED
+from app.values import EARLIEST, LATEST
 
 
 class Trends(Signal):
@@ -54,17 +54,14 @@ class Age(Signal):
 
     @classmethod
     def fit(cls, data: TrainingData) -> Fitted | None:
-        if not data.is_dated:
+        if not (timing := data.summary.timing):
             return None
-        evidence = data.sample.evidence
         first = np.full(len(data.state.catalog) + 1, LATEST)
         for rows in data.state.histories.parts():
             np.minimum.at(first, rows.item, rows.time)
         # What was there when the rows began is of unknown age, and is taken for old.
-        times = evidence.time[evidence.time != UNDATED]
-        first[first <= np.quantile(times, 0.1)] = EARLIEST
-        until = int(np.quantile(times, 0.999, method="higher"))
-        return Fitted({"first": first}, {"half_life": data.half_life, "until": until})
+        first[first <= timing.early] = EARLIEST
+        return Fitted({"first": first}, {"half_life": data.half_life, "until": timing.late})
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         state, items, first = history.state, candidates.items, self.fitted.arrays["first"]

@@ -1,12 +1,11 @@
 """Each vector's nearest others, by the weights of a neighborhood model."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top, with_values
-from app.engine.cluster import blocks, spread
+from app.engine.cluster import blocks, joined_columns, spread
 from app.engine.similarity.measures import measure
 from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs, Vectors
@@ -67,7 +66,7 @@ class NeighborWeighting:
                 room = int(np.minimum(most_compared[start:stop] * 1.01, k or size).sum(dtype=np.float64)) + 1
                 return self._by_kernel(queries, compared, usable, k or size, room)
 
-            parts = list(spread(most_compared.astype(np.float64) + 1000, part))
+            counts, neighbors, weights, overlaps = joined_columns(spread(most_compared.astype(np.float64) + 1000, part))
         else:
             step = max(1, CELLS_AT_ONCE // max(size, 1))
 
@@ -77,11 +76,8 @@ class NeighborWeighting:
                     for start in range(first, stop, step)
                 ]
 
-            parts = [found for steps in spread(vectors.sizes + 10, in_steps, on_threads=False) for found in steps]
-        # One column at a time, so that its parts are freed before the next is joined.
-        columns: list[Any] = list(zip(*parts, strict=True))
-        del parts
-        counts, neighbors, weights, overlaps = (np.concatenate(columns.pop(0)) for _ in range(4))
+            parts = (found for steps in spread(vectors.sizes + 10, in_steps, on_threads=False) for found in steps)
+            counts, neighbors, weights, overlaps = joined_columns(parts)
         return sparse(weights, neighbors, offsets(counts), size), overlaps
 
     def nearest_to(self, indices: Ints, values: Floats, others: Vectors, usable: Mask, k: int) -> tuple[Ints, Floats]:

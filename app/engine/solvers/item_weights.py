@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, vstack
+from scipy.sparse import coo_array
 
 from app.engine.arrays import Floats, Ints, Sparse, kept_offsets, offsets, ratio, row_ids, sparse, totals, with_values
-from app.engine.cluster import joined, spans, spread, spread_in_steps, stacked, transposed
+from app.engine.cluster import elsewhere, joined, spans, spread, spread_in_steps, stacked, transposed
 from app.engine.data.state import DatasetState
 from app.engine.kernels.cooccurrence import closest_by_steps, closest_by_users, regress_on_neighbors
 
@@ -119,7 +119,7 @@ def _closest(kernel: Callable[..., None], counts: Ints, k: int, budget: int | No
         kept = sums > 0
         return sparse(sums[kept], neighbors[kept], kept_offsets(room, kept), size)
 
-    return vstack(list(spread(counts + 10, part)), format="csr")
+    return stacked(spread(counts + 10, part), size)
 
 
 def _over_norms(products: Sparse, norms: Floats, shrinkage: float) -> Floats:
@@ -148,7 +148,8 @@ class Cooccurrence:
 
     def cosine_weights(self) -> Sparse:
         """The square of the shrunk cosine, which leaves little to any but the closest items."""
-        return with_values(self.products, _over_norms(self.products, np.sqrt(self.squares), SHRINKAGE) ** 2)
+        squared = elsewhere(lambda: _over_norms(self.products, np.sqrt(self.squares), SHRINKAGE) ** 2)
+        return with_values(self.products, squared)
 
     def regression_weights(self, regularization: float | Floats) -> Sparse:
         """Each item's non-negative ridge regression on its neighbors alone, as in fsSLIM (Ning and Karypis, 2011).
@@ -171,10 +172,14 @@ class Cooccurrence:
             regress_on_neighbors(start, stop, *arguments, *scratch, weights)
             return weights[own].copy()
 
-        weights = np.concatenate(list(spread(np.diff(products.indptr) + 1, part)))
-        matrix = with_values(products, weights).T.tocsr()
-        matrix.eliminate_zeros()
-        return matrix
+        weights = joined(spread(np.diff(products.indptr) + 1, part))
+
+        def by_neighbor() -> Sparse:
+            matrix = with_values(products, weights).T.tocsr()
+            matrix.eliminate_zeros()
+            return matrix
+
+        return elsewhere(by_neighbor)
 
 
 def cosine_weights(matrix: Sparse, k: int, budget: int | None = None) -> Sparse:
@@ -203,7 +208,7 @@ class Sequences:
         after, before = ((weight * decay[: None if weight else 1]).astype(np.float32) for weight in directions)
         arguments = (places.indptr, places.data, places.indices, self._indptr, self._items, after, before, norms, 0.0)
         sums = _closest(closest_by_steps, counts, k, budget, *arguments)
-        return with_values(sums, _over_norms(sums, norms, 0))
+        return with_values(sums, elsewhere(lambda: _over_norms(sums, norms, 0)))
 
 
 def content_weights(vectors: Sparse, items: Ints, k: int) -> Sparse:
@@ -217,5 +222,5 @@ def content_weights(vectors: Sparse, items: Ints, k: int) -> Sparse:
         largest = largest_of_dense(block, k)
         return with_values(largest, largest.data**3)
 
-    parts = list(spread_in_steps(len(items), max(CELLS_AT_ONCE // len(items), 32), part))
-    return among_all(vstack(parts, format="csr"), items, vectors.shape[0])
+    parts = spread_in_steps(len(items), max(CELLS_AT_ONCE // len(items), 32), part)
+    return among_all(stacked(parts, len(items)), items, vectors.shape[0])

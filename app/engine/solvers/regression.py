@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import vstack
 
 from app.engine.arrays import Floats, Sparse, sparse, top
-from app.engine.cluster import blocks, spread, stacked, transposed
+from app.engine.cluster import blocks, elsewhere, spread, stacked, transposed, zeros
 from app.engine.kernels.item_weights import lower_gram
 from app.engine.runtime.threads import in_parts
 from app.engine.solvers.item_weights import among_all, column_totals, damped, largest_of_dense
@@ -39,7 +39,7 @@ class Gram:
             )
             return gram[start:].copy()
 
-        self.lower = np.zeros((width, width), np.float32)
+        self.lower = zeros(width * width, np.float32).reshape(width, width)
         for block in spread(np.diff(columns.indptr), part):
             height, stop = block.shape
             self.lower[stop - height : stop, :stop] = block
@@ -105,6 +105,9 @@ class NormalisedEase:
 
     def item_weights(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
         """Items × items, with the `k` largest weights of each row."""
+        return elsewhere(lambda: self._solved(regularization, popularity_penalty, k))
+
+    def _solved(self, regularization: float, popularity_penalty: float, k: int | None) -> Sparse:
         inverse = _mirrored(self._inputs.lower_inverse(regularization, popularity_penalty))
         own = np.einsum("ij,ij->i", inverse, self._with_targets) / np.diagonal(inverse)
         return self._inputs.as_weights(

@@ -7,7 +7,7 @@ import pickle
 import pkgutil
 import secrets
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
 from hashlib import blake2b
@@ -20,6 +20,7 @@ from numpy.typing import DTypeLike, NDArray
 from pyspark.cloudpickle import CloudPickler
 
 from app import engine
+from app.engine.fitting import CannotTrain
 from app.engine.kernels import Kernel
 
 T = TypeVar("T")
@@ -37,11 +38,13 @@ class OtherRelease(Exception):
 class Staging:
     def __init__(self, folder: Path, schedule: Scheduler) -> None:
         self.folder, self._schedule = folder.resolve(), schedule
+        # By their place in a snapshot's file, the arrays that have been copied from there.
+        self._copies: dict[Hashable, NDArray[Any]] = {}
 
     def new_path(self) -> Path:
-        return self.folder / secrets.token_hex(8)
+        return _new_path(self.folder)
 
-    def empty(self, size: int, dtype: DTypeLike) -> NDArray[Any]:
+    def zeros(self, size: int, dtype: DTypeLike) -> NDArray[Any]:
         return _owned(self.new_path(), np.dtype(dtype), (size,), "w+")
 
     def joined(self, parts: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
@@ -58,14 +61,29 @@ class Staging:
             for path, like, length in zip(paths, first, lengths, strict=True)
         ]
 
+    def staged(self, array: NDArray[Any]) -> NDArray[Any]:
+        """The array if it is all of a piece in a file of this folder, and otherwise a copy that is."""
+        owner = _owner(array)
+        if not (isinstance(owner, np.memmap) and array.flags.c_contiguous):
+            return self.joined([[array]])[0]
+        if Path(owner.filename or "").parent == self.folder:
+            return array
+        if (place := (owner.filename, array.ctypes.data - owner.ctypes.data, array.shape)) not in self._copies:
+            self._copies[place] = self.joined([[array]])[0]
+        return self._copies[place]
+
     def run(self, bounds: Sequence[int], work: Callable[[int, int], T]) -> Iterator[T]:
         with (path := self.new_path()).open("wb") as file:
             # It keeps the files of the arrays that it has written until the executors are done.
-            packer = _Packer(file, self)
+            packer = _WorkPacker(file, self)
             packer.dump(work)  # type: ignore[no-untyped-call]
-        results = self._schedule(partial(_task, str(path), _release()), list(pairwise(bounds)))
+        results = self._schedule(partial(_task, path, _release()), list(pairwise(bounds)))
         path.unlink()
         return (_taken(self.folder / name) for name in results)
+
+
+def _new_path(folder: Path) -> Path:
+    return folder / secrets.token_hex(8)
 
 
 def _owned(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], mode: Any) -> NDArray[Any]:
@@ -83,27 +101,41 @@ def _owner(array: NDArray[Any]) -> Any:
     return array
 
 
-class _Packer(CloudPickler):
+def _is_large_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.nbytes >= MAPPED_FROM_BYTES and not value.dtype.hasobject
+
+
+class _WorkPacker(CloudPickler):
     """Pickles a function with all that it refers to, but for kernels and large arrays, which it only names."""
 
     def __init__(self, file: BinaryIO, staging: Staging) -> None:
         super().__init__(file)  # type: ignore[no-untyped-call]
         self._staging = staging
-        self._written: list[NDArray[Any]] = []
+        self._named: list[NDArray[Any]] = []
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Kernel):
             return pkgutil.resolve_name, (f"{value._function.__module__}:{value._function.__name__}",)
-        if not isinstance(value, np.ndarray) or value.nbytes < MAPPED_FROM_BYTES or value.dtype.hasobject:
+        if not _is_large_array(value):
             return super().reducer_override(value)  # type: ignore[no-untyped-call]
-        owner = _owner(value)
-        is_staged = isinstance(owner, np.memmap) and Path(owner.filename or "").parent == self._staging.folder
-        if not (is_staged and value.flags.c_contiguous):
-            self._written.append(value := self._staging.joined([[value]])[0])
-            owner = _owner(value)
+        self._named.append(value := self._staging.staged(value))
         # Other machines see only what has been written out.
-        owner.flush()
+        (owner := _owner(value)).flush()
         return _mapped, (str(owner.filename), value.dtype, value.ctypes.data - owner.ctypes.data, value.shape)
+
+
+class _ResultPacker(pickle.Pickler):
+    """Writes each large array of a result to a file of its own, which the driver maps in place of reading it."""
+
+    def __init__(self, file: BinaryIO, folder: Path) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._folder = folder
+
+    def reducer_override(self, value: Any) -> Any:
+        if not _is_large_array(value):
+            return NotImplemented
+        (path := _new_path(self._folder)).write_bytes(np.ascontiguousarray(value).data)
+        return _owned, (path, value.dtype, value.shape, "r")
 
 
 def _mapped(path: str, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -119,14 +151,19 @@ def _release() -> str:
     return digest.hexdigest()
 
 
-def _task(path: str, release: str, ranges: Ranges) -> Iterator[str]:
+def _task(path: Path, release: str, ranges: Ranges) -> Iterator[str]:
     """Runs on an executor, and yields the name of each result's file. A second attempt writes other files."""
     if release != _release():
         raise OtherRelease
-    work = pickle.loads(Path(path).read_bytes())
+    work = pickle.loads(path.read_bytes())
     for start, stop in ranges:
-        with (result := Path(path).with_name(secrets.token_hex(8))).open("wb") as file:
-            pickle.dump(work(start, stop), file, pickle.HIGHEST_PROTOCOL)
+        try:
+            outcome = work(start, stop)
+        except CannotTrain as refusal:
+            # Spark would take it for a failure, and try again.
+            outcome = refusal
+        with (result := _new_path(path.parent)).open("wb") as file:
+            _ResultPacker(file, path.parent).dump(outcome)
         yield result.name
 
 
@@ -134,4 +171,6 @@ def _taken(path: Path) -> Any:
     with path.open("rb") as file:
         result = pickle.load(file)
     path.unlink()
+    if isinstance(result, CannotTrain):
+        raise result
     return result
