@@ -85,7 +85,11 @@ class Database(ABC):
 
     @abstractmethod
     def recover(self) -> None:
-        """Removes what is left of long writes whose processes have died."""
+        """Removes what is left of long writes and of deletions whose processes have died."""
+
+    @abstractmethod
+    def finish(self, hold: str) -> None:
+        """Returns once nothing is left to do of the deletion whose hold has this name."""
 
     @abstractmethod
     def problem_for(self, error: Exception) -> Problem | None:

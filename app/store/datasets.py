@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from app.engine.data.policy import EventRule, Scale
 from app.errors import NotFound
 from app.event_types import EventType
-from app.store import holds, tables
+from app.store import tables
 from app.values import RATING, AttributeType, Duration, Id, Number, Side, Strict, now
 
 MAX_EVENT_RULES = 1000
@@ -153,13 +153,3 @@ def create(connection: Connection, name: str) -> Dataset:
 
 def save(connection: Connection, dataset: Dataset) -> None:
     connection.execute(_SAVE, {"own_id": dataset.id, **dataset.columns()})
-
-
-def remove(connection: Connection, name: str) -> Dataset:
-    holds.require_turn(connection, name)
-    dataset = get(connection, name)
-    for table in tables.MAIN:
-        if "dataset" in table.c:
-            connection.execute(delete(table).where(table.c.dataset == (name if table is tables.jobs else dataset.id)))
-    connection.execute(delete(tables.datasets).where(tables.datasets.c.id == dataset.id))
-    return dataset

@@ -73,9 +73,9 @@ def require_running(connection: Connection, job: Job) -> None:
 
 
 def add(connection: Connection, job: Job) -> Job:
-    connection.execute(
-        delete(table).where(table.c.status.in_(("done", "failed")), table.c.created_at < now() - KEPT_FOR)
-    )
+    old = select(table.c.id).where(table.c.status.in_(("done", "failed")), table.c.created_at < now() - KEPT_FOR)
+    # It waits for no other dataset's write, which may be waiting for this one.
+    connection.execute(delete(table).where(table.c.id.in_(old.with_for_update(skip_locked=True))))
     if len(_where(connection, table.c.dataset == job.dataset, table.c.status == "running")) >= MAX_WAITING:
         raise Unavailable(f"This dataset has {MAX_WAITING} jobs waiting. Try again when some are done.")
     connection.execute(insert(table).values(vars(job)))

@@ -51,6 +51,7 @@ _TAKING_TURN = f"""
     SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = {{}}
 """
 PASSING_FAULTS = {
+    "40P01": "This write and another each waited for a row that the other had locked.",
     "25P03": "This process stood still for so long that its write lost its turn.",
     "25006": "The database takes no writes: it is a standby, or set to read only.",
     "57014": "The database cancelled a statement, by its statement_timeout or at an administrator's request.",
@@ -234,6 +235,9 @@ class Postgres(Database):
 
     def recover(self) -> None:
         """Does nothing, since a long write is one transaction."""
+
+    def finish(self, hold: str) -> None:
+        """Does nothing, since a deletion is one transaction."""
 
     def problem_for(self, error: Exception) -> Problem | None:
         return _problem_for(error)

@@ -16,7 +16,9 @@ PAUSE_SECONDS = 0.25
 
 
 def request(connection: Connection) -> None:
-    connection.execute(update(installation).values(purge_due=random_id()))
+    # PostgreSQL needs no purge, and there the writers of all datasets would wait for each other at this row.
+    if connection.dialect.name == "sqlite":
+        connection.execute(update(installation).values(purge_due=random_id()))
 
 
 def rewrite(connection: Connection, table: Table) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, event, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from app.errors import DiskFull, Problem, Unavailable, reporting_full_disk
-from app.store import holds, rollback, tables
+from app.store import deletions, holds, rollback, tables
 from app.store.database import CALLED_OFF, HEAD, REST_SECONDS, SHARED, Database, Head, Step, next_read
 from app.store.locks import Locks
 
@@ -125,10 +125,15 @@ class Sqlite(Database):
             lock.release()
 
     def roll_back(self, name: str) -> None:
-        """Takes back any unfinished long write to this dataset. The caller must be `holding` it."""
+        """Takes back any unfinished long write of this name, or ends a deletion. The caller must be `holding` it."""
         with self.connection_for_steps() as connection:
             if hold := holds.find(connection, name):
-                rollback.roll_back(connection, self.steps_on(connection), hold)
+                remove = deletions.clear if deletions.is_deletion(hold) else rollback.roll_back
+                remove(connection, self.steps_on(connection), hold)
+
+    def finish(self, hold: str) -> None:
+        with self.holding(hold):
+            pass
 
     def recover(self) -> None:
         with self.reading() as connection:

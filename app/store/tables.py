@@ -205,6 +205,7 @@ imports = Table(
 )
 
 # With SQLite, the datasets that a long write is changing in steps, and their counters when it began. See `holds`.
+# A deleted dataset has a row here too, until its rows are gone. See `deletions`.
 holds = Table(
     "holds",
     metadata,

@@ -17,7 +17,7 @@ from app.service.data import new_rows
 from app.service.data.from_sql import SqlImport
 from app.service.service import Service
 from app.settings import Settings
-from app.store import bookmarks, datasets, tables
+from app.store import bookmarks, datasets, deletions, tables
 from tests.support import servers
 from tests.support.postgres import cluster
 from tests.support.servers import COMMAND, eventually, free_port
@@ -193,7 +193,7 @@ def test_only_what_is_new_is_stored_until_the_dataset_is_deleted(home, source):
     assert len(home.load(source.url, "id", from_start=True, **queries)) == 2
     assert home.values() == [("ann", "tea", 3)]
     with home.database.writing() as connection:
-        datasets.remove(connection, "shop")
+        deletions.remove(connection, "shop")
     home.load(source.url, "id", **queries)
     assert home.values() == [("ann", "tea", 3)]
 

@@ -19,3 +19,6 @@ def test_indexes_are_built_ahead_only_where_searches_are_expected(tmp_path, monk
         eventually(lambda: built == ["searched", "searched"], 10)
         client.put("/v1/datasets/idle", json={"public_attributes": []}).raise_for_status()
         eventually(lambda: built == ["searched", "searched", "idle"], 10)
+        for name in ("idle", "searched"):
+            client.delete(f"/v1/datasets/{name}").raise_for_status()
+        eventually(lambda: not any(tmp_path.glob("searched/*")), 10)

@@ -1,12 +1,14 @@
 """Imports and undos that are stored in steps, as large ones are with SQLite."""
 
+import itertools
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from app.errors import DiskFull, Invalid
 from app.formats import groups
@@ -14,7 +16,7 @@ from app.formats.options import ImportOptions
 from app.service.data import imports, undo
 from app.service.service import Service
 from app.settings import Settings
-from app.store import bulk, datasets, edit, holds, interactions, long_edits, records, sqlite, tables
+from app.store import bulk, datasets, deletions, edit, holds, interactions, jobs, long_edits, records, sqlite, tables
 from app.store.log import crediting
 from app.store.long_edits import LongEdit
 from tests.support import servers
@@ -259,3 +261,44 @@ def test_reads_beside_an_import_still_use_their_indexes(service, films, sources,
         connection.connection.driver_connection.set_progress_handler(None, 0)
     # Reading any table whole would take tens of thousands of SQLite's instructions.
     assert len(hundreds) < 40
+
+
+@pytest.mark.sqlite
+def test_others_write_between_the_steps_of_a_deletion_and_one_that_was_cut_short_is_finished(
+    service, films, sources, monkeypatch
+):
+    kept = stored(service)
+    for _ in range(2):
+        load(service, "doomed", sources)
+    monkeypatch.setattr(deletions, "IN_A_STEP", dict.fromkeys(deletions.IN_A_STEP, 2))
+    steps, last_key = itertools.count(), deletions._last_key
+
+    def write_and_fail(*arguments):
+        if next(steps) < 3:
+            service.submit_shared(lambda _: None).result(10)
+            return last_key(*arguments)
+        raise DiskFull.because()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(deletions, "_last_key", write_and_fail)
+        (doomed := Dataset(films.client, "doomed")).call("DELETE", "")
+    doomed.refusal(404, "GET", "")
+    assert "stranger" in str(stored(service))
+    doomed.rate("ann", "lamp", 5)
+    assert doomed.get()["counts"] == {"users": 1, "items": 1, "ratings": 1, "events": 0}
+    doomed.call("DELETE", "")
+    service.installation.database.recover()
+    assert stored(service) == kept
+
+
+def test_a_deletion_and_a_write_of_keys_and_jobs_do_not_wait_for_each_other_in_a_ring(service, films):
+    job, database = service.train("films").result(), service.installation.database
+    with ThreadPoolExecutor(1) as pool:
+        with database.writing() as connection:
+            connection.execute(update(tables.installation).values(keys_version=1))
+            deletion = pool.submit(films.call, "DELETE", "")
+            assert not wait([deletion], 0.3).done
+            jobs.claim(connection, job, None, job.request)
+        deletion.result()
+    with database.reading() as connection:
+        assert jobs.find(connection, job.id) is None

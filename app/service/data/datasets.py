@@ -23,7 +23,7 @@ from app.service.access.keys import Caller, Scope
 from app.service.replies import require_attributes
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
-from app.store import attributes, datasets, interactions, purges
+from app.store import attributes, deletions, interactions, purges
 from app.store.datasets import MAX_EVENT_RULES, Dataset, DatasetSettings
 from app.store.edit import Edit, editing
 from app.values import DAY, MAX_NAMES, RATING, AttributeType, Id, iso
@@ -197,19 +197,14 @@ def statistics(loaded: LoadedDataset) -> Statistics:
 
 
 async def delete(service: Service, name: str) -> None:
-    dataset = await service.write(_remove, name)
+    dataset, database = await service.write(deletions.remove, name), service.installation.database
     service.dataset_cache.forget(name)
     await asyncio.to_thread(service.installation.files.remove, dataset.uid)
     await service.recorder.settled()
-    # The deletion stands either way, and the server's watch goes on with a purge that has to wait.
+    # The deletion stands either way. The trainer goes on with rows that are left, and the watch with a purge.
     with suppress(Problem):
-        await asyncio.to_thread(purges.purge, service.installation.database, PURGE_SECONDS)
-
-
-def _remove(connection: Connection, name: str) -> Dataset:
-    dataset = datasets.remove(connection, name)
-    (purges.rewrite_users if dataset.users else purges.request)(connection)
-    return dataset
+        await asyncio.to_thread(database.finish, deletions.hold_of(dataset).name)
+        await asyncio.to_thread(purges.purge, database, PURGE_SECONDS)
 
 
 def every(service: Service, caller: Caller) -> list[DatasetReply]:

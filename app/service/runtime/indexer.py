@@ -5,8 +5,10 @@ from contextlib import suppress
 
 from app.artifacts.installation import Installation
 from app.engine.search.index import has_been_indexed, prepare
+from app.errors import Problem
 from app.service.runtime.dataset_cache import DatasetCache
 from app.service.runtime.loaded import LoadedDataset
+from app.store import datasets
 
 log = logging.getLogger("likewise")
 ROUND_SECONDS = 1
@@ -19,8 +21,9 @@ class Indexer:
 
     def run(self) -> None:
         while not self._installation.database.closing.wait(ROUND_SECONDS):
-            marked = self._marked()
-            for loaded in self._dataset_cache.every_loaded():
+            marked, every_loaded = self._marked(), self._dataset_cache.every_loaded()
+            self._unmark_deleted(marked - {loaded.dataset.uid for loaded in every_loaded})
+            for loaded in every_loaded:
                 try:
                     if loaded.dataset.uid in marked or self._expects_searches(loaded):
                         prepare(loaded.state.catalog)
@@ -32,6 +35,13 @@ class Indexer:
         with suppress(OSError):
             return {mark.name for mark in self._marks.iterdir()}
         return set()
+
+    def _unmark_deleted(self, uids: set[str]) -> None:
+        if uids:
+            # What fails is tried again in the next round.
+            with suppress(OSError, Problem), self._installation.database.reading() as connection:
+                for uid in uids - {uid for uid, *_ in datasets.versions(connection)}:
+                    (self._marks / uid).unlink()
 
     def _expects_searches(self, loaded: LoadedDataset) -> bool:
         """Whether it has been searched, or is set up for browsers. An empty file tells other and later workers."""
