@@ -266,6 +266,22 @@ def test_only_a_bots_latest_lists_are_searched_but_any_can_be_named(shop, monkey
     assert report(shop) == {"home": (4, 2, 0, 0), "new": (1, 1, 0, 0)}
 
 
+def test_a_new_click_is_credited_without_the_earlier_ones_being_read_again(shop, monkeypatch):
+    serve(shop, "bot", "tea")
+    start = now() // 1_000_000 + 0.5
+    shop.events(*(did("bot", "click", "tea", time=start + 1 + k) for k in range(20)))
+    shop.events(did("bot", "purchase", "tea", value=2, price=4, time=start + 40))
+    assert report(shop) == {"(none)": (1, 20, 1, 8)}
+    read, credit = [], crediting.credit
+    monkeypatch.setattr(crediting, "credit", lambda events, *rest: read.append(len(events)) or credit(events, *rest))
+    for _ in range(2):
+        shop.events(did("bot", "click", "tea", time=start + 30))
+        assert report(shop) == {"(none)": (1, 21, 1, 8)}
+    assert set(read) == {1}
+    shop.events(did("bot", "refund", "tea", time=start + 50))
+    assert report(shop) == {"(none)": (1, 21, 1, 4)}
+
+
 def test_deleting_events_deletes_impressions_and_their_fatigue(data):
     open_shop(data)
     before = data.top("c0")

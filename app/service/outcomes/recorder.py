@@ -62,6 +62,10 @@ class Recorder:
         self._wake, self._is_running, self._has_backlog = threading.Event(), False, False
         self._done_at: dict[str, float] = defaultdict(lambda: -float("inf"))
 
+    @property
+    def _kept_for(self) -> int:
+        return round(self._installation.settings.list_log_days * DAY)
+
     def serve(self, served: Served) -> None:
         self._served.append(served)
         if len(self._served) > MOST_WAITING:
@@ -166,17 +170,18 @@ class Recorder:
 
     def _keep_up(self) -> None:
         store, settings = self._installation.log, self._installation.settings
+        is_trim = self._is_due("trim", TRIM_SECONDS)
+        is_sweep = is_trim and self._is_due("sweep", SWEEP_SECONDS)
         # In this order, so that a dataset that is missing was deleted, and is not merely new.
         with store.reading() as connection:
             behind, backlogged = cursors.every(connection), backlog.datasets_with_any(connection)
+            expired = retention.datasets_with_expired(connection, self._kept_for) if is_trim else set()
         with self._installation.database.reading() as connection:
             heads = (
                 {key_from(uid): (name, version) for uid, name, version in datasets.versions(connection)}
                 if behind
                 else {}
             )
-        is_trim = self._is_due("trim", TRIM_SECONDS)
-        is_sweep = is_trim and self._is_due("sweep", SWEEP_SECONDS)
         logged: dict[int, Dataset] = {}
 
         def keep_up_with(key: int, cursor: Cursor) -> None:
@@ -185,8 +190,8 @@ class Recorder:
                     return retention.remove_dataset(connection, key)
             name, version = heads[key]
             is_behind = version != cursor.point.version or key in backlogged
-            is_over = max(cursor.lists, cursor.impressions) > settings.list_log_rows
-            if is_behind or is_trim or is_over or self.memory.lags(key, cursor):
+            is_over = key in expired or max(cursor.lists, cursor.impressions) > settings.list_log_rows
+            if is_behind or is_sweep or is_over or self.memory.lags(key, cursor):
                 with suppress(NotFound):
                     logged[key] = (loaded := self._load(name)).dataset
                     try:
@@ -194,7 +199,7 @@ class Recorder:
                             self._credit(loaded)
                     finally:
                         # Even so, since this is what makes room on a full disk.
-                        if is_trim or is_over:
+                        if is_sweep or is_over:
                             self._trim(loaded.dataset, is_sweep)
             return None
 
@@ -215,7 +220,7 @@ class Recorder:
     def _trim(self, dataset: Dataset, with_sweep: bool) -> None:
         settings, store = self._installation.settings, self._installation.log
         with store.writing() as connection:
-            if retention.trim(connection, dataset, round(settings.list_log_days * DAY), settings.list_log_rows):
+            if retention.trim(connection, dataset, self._kept_for, settings.list_log_rows):
                 self._done_at["trim"] = -float("inf")
             if with_sweep:
                 retention.sweep(connection, dataset, (each["id"] for each in dataset.running_experiments.values()))

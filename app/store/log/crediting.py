@@ -2,17 +2,18 @@
 
 A user's outcomes on an item are always worked out afresh from all of their stored events on it. So an event that is
 sent again, replaced, refunded, moved at a login or deleted needs no rule of its own, and a pass can be repeated.
+The one exception is for new clicks, which cannot change what came before them.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
 
 from app.engine.arrays import NO_INDICES
-from app.engine.data.policy import Policy
+from app.engine.data.policy import RATING_TYPE, Policy
 from app.engine.data.state import DatasetState
 from app.engine.outcomes.attribution import Event, Place, credit, latest_moment
 from app.engine.outcomes.kinds import Kinds
@@ -23,7 +24,7 @@ from app.store.log.cursors import Cursor, Point
 from app.store.log.database import key_of
 from app.store.log.lists import Logged
 from app.store.log.tables import log_outcomes, log_people
-from app.values import DAY, as_duration, now
+from app.values import DAY, SECOND, as_duration, now
 
 USERS_AT_ONCE = 2000
 # An event that names no list is looked for in this many of its user's latest lists. Only a bot has more in a week.
@@ -86,28 +87,56 @@ class Crediting:
         changed = sql.select(main, ("position", "coalesce(rewritten_version, 0)"), _CHANGED_USERS, *marks)
         rewritten = [user for user, version in changed if version > point.version]
         added_to = [user for user, version in changed if version <= point.version]
-        for users, arrived in ((rewritten, None), (added_to, point.arrivals)):
+        for users, credit_now in ((rewritten, self._credit), (added_to, partial(self._credit_new, point.arrivals))):
             if len(users) > USERS_AT_ONCE:
                 backlog.add(log, dataset, users)
             elif users:
-                self._credit(users, since, arrived)
+                credit_now(users, since)
         cursors.save(log, dataset, Cursor(cursor.began_at, Point.of(dataset), kept_lists, kept_impressions))
 
-    def _credit(self, users: Sequence[int], since: int, arrived: int | None = None) -> None:
-        """Works out these users' outcomes: on the items of their rows from `arrived` on, or else on all."""
+    def _credit_new(self, arrived: int, users: Sequence[int], since: int) -> None:
+        """Works out these users' outcomes on the items of their rows from the arrival number `arrived` on."""
+        # Any other row is a click or the like. It changes no earlier outcome, and replaces only a row of its own time.
+        types = sql.among({RATING_TYPE, *self._kinds.purchases, *self._kinds.refunds})
+        reaches_back = f"""max(CASE WHEN type IN {types} OR "order" <> '' OR stamp <> time THEN 1 ELSE 0 END)"""
+        rest = f"""
+            FROM interactions WHERE dataset = ? AND "user" IN {sql.among(users)} AND time >= ? AND arrival >= ?
+            GROUP BY 1, 2
+        """
+        columns = ('"user"', "item", "min(time)", reaches_back)
+        found = sql.select(self._main, columns, rest, self._dataset.id, since - DAY, arrived)
+        if pairs := {(user, item) for user, item, _, is_whole in found if is_whole}:
+            self._credit(users, since, pairs)
+        if firsts := {(user, item): first for user, item, first, is_whole in found if not is_whole}:
+            self._credit(users, since, firsts.keys(), clicks_from=min(firsts.values()))
+
+    def _credit(
+        self,
+        users: Sequence[int],
+        since: int,
+        pairs: Set[tuple[int, int]] | None = None,
+        clicks_from: int | None = None,
+    ) -> None:
+        """Works out these users' outcomes: for these pairs of a user and an item, or else for all.
+
+        With `clicks_from`, it leaves purchases and earlier outcomes alone, of which a bot may have any number.
+        """
         main, log, recent = self._main, self._log, (self._dataset.id, since - DAY)
-        chosen, pairs = f'dataset = ? AND "user" IN {sql.among(users)}', None
-        if arrived is not None:
-            rest = f"FROM interactions WHERE {chosen} AND time >= ? AND arrival >= ? GROUP BY 1, 2"
-            pairs = set(map(tuple, sql.select(main, ('"user"', "item"), rest, *recent, arrived)))
+        chosen, of_events, of_outcomes = f'dataset = ? AND "user" IN {sql.among(users)}', "", ""
+        if pairs is not None:
             # The plus keeps the database from looking up every item for every user.
             chosen += f" AND +item IN {sql.among({item for _, item in pairs})}"
+        if clicks_from is not None:
+            since, no_purchase = max(since, clicks_from), f"AND type NOT IN {sql.among({-1, *self._kinds.purchases})}"
+            # A time in whole seconds may stand for a later moment.
+            of_events = f"{no_purchase} AND (time >= {since} OR time / {SECOND} * {SECOND} = time)"
+            of_outcomes = f"{no_purchase} AND +time >= {since}"
         events = defaultdict(list)
-        rest = f"FROM interactions WHERE {chosen} AND time >= ?"
+        rest = f"FROM interactions WHERE {chosen} AND time >= ? {of_events}"
         for user, item, *event in sql.select(main, _EVENT_COLUMNS, rest, *recent):
             if (pairs is None or (user, item) in pairs) and latest_moment(event[0]) >= since:
                 events[user, item].append(Event(*event))
-        stored = sql.select(log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen}", self._key)
+        stored = sql.select(log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen} {of_outcomes}", self._key)
         before = {tuple(row) for row in stored if pairs is None or (row[1], row[2]) in pairs}
         rest = f"FROM users WHERE dataset = ? AND position IN {sql.among({user for user, _ in events})}"
         after = self._outcomes(events, dict(sql.select(main, ("position", "key"), rest, self._dataset.id)), before)

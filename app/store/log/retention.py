@@ -17,6 +17,16 @@ from app.values import HOUR, now
 ROWS_AT_ONCE = 100_000
 
 
+def datasets_with_expired(connection: Connection, kept_for: int) -> set[int]:
+    """Those that have a list or an impression which is too old to be kept."""
+    rest = """
+        FROM log_cursors c WHERE EXISTS (SELECT 1 FROM log_lists l WHERE l.dataset = c.dataset AND l.id < ?)
+        OR EXISTS (SELECT 1 FROM log_impressions i WHERE i.dataset = c.dataset AND i.time < ?)
+    """
+    expired = now() - kept_for
+    return {key for (key,) in sql.select(connection, ["dataset"], rest, list_ids.first_at(expired), expired)}
+
+
 def trim(connection: Connection, dataset: Dataset, kept_for: int, most_rows: int) -> bool:
     """Removes the oldest lists and impressions that are over the limits. Returns whether more may be left to remove."""
     if (cursor := cursors.find(connection, dataset)) is None:
