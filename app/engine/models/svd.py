@@ -3,19 +3,29 @@
 With `center: none` it is PureSVD (Cremonesi, Koren and Turrin, 2010).
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from functools import partial
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
 
 from app.engine.arrays import looked_up, without_empty_rows
+from app.engine.data.evidence import Evidence
+from app.engine.data.interactions import Interactions
+from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import LARGE_ROWS, sampled
 from app.engine.fitting import CannotTrain, FitContext, Fitted, SampledParams, Size, require_history
+from app.engine.models.als import FEWEST_AT_ONCE
 from app.engine.models.factors import Center, FactorModel, centered
+from app.engine.runtime.cache import DERIVED
+from app.engine.scoring import Scorer
+from app.engine.shortlists import ShortlistScorer, Wanted
 from app.engine.similarity.similarities import Similarities
 from app.engine.solvers.decomposition import best_rank, core, decompose, decompose_roughly
+from app.engine.solvers.inner_products import InnerProducts
 
 ITEM_SHRINKAGE = 10
 
@@ -58,6 +68,31 @@ class Svd(FactorModel):
     @property
     def chosen(self) -> dict[str, Any]:
         return {"factors": len(self.sigma)}
+
+    def scorers(self, queries: Sequence[Query], state: DatasetState, wanted: Wanted) -> Iterator[Scorer | None]:
+        """Many histories are folded in by one product, and their best items are found in one search."""
+        if len(queries) < FEWEST_AT_ONCE:
+            yield from super().scorers(queries, state, wanted)
+            return
+        factors = self.folded_in(Evidence.of(Interactions.stacked([query.events for query in queries]), state.policy))
+        weights = (factors * self.sigma).astype(self.items.dtype)
+        search = DERIVED.peek(self, InnerProducts)
+        if search is None or not np.array_equal(search.eligible, wanted.eligible):
+            DERIVED.put(self, InnerProducts, search := InnerProducts(self.items, wanted.eligible), self.items.nbytes)
+        found, products = search.best(weights, wanted.left_out, wanted.k, 0.0)
+        # The search passes over scores of 0 and less, so a list that needs those is made by itself.
+        is_full = (products[:, -1] > 0) & (np.abs(factors).max(axis=1) > 1e-12)
+        for k, query in enumerate(queries):
+            if is_full[k]:
+                # The search is in single precision.
+                scores = (self.items[found[k]] @ weights[k]).astype(np.float64)
+                order = np.lexsort((found[k], -scores))
+                yield ShortlistScorer(found[k][order], scores[order], partial(self._exhaustive, query, state))
+            else:
+                yield self.scorer(query, state)
+
+    def _exhaustive(self, query: Query, state: DatasetState) -> Scorer:
+        return cast(Scorer, self.scorer(query, state))
 
     def similar_items(self, item: int, state: DatasetState, whole: bool) -> Similarities:
         similarities, user_counts = super().similar_items(item, state, whole), self.fitted.arrays["user_counts"]
