@@ -1,6 +1,5 @@
 """`likewise serve`."""
 
-import gc
 import os
 from typing import Annotated
 
@@ -36,8 +35,6 @@ def serve(
     home: HomeOption = None,
 ) -> None:
     """Migrate the database, train what has no saved model, and serve."""
-    # Collections at the usual rate walk the libraries' objects again and again as they load.
-    gc.set_threshold(20_000)
     # The other commands need no web framework, and start sooner without it.
     import uvicorn
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -96,7 +97,7 @@ class Service:
     def start_watch(self) -> None:
         self._in_background("watch", Watch(self.installation, self.dataset_cache, rebuild=self._train_unasked).run)
 
-    def _in_background(self, name: str, work: Callable[[], None]) -> None:
+    def _in_background(self, name: str, work: Callable[[], object]) -> None:
         self._threads.append(thread := threading.Thread(target=work, name=name, daemon=True))
         thread.start()
 
@@ -203,7 +204,11 @@ class Service:
     def _train_and_load(self) -> None:
         """Takes the smallest datasets first. Once one can serve, the others keep the server unready only briefly."""
         with self.installation.database.reading() as connection:
-            names = [dataset.name for dataset in sorted(datasets.every(connection), key=size_of)]
+            every = sorted(datasets.every(connection), key=size_of)
+        names = [dataset.name for dataset in every]
+        if every and (snapshot := every[-1].snapshot):
+            # The largest snapshot's checksums are worked out beside those of the models, on another core.
+            self._in_background("checksums", partial(self.installation.files.is_sound, snapshot))
         patience, queued = threading.Timer(PATIENCE_SECONDS, self._become_ready), dict[str, Future[Job]]()
         try:
             for name in names:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields
+from functools import partial
 from hashlib import blake2b
+from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,6 +42,10 @@ class Item(NamedTuple):
     # How many rows had arrived in the dataset before the item did.
     arrivals: int = 0
     created_at: int = 0
+
+
+# Quicker than `Item._make`, which counts at a start with a million items.
+_as_item: Callable[[Iterable[Any]], Item] = partial(tuple.__new__, Item)
 
 
 class Since(list[Record], Generic[Record, Base]):
@@ -143,10 +149,10 @@ class Catalog:
     @classmethod
     def unpacked(cls, arrays: Arrays) -> "Catalog":
         pages, (deleted, scheduled) = ByteStrings.unpacked("pages", arrays), arrays["counts"].tolist()
-        items = PagedList([list(map(Item._make, orjson.loads(pages[k]))) for k in range(len(pages))])
+        items = PagedList([list(map(_as_item, orjson.loads(pages[k]))) for k in range(len(pages))])
         # Copies, as a catalog outlives the snapshot's file.
         columns: dict[str, Any] = {each.name: arrays[each.name].copy() for each in fields(cls) if each.name in arrays}
-        index = LayeredMap({item.key: item.position for item in items})
+        index = LayeredMap(dict(map(attrgetter("key", "position"), items)))
         return cls({}, items, index, **columns, deleted=deleted, scheduled=scheduled, all_edits=len(items))
 
     def concealed(self, now: int) -> Mask:

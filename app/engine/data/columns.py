@@ -2,9 +2,10 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
+from itertools import chain, count
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -89,36 +90,57 @@ class Column:
         """The column of a later or an earlier list of items. Only the items that differ are read."""
         column, positions = copy(self), self.items.differences(items)
         values = self._read(items, positions)
-        lost, gained = defaultdict[Hashable, list[int]](list), defaultdict[Hashable, list[int]](list)
-        for position, before, after in zip(positions, self._read(self.items, positions), values, strict=True):
-            if before != after:
-                for value in self._terms(before):
-                    lost[value].append(position)
-                for value in self._terms(after):
-                    gained[value].append(position)
+        # Of the positions that both lists have, only those whose value has changed leave the index and enter it again.
+        before = self._read(self.items, positions[: (shared := bisect_left(positions, len(self.items)))])
+        edited = [k for k in range(shared) if before[k] != values[k]]
+        places = np.array(positions, np.int64)
+        lost = self._grouped([before[k] for k in edited], places[edited])
+        gained = self._grouped(
+            [values[k] for k in edited] + values[shared:], np.append(places[edited], places[shared:])
+        )
         column.items = items
-        column.present = with_entries(self.present, len(items), positions, [value is not None for value in values])
+        column.present = with_entries(self.present, len(items), places, [value is not None for value in values])
         if self.numbers is not None:
-            column.numbers = with_entries(self.numbers, len(items), positions, values)
-        touched = {value: self._moved(value, lost.get(value), gained.get(value, [])) for value in lost | gained}
+            column.numbers = with_entries(self.numbers, len(items), places, values)
+        touched = gained | {
+            value: self._moved(value, lost.get(value), gained.get(value, NO_INDICES))
+            for value in (lost | gained if self._distinct else ())
+            if value in self._holders
+        }
         column._holders = self._holders.updated(touched)
-        new = [value for value in touched if value not in self._holders]
+        new = [value for value in gained if value not in self._holders] if self._distinct else gained
         if column._spellings is not None:
             column._spellings = _with_spellings(column._spellings, new)
         column._distinct += len(new)
         column._entries += sum(map(len, gained.values())) - sum(map(len, lost.values()))
         return column
 
-    def _moved(self, value: Hashable, lost: list[int] | None, gained: list[int]) -> list[int] | Ints:
-        if value not in self._holders:
-            return gained if len(gained) < ARRAY_FROM else np.array(gained)
+    def _grouped(self, values: list[Any], positions: Ints) -> dict[Hashable, list[int] | Ints]:
+        """For each tag or value, the positions that have it."""
+        if not values or self.type == "vector":
+            return {}
+        if self.type == "tags":
+            positions = positions.repeat([len(tags or ()) for tags in values])
+            values = list(chain.from_iterable(filter(None, values)))
+        # Each value's code is the place where it first occurs.
+        firsts: dict[Hashable, int] = {}
+        codes = np.fromiter(map(firsts.setdefault, values, count()), np.int64, len(values))
+        holders, groups, start = positions[codes.argsort(kind="stable")], dict[Hashable, list[int] | Ints](), 0
+        for value, size in zip(firsts, np.bincount(codes)[list(firsts.values())].tolist(), strict=True):
+            own, start = holders[start : start + size], start + size
+            groups[value] = own.tolist() if size < ARRAY_FROM else own
+        groups.pop(None, None)
+        return groups
+
+    def _moved(self, value: Hashable, lost: list[int] | Ints | None, gained: list[int] | Ints) -> Ints:
         kept = np.asarray(self._holders[value], np.int64)
-        return np.concatenate([kept[~np.isin(kept, lost)] if lost else kept, np.array(gained, np.int64)])
+        return np.concatenate([kept if lost is None else kept[~np.isin(kept, lost)], np.asarray(gained, np.int64)])
 
     def _read(self, items: PagedList[Item], positions: list[int]) -> list[Any]:
         """The value at each of these ascending positions. It is None where the attribute or the item is missing."""
-        found = items.take(positions[: bisect_left(positions, len(items))])
-        values = [getattr(item, self._field) if self._field else item.attributes.get(self.name) for item in found]
+        held, name = bisect_left(positions, len(items)), self.name
+        found = items if held == len(items) else items.take(positions[:held])
+        values = list(map(attrgetter(self._field), found)) if self._field else [i.attributes.get(name) for i in found]
         if self.type == "time" and not self._field:
             values = [None if value is None else as_time(value) for value in values]
         return values + [None] * (len(positions) - len(values))

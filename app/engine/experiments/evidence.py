@@ -7,7 +7,8 @@ is a martingale, so the chance that it ever reaches 1/α is at most α.
 from collections.abc import Sequence
 from math import exp, inf, lgamma, log, log1p
 
-from scipy.optimize import brentq
+# It loads `optimize` on first use, which would slow the start of every command.
+import scipy
 
 # The prior is an equal mixture of three Dirichlet distributions. They expect the logarithm of a ratio to be off by
 # about 1, 0.3 and 0.1, so a large difference is called early and a small one costs little more.
@@ -31,8 +32,8 @@ def log_odds_interval(control: float, variant: float, share: float, error_rate: 
     # The likelihood has one peak, so there is at most one bound on each side of it.
     least = exp(-LARGEST_LOG_ODDS) * (control + variant)
     peak = log(max(variant, least) / max(control, least))
-    low = -inf if margin(-LARGEST_LOG_ODDS) >= 0 else brentq(margin, -LARGEST_LOG_ODDS, peak)
-    high = inf if margin(LARGEST_LOG_ODDS) >= 0 else brentq(margin, peak, LARGEST_LOG_ODDS)
+    low = -inf if margin(-LARGEST_LOG_ODDS) >= 0 else scipy.optimize.brentq(margin, -LARGEST_LOG_ODDS, peak)
+    high = inf if margin(LARGEST_LOG_ODDS) >= 0 else scipy.optimize.brentq(margin, peak, LARGEST_LOG_ODDS)
     return low, high
 
 

@@ -3,7 +3,9 @@
 from math import exp, log
 
 import numpy as np
-from scipy.optimize import brentq
+
+# It loads `optimize` on first use, which would slow the start of every command.
+import scipy
 
 from app.engine.arrays import Floats
 from app.engine.experiments.contrast import Contrast
@@ -30,7 +32,7 @@ def days_left(contrast: Contrast, error_rate: float, days: float, joined: Floats
 
     if excess_variance(LONGEST_WAIT) > 0:
         return None
-    return float(brentq(excess_variance, 0, LONGEST_WAIT)) if excess_variance(0) > 0 else 0.0
+    return float(scipy.optimize.brentq(excess_variance, 0, LONGEST_WAIT)) if excess_variance(0) > 0 else 0.0
 
 
 def _growth_needed(contrast: Contrast, error_rate: float) -> float:
@@ -45,4 +47,8 @@ def _growth_needed(contrast: Contrast, error_rate: float) -> float:
 
     if margin(0) >= 0:
         return 1
-    return exp(brentq(margin, 0, log(MOST_GROWTH), xtol=1e-3)) if margin(log(MOST_GROWTH)) > 0 else MOST_GROWTH
+    return (
+        exp(scipy.optimize.brentq(margin, 0, log(MOST_GROWTH), xtol=1e-3))
+        if margin(log(MOST_GROWTH)) > 0
+        else MOST_GROWTH
+    )
