@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.local_proxies import proxy_behind
 from app.api.problems import problem_response
 from app.errors import Problem, Unauthenticated
 from app.service.access import keys, tokens
@@ -18,7 +19,12 @@ from app.settings import Settings
 HEALTH = ("/health/live", "/health/ready")
 # These pages need no key either. They hold no data.
 PUBLIC = re.compile(r"/(|import/?|keys/?|docs|openapi\.json|likewise\.js|(datasets|assets)/.*)")
-FORWARDING = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via")
+# The headers that proxies, tunnels and content delivery networks add.
+FORWARDING = frozenset(
+    b"forwarded via x-real-ip x-client-ip true-client-ip cf-connecting-ip cdn-loop x-original-forwarded-for "
+    b"x-forwarded-for x-forwarded-host x-forwarded-proto x-forwarded-port x-forwarded-prefix x-forwarded-scheme "
+    b"x-forwarded-server x-forwarded-ssl".split()
+)
 _DATASET = re.compile(r"/v1/datasets/([\w.-]+)", re.ASCII)
 
 
@@ -98,10 +104,10 @@ class Guard:
     def _sign_of_remote_call(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
         """Describes what shows that a call is not from this machine, or returns None.
 
-        A proxy on this machine may leave no sign at all, so None never opens anything by itself.
+        A program on this machine may pass calls on and leave no sign, so None never opens anything by itself.
         """
         # Older versions of nginx add none of these headers, but speak HTTP/1.0.
-        if scope["http_version"] == "1.0" or not headers.keys().isdisjoint(FORWARDING):
+        if scope["http_version"] == "1.0" or not FORWARDING.isdisjoint(headers):
             return "A call through a proxy or in HTTP/1.0"
         peer = _address(scope["client"][0]) if scope.get("client") else None
         if peer is None or not (peer.is_loopback or any(peer in net for net in self._settings.trusted_networks)):
@@ -113,4 +119,6 @@ class Guard:
         # `*` does not count here. It would let any page that the operator visits read and change the data.
         if origin and origin.partition("://")[2] != host and origin not in self._settings.cors_origins:
             return f"A call from the origin {origin}, which LIKEWISE_CORS_ORIGINS does not name,"
+        if peer.is_loopback and (proxy := proxy_behind(scope["client"], scope["server"][1])):
+            return f"A call through a proxy, here {proxy},"
         return None

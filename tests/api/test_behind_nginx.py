@@ -58,12 +58,14 @@ def proxy_to(server, nginx, folder):
             process.terminate()
 
 
-def test_with_no_key_nothing_is_exported_deleted_or_minted(likewise, nginx, tmp_path):
-    server = likewise.serve("--demo", open="false", auto_train="false")
+@pytest.mark.parametrize("flags", [["--demo"], ["--demo", "--open"]], ids=" ".join)
+def test_with_no_key_nothing_is_asked_exported_deleted_or_minted(likewise, nginx, tmp_path, flags):
+    server = likewise.serve(*flags, open="false", auto_train="false")
     admin = bearer(kept_key(likewise.home))
     with proxy_to(server, nginx, tmp_path) as outside:
-        # The server does take this proxy for its own machine.
-        assert outside.get("/v1/datasets/demo/items/star-wars/neighbors").status_code == 200
+        question = "/v1/datasets/demo/items/star-wars/neighbors"
+        assert "through a proxy, here nginx" in outside.get(question).json()["detail"]
+        assert server.get(question).status_code == 200
         outside.put("/v1/datasets/shop/users/ann/ratings/x", json={"rating": 5}, headers=admin).raise_for_status()
         calls = [
             ("GET", "/v1/datasets/shop/users/ann/history", None),

@@ -23,6 +23,7 @@ PREFLIGHT = {
         ({"Host": "localhost.example.com"}, "Host"),
         ({"X-Forwarded-For": "127.0.0.1"}, "proxy"),
         ({"Forwarded": "for=192.0.2.1"}, "proxy"),
+        *(({name: "1"}, "proxy") for name in ("Via", "X-Real-IP", "X-Forwarded-Port", "CF-Connecting-IP")),
         ({"Origin": FRONTEND}, "LIKEWISE_CORS_ORIGINS"),
         ({"Origin": "null"}, "LIKEWISE_CORS_ORIGINS"),
     ],
