@@ -16,11 +16,11 @@ from app.settings import Settings
 log = logging.getLogger("likewise")
 
 
-def greet(service: Service, host: str, port: int, key_is_new: bool) -> None:
-    """Prints how to reach the server. A terminal always gets the key, and a log only when the key is new."""
+def greet(service: Service, host: str, port: int) -> None:
+    """Prints how to reach the server. Only a terminal gets the key, since a log may be collected."""
     on_terminal = sys.stderr.isatty()
     settings, url = service.installation.settings, _url(host, port)
-    lines = [*_about_the_key(settings, url, show_key=on_terminal or key_is_new), *_about_keyless_calls(service, url)]
+    lines = [*_about_the_key(settings, url, show_key=on_terminal), *_about_keyless_calls(service, url)]
     if on_terminal:
         errors.print("", *lines, "", sep="\n")
     else:
@@ -61,7 +61,7 @@ def _about_the_key(settings: Settings, url: str, show_key: bool) -> Iterator[str
 def _about_keyless_calls(service: Service, url: str) -> Iterator[str]:
     settings = service.installation.settings
     if settings.open:
-        yield "With --open, this machine may call everything with no key. So may anyone who uses a proxy on it."
+        yield "With --open, this machine may call everything with no key. It is for local work."
     elif not settings.demo:
         return
     elif not demo.is_offered(settings):

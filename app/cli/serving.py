@@ -23,7 +23,7 @@ def serve(
     open_: Annotated[
         bool,
         typer.Option(
-            "--open", envvar="LIKEWISE_OPEN", help="Let this machine call everything with no key. Never behind a proxy."
+            "--open", envvar="LIKEWISE_OPEN", help="Let this machine call everything with no key, for local work."
         ),
     ] = False,
     host: Annotated[str, typer.Option(envvar="LIKEWISE_HOST")] = "127.0.0.1",
@@ -48,7 +48,8 @@ def serve(
             if job := service.train_what_is_missing(DEMO):
                 finish_job(service, job, "Training")
         configure_logs(settings)
-        greet(service, host, port, key_is_new=make_first_key(service.installation))
+        make_first_key(service.installation)
+        greet(service, host, port)
 
     os.environ["LIKEWISE_HOME"] = str(settings.home)
     uvicorn.run(

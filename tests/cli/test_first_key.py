@@ -16,13 +16,13 @@ def status(client, key=None):
     return client.get("/v1/datasets", headers=bearer(key) if key else {}).status_code
 
 
-def test_the_first_start_makes_a_key_and_only_that_start_logs_it(likewise):
-    for is_first in (True, False):
+def test_the_first_start_makes_a_key_and_no_start_logs_it(likewise):
+    for _ in range(2):
         likewise.log.write_text("")
         client = likewise.serve(open="false")
         key, log = likewise.run("keys", "show").strip(), likewise.log.read_text()
         assert [status(client), status(client, key)] == [401, 200]
-        assert (key in log, f"{client.base_url}/#key={key}" in log) == (is_first, is_first)
+        assert key not in log and "Authorization: Bearer $KEY" in log
         assert f"likewise keys show --home {likewise.home}" in log
         likewise.stop()
     assert stat.S_IMODE((likewise.home / "api-key").stat().st_mode) == 0o600
