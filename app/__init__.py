@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-# On a processor without AVX2, Polars only warns, and the process is then killed. Its words name the build to install.
+# On a processor without AVX2, Polars only warns, and the process is then killed. See `errors.unfit_processor`.
 warnings.filterwarnings("error", "Missing required CPU features", RuntimeWarning)
 
 # Installed, `app.migrations` and `app.data` are inside this package. In a checkout they lie beside it.

@@ -110,6 +110,13 @@ def reporting_full_disk() -> Iterator[None]:
         raise
 
 
+def unfit_processor(error: Exception) -> Problem | None:
+    """What to tell the user, if the error is that Polars was built for a newer processor."""
+    if isinstance(error, RuntimeWarning) and str(error).startswith("Missing required CPU features"):
+        return Problem('This processor lacks AVX2, so to read and write files run: pip install "polars[rtcompat]"')
+    return None
+
+
 def choices(wrong: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name."""
     names = sorted(known)

@@ -78,6 +78,8 @@ async def unrouted(request: Request, error: Exception) -> Response:
 
 async def unexpected(request: Request, error: Exception) -> Response:
     """Logs an error that is not a `Problem`, and returns the reply to its request."""
+    if unfit := errors.unfit_processor(error):
+        return problem_response(unfit)
     log.error("A request failed", exc_info=error, extra={"method": request.method, "path": request.scope["path"]})
     return problem_response(
         Problem(f"Likewise met an error of its own. Its log has the details, under {request_id.get()}.")

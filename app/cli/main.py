@@ -22,7 +22,7 @@ from app.cli import (
     undoing,
 )
 from app.cli.common import errors
-from app.errors import Problem, in_words, reporting_full_disk
+from app.errors import Problem, in_words, reporting_full_disk, unfit_processor
 
 cli = typer.Typer(
     help="A self-hosted recommendation service.",
@@ -74,4 +74,8 @@ def main() -> None:
         errors.print(f"Error: {in_words(error, 'option')}")
     except OSError as error:
         errors.print(f"Error: {error}")
+    except RuntimeWarning as warning:
+        if not (unfit := unfit_processor(warning)):
+            raise
+        errors.print(f"Error: {unfit.detail}")
     sys.exit(1)

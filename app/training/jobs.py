@@ -12,7 +12,7 @@ import orjson
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.artifacts.installation import Installation
-from app.errors import DiskFull, NotFound, Problem, from_record, reporting_full_disk
+from app.errors import DiskFull, NotFound, Problem, from_record, reporting_full_disk, unfit_processor
 from app.progress import Progress
 from app.store import jobs
 from app.store.jobs import Job
@@ -65,8 +65,9 @@ def run(installation: Installation, job: Job, work: Callable[[Progress], dict[st
     except Problem as problem:
         outcome = problem
     except Exception as error:
-        log.exception("Job %s (%s) failed", job.id, job.kind)
-        outcome = Problem(f"The job failed with {type(error).__name__}. The server's log has the details.")
+        if not (unfit := unfit_processor(error)):
+            log.exception("Job %s (%s) failed", job.id, job.kind)
+        outcome = unfit or Problem(f"The job failed with {type(error).__name__}. The server's log has the details.")
     finish(installation, job, outcome)
 
 

@@ -7,7 +7,7 @@ import pytest
 from app.artifacts.installation import Installation
 from app.settings import Settings
 from tests.support.client import Dataset
-from tests.support.servers import Commands
+from tests.support.servers import Commands, client_for, eventually, free_port, is_ready
 
 # Polars reads the processor as it is imported, so its check is loaded first, and told that it has no AVX2.
 WITHOUT_AVX2 = """
@@ -61,4 +61,19 @@ def test_a_processor_without_avx2_gets_advice(likewise, tmp_path):
     command = [sys.executable, "-c", WITHOUT_AVX2, "import", "shop", "--events", events, "--home", likewise.home]
     ended = subprocess.run(command, capture_output=True, text=True, check=False)
     assert ended.returncode == 1
-    assert "polars[rtcompat]" in ended.stderr
+    [sentence] = ended.stderr.splitlines()
+    assert sentence.startswith("Error: This processor lacks AVX2") and "polars[rtcompat]" in sentence
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only these processors have AVX2")
+def test_a_server_without_avx2_gives_the_same_advice(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_AVX2, "serve", "--open", "--port", str(port := free_port())]
+    with subprocess.Popen([*command, "--home", tmp_path]) as server, client_for(port) as client:
+        try:
+            eventually(lambda: is_ready(client))
+            (data := Dataset(client, "shop")).rate("ann", "lamp", 5)
+            assert "lacks AVX2" in data.send("POST", "/imports", "user,item\nann,lamp", kind="events", wait=True).text
+            assert "lacks AVX2" in data.send("GET", "/exports/ratings").text
+        finally:
+            server.terminate()
