@@ -6,6 +6,7 @@ fatigue, caps and diversity. If the list is still short, the next source is aske
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice, repeat
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from app.engine.rerank.fatigue import Fatigue
 from app.engine.rerank.ranked import RankedList as RankedList
 from app.engine.rerank.ranked import ScoredItem as ScoredItem
 from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
-from app.engine.rerank.variants import in_variants
+from app.engine.rerank.variants import best_variants, in_variants
 from app.engine.scoring import Candidates, ExhaustiveScorer, RankingScorer, Scorer
 from app.engine.search.personal import Find, MatchScorer
 from app.engine.shortlists import Wanted
@@ -151,7 +152,8 @@ def _list_for(
     if options.find:
         popularity = state.popularity[state.products.leads] if state.products else state.popularity
         taste = scorer and in_variants(scorer, query, state)
-        return rank([Source(MODEL, MatchScorer(options.find, taste, popularity))], state, options, eligible)
+        choice = partial(best_variants, state.products, query) if state.products else None
+        return rank([Source(MODEL, MatchScorer(options.find, taste, popularity, choice))], state, options, eligible)
     shown = (Source(name, in_variants(each, query, state), has_fill) for name, each, has_fill in sources())
     return rank(shown, state, options, eligible, None if query.wants_repeats else query.asker or query)
 

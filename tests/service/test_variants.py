@@ -61,6 +61,15 @@ def test_no_product_comes_twice_over_pages_rows_or_matches(shop):
     assert len(shop.ids("/recommendations", q="shirt")) == 1
 
 
+def test_a_search_shows_the_variant_that_matches_best_and_then_the_users_own_or_the_commonest(shop):
+    shop.call("PATCH", "/items/shirt-l", {"attributes": {"title": "Shirt Extra Large"}})
+    shop.events(*order("tall", ["shirt-l"], 0))
+    assert [shop.top(user, q="shirt") for user in ("nobody", "tall")] == [["shirt-m"], ["shirt-l"]]
+    assert shop.top("nobody", q="tie") == ["tie-blue"]
+    assert shop.top("tall", q="shirt s") == shop.top("tall", q="red shirt") == ["shirt-s"]
+    assert shop.top("tall", q="shirt", filter='colour != "blue"') == ["shirt-m"]
+
+
 def test_a_boost_chooses_its_variant(shop):
     reply = shop.call("POST", "/recommendations", {"boosts": [{"filter": 'colour = "red"', "add": 100}]})
     assert {result["id"] for result in reply["results"]} == {"shirt-s", "tie-red", "boots", "socks"}

@@ -9,6 +9,9 @@ from app.engine.data.state import DatasetState
 from app.engine.reasons import Explanation
 from app.engine.scoring import Candidates, Scorer
 
+# Variants whose relevance differs by less than this match a search equally well. A longer name alone costs about that.
+SAME_RELEVANCE = 0.02
+
 
 class VariantScorer(Scorer):
     """Every variant has its product's score. Of the eligible ones, the user's own is shown, or else the commonest."""
@@ -42,3 +45,20 @@ class VariantScorer(Scorer):
 def in_variants(scorer: Scorer, query: Query, state: DatasetState) -> Scorer:
     """A model's scorer, as one of the catalog's own items."""
     return VariantScorer(scorer, state.products, query) if state.products else scorer
+
+
+def best_variants(products: Products, query: Query, matches: Candidates) -> Candidates:
+    """One of each product's matches, best first: of the most relevant, the user's own, or else the commonest."""
+    items, relevance = matches
+    leads = products.leads[items]
+
+    def is_near_best(values: Floats, margin: float = 0) -> Mask:
+        best = np.full(len(products.leads), -np.inf)
+        np.maximum.at(best, leads, values)
+        return np.asarray(values >= best[leads] - margin)
+
+    is_own = np.isin(items, list(query.variants.values()))
+    is_relevant = is_near_best(relevance.astype(np.float64), SAME_RELEVANCE)
+    is_preferred = is_near_best(np.where(is_relevant, np.where(is_own, np.inf, products.rows[items]), -1.0))
+    is_first = is_near_best(np.where(is_preferred, -np.arange(len(items), dtype=np.float64), -np.inf))
+    return Candidates(items[is_first], relevance[is_first])

@@ -42,16 +42,24 @@ def given_matches(items: Ints, scores: Floats) -> Find:
 class MatchScorer(Scorer):
     """An item's score is its relevance, plus a little for taste and popularity. No other match has a part in it.
 
-    `popularity` has an entry for each item.
+    `popularity` has an entry for each item. `one_per_product` chooses among the eligible matches that are variants.
     """
 
-    def __init__(self, find: Find, taste: Scorer | None, popularity: Floats) -> None:
-        self._find, self._taste, self._popularity = find, taste, popularity
+    def __init__(
+        self,
+        find: Find,
+        taste: Scorer | None,
+        popularity: Floats,
+        one_per_product: Callable[[Candidates], Candidates] | None = None,
+    ) -> None:
+        self._find, self._taste, self._popularity, self._one_per_product = find, taste, popularity, one_per_product
 
     def retrieve(self, k: int, eligible: Mask) -> Candidates:
         items, relevance = self._matches
         if not (is_eligible := eligible[items]).all():
             items, relevance = items[is_eligible], relevance[is_eligible]
+        if self._one_per_product:
+            items, relevance = self._one_per_product(Candidates(items, relevance))
         if 0 < k < len(items):
             # Nothing can lift a match that is further than this under the kth.
             reach = 2 * TASTE + POPULARITY_WITH_TASTE if self._taste else POPULARITY_ALONE
