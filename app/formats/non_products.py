@@ -90,11 +90,6 @@ def find_non_products(rows: InteractionRows, has_negative_price: NDArray[np.bool
     }
 
 
-def may_name_a_non_product(name: str) -> bool:
-    """Whether `find_non_products` could have chosen an item of this name."""
-    return _wording(name) is not None
-
-
 def _order_lines(rows: InteractionRows) -> NDArray[np.bool_]:
     """Flags the purchases, and the other rows of an order that are not ratings, views or changes to a cart."""
     types = rows.type.names

@@ -1,6 +1,6 @@
 """What a file does to items and users: it sets attributes, availability and titles, a batch at a time."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,11 +75,30 @@ def withdraw_newcomers(edit: Edit, rows: RecordRows) -> int:
     return len(strangers)
 
 
-def hidden_items(edit: Edit) -> list[tuple[str, int]]:
-    """Returns the id and the position of each hidden item."""
+def hide_non_products(edit: Edit, keys: Sequence[str]) -> Collection[str]:
+    """Hides those of these items that exist, and returns their ids. This edit must have created them."""
+    created, stamps = edit.find("items", keys), {records.NON_PRODUCT: edit.dataset.version}
+    records.put(edit, "items", [{"position": at, "hidden": True, "stamps": stamps} for at in created.values()])
+    return created
+
+
+def show_non_products(edit: Edit, rows: RecordRows) -> dict[str, str]:
+    """Shows the items of this file that `hide_non_products` hid, and returns their names by id.
+
+    An item stays hidden if anyone has written its `hidden` since, or if the file does.
+    """
     items = tables.items.c
-    query = select(items.key, items.position).where(items.dataset == edit.dataset.id, items.hidden)
-    return [(key, position) for key, position in edit.connection.execute(query)]
+    query = select(items.key, items.position, items.stamps).where(items.dataset == edit.dataset.id, items.hidden)
+    positions = [
+        position
+        for key, position, stamps in edit.connection.execute(query.where(items.stamps.is_not(None)))
+        if records.NON_PRODUCT in stamps and "hidden" not in stamps
+        if key in rows.attributes and "hidden" not in rows.states.get(key, {})
+    ]
+    batches = scans.chosen(edit.connection, edit.dataset, "items", positions)
+    names = {item.key: str(item.attributes.get("title", item.key)) for batch in batches for item in batch}
+    records.set_state(edit, positions, hidden=False)
+    return names
 
 
 def give_titles(edit: Edit, titles: Mapping[str, str]) -> int:

@@ -17,6 +17,8 @@ from app.values import Attributes, Side
 
 # In a record's stamps, an attribute's name follows this mark. The stamp `NAMED` is that of the record as a whole.
 ATTRIBUTE, NAMED = ".", ""
+# An item has this stamp if the import of orders that created it hid it, as a line that is no product.
+NON_PRODUCT = "non_product"
 
 
 def unknown(side: Side, key: str) -> NotFound:
@@ -95,7 +97,8 @@ def set_state(edit: Edit, positions: Sequence[int], **state: Any) -> None:
     for rows in scans.chosen(edit.connection, edit.dataset, "items", positions):
         changed = []
         for row in rows:
-            stamps = None if row.created_version == version else (row.stamps or {}) | dict.fromkeys(state, version)
+            is_new = row.created_version == version
+            stamps = row.stamps if is_new else (row.stamps or {}) | dict.fromkeys(state, version)
             is_same = all(getattr(row, name) == value for name, value in state.items())
             own = {"position": row.position, "stamps": stamps, "version": row.version if is_same else version}
             changed.append(own | state)

@@ -114,6 +114,15 @@ def test_a_later_file_of_items_shows_what_the_orders_hid_and_nothing_else(data):
     assert sorted(data.top("anyone")) == ["102", "103"]
 
 
+def test_a_file_of_items_shows_nothing_that_was_hidden_by_hand(data):
+    data.load("events", WITH_CHARGES)
+    data.call("PATCH", "/items/P", {"hidden": True})
+    data.call("PUT", "/items/V", {"attributes": {"title": "Sales tax"}, "hidden": True})
+    data.load("items", "id,title,hidden\nB,Bank charges,true")
+    assert "unhidden" not in data.load("items", "id,title\nP,Postage\nV,Sales tax\nB,Bank charges")
+    assert all(data.get(f"/items/{item}")["hidden"] for item in "PVB")
+
+
 def test_an_item_that_was_hidden_for_its_id_is_shown_though_it_has_got_a_title_since(data):
     assert data.load("events", "order_id,user,item\n1,ann,shipping")["hidden"] == {"shipping": "shipping"}
     data.load("events", ORDERS + "2,shipping,Ships of the World,1,2024-05-06,7")

@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 
 from app.artifacts import snapshots
 from app.artifacts.files import Files
-from app.formats.non_products import may_name_a_non_product
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.progress import Progress
@@ -21,8 +20,6 @@ from app.store import (
     event_types,
     feeds,
     interactions,
-    records,
-    scans,
 )
 from app.store.datasets import Dataset
 from app.store.edit import Edit
@@ -69,7 +66,7 @@ class Storing:
         counts: Result = {}
         if snapshot := side == "items" and self._options.mode == "snapshot":
             self._catalog, counts = rows, feeds.withdraw_absent(edit, rows, self._options.force)
-        unhidden = self._unhide(rows) if side == "items" else {}
+        unhidden = feeds.show_non_products(edit, rows) if side == "items" else {}
         attributes.adopt(edit, side, rows.types, self._may_retype)
         gone = erasures.still_gone(edit, list(rows.attributes)) if side == "users" else set()
         replaced = feeds.store(edit, side, rows, progress, leaving_out=gone, snapshot=snapshot)
@@ -84,28 +81,8 @@ class Storing:
 
     def _hide(self, non_products: dict[str, str]) -> dict[str, str]:
         """Returns those that were hidden. One that only erased users had ordered was never created."""
-        created = self._edit.find("items", list(non_products))
-        records.set_state(self._edit, list(created.values()), hidden=True)
+        created = feeds.hide_non_products(self._edit, list(non_products))
         return {key: name for key, name in non_products.items() if key in created}
-
-    def _unhide(self, rows: RecordRows) -> dict[str, str]:
-        """Shows the items of this file that an import of orders has hidden, and returns their names by id.
-
-        Such an item is known by having no attribute but a title, and a title or an id such as `Postage`.
-        """
-        edit, found = self._edit, {}
-        hidden = [
-            position
-            for key, position in feeds.hidden_items(edit)
-            if key in rows.attributes and "hidden" not in rows.states.get(key, {})
-        ]
-        for items in scans.chosen(edit.connection, edit.dataset, "items", hidden):
-            for item in items:
-                name = str(item.attributes.get("title", item.key))
-                if item.attributes.keys() <= {"title"} and any(map(may_name_a_non_product, (name, item.key))):
-                    found[item.key] = name
-        records.set_state(edit, list(edit.find("items", list(found)).values()), hidden=False)
-        return found
 
     def withdraw_newcomers(self, results: list[Result]) -> None:
         """A snapshot is the whole catalog. What only the orders beside it name, such as a fee, is not in it."""
