@@ -40,6 +40,7 @@ _COPY = f"""
     SELECT dataset, ?, item, type, "order", stamp, value, time, arrival, price, list_id
     FROM interactions WHERE dataset = ? AND "user" = ?
     {bulk.REPLACING} WHERE (excluded.time, excluded.arrival) > (interactions.time, interactions.arrival)
+        AND (excluded.price IS NOT NULL OR interactions.price IS NULL)
 """
 _EVERY = """
     SELECT "user", item, type, value, time, "order"{extras} FROM interactions
@@ -81,9 +82,11 @@ def store(
     progress: Progress = lambda _: None,
     keep_later: bool = True,
     whole_orders: bool = False,
+    keep_priced: bool = False,
 ) -> Stored:
     """Each row replaces any stored row with its key, but with `keep_later` no rating replaces one of a later time.
 
+    With `keep_priced`, none replaces a row that has a price.
     No two of `rows` share a key, unless they have ids. See `event_ids.sift` for those, and for `whole_orders`.
     """
     dataset = edit.dataset
@@ -141,7 +144,8 @@ def store(
             yield upserts.Batch(columns, is_new=user[part[0]] >= first_new)
             progress((start + len(part)) / len(rows))
 
-    written, met = upserts.upsert(edit, batches(), _unless_outdated(edit.began_at) if keep_later else "TRUE")
+    only_if = _unless_outdated(edit.began_at) if keep_later else "TRUE"
+    written, met = upserts.upsert(edit, batches(), only_if + (" AND interactions.price IS NULL" if keep_priced else ""))
     dataset.arrivals += len(rows)
     dataset.row_edits += len(rows)
 
@@ -276,7 +280,10 @@ def remove_matching(
 
 
 def copy_history(edit: Edit, source: int, target: int) -> int:
-    """Copies the rows of the user `source` to `target`. Where both have a row with one key, the later stays."""
+    """Copies the rows of the user `source` to `target`. Where both have a row with one key, the later stays.
+
+    A row with a price does not give way to one without, which may be a browser's claim of a larger quantity.
+    """
     copied = bulk.changed(edit.connection, _COPY, target, edit.dataset.id, source)
     edit.touch("users", [target], rewritten_version=edit.dataset.version)
     return copied

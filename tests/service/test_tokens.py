@@ -70,6 +70,21 @@ def test_a_token_is_let_into_its_own_routes_user_and_dataset_only(shop):
     page.refusal(403, "DELETE", "/users/s1/ratings/jedi")
 
 
+def test_a_token_adds_no_revenue(data):
+    line = {"user": "ann", "item": "lamp", "type": "purchase", "order": "1"}
+    timed = line | {"order": None, "time": int(time.time()) - 60}
+    data.events(line | {"price": 500}, timed | {"price": 500})
+    page = browser(data, "ann", event_types=["purchase"])
+    assert "backend" in page.refusal(403, "POST", "/events", [line | {"order": "2", "price": 1}])
+    for claim in (line | {"value": 400}, timed | {"value": 400}):
+        page.events(claim)
+        page.events(claim, claim)
+        page.events(claim | {"id": str(claim["order"])})
+    browser(data, "guest", event_types=["purchase"]).events(line | {"user": "guest", "value": 1000})
+    data.call("POST", "/users/ann/merge", {"guest": "guest"})
+    assert [(row["value"], row["price"]) for row in data.results("/users/ann/history")] == [(1, 500)] * 2
+
+
 def test_a_guest_sends_only_its_own_events_of_the_named_types(shop):
     made = shop.call("POST", "/tokens", {"event_types": ["view"]})
     page, view = holding(shop, made["token"]), {"user": made["user"], "item": "amelie", "type": "view"}

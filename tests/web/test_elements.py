@@ -104,9 +104,10 @@ def test_a_seen_card_a_click_and_a_purchase_reach_the_report(show, page, shop):
     show("The checkout")
     assert page.evaluate("likewise.identify()") == guest
     page.evaluate("likewise.flush()")
-    page.evaluate("likewise.track({type: 'purchase', item: 'teapot', price: 18})")
+    page.evaluate("likewise.track({type: 'purchase', item: 'teapot', order: '1'})")
     page.close(run_before_unload=True)
     eventually(lambda: shop.get("/reports")["total"]["purchases"])
+    shop.events({"user": guest, "item": "teapot", "type": "purchase", "order": "1", "price": 18})
     [front] = [row for row in shop.results("/reports") if row["id"] == "front"]
     assert (front["lists"], front["clicks"], front["purchases"], front["revenue"]) == (1, 1, 1, 18)
     assert len(seen(shop)) == 5

@@ -24,8 +24,6 @@ from app.values import DAY, RATING, SECOND, now
 MAX_BODY_BYTES = 64 * 1024
 MAX_EVENTS = MAX_RESULTS = 100
 MAX_QUANTITY = 1000
-# Room for a large order in a currency of small units.
-MAX_REVENUE = 1_000_000_000
 # A browser's clock may run fast, and it may send again after a spell offline.
 EARLIEST_AGO, LATEST_AHEAD = DAY, 600 * SECOND
 
@@ -108,13 +106,16 @@ class TokenPolicy:
         # Events that share a key add up.
         if sum(event.value or 0 for event in events if event.type != RATING) > MAX_QUANTITY:
             raise Invalid(f"With a token, the values of one call add up to at most {MAX_QUANTITY:,}.")
-        if sum(max(event.value or 0, 1) * (event.price or 0) for event in events) > MAX_REVENUE:
-            raise Invalid(f"With a token, value × price adds up to at most {MAX_REVENUE:,} in one call.")
 
     def _admit_event(self, event: Event) -> None:
         self._require_own(event.user)
         if not any(_is_same_type(event.type, allowed) for allowed in self._token.event_types):
             raise Forbidden(f"This token may not send {event.type!r}. Name it in `event_types` when making the token.")
+        if event.price is not None:
+            raise Forbidden(
+                "A token may not state a price, or any visitor could forge revenue. Leave it out, and send orders "
+                "from your backend or import them."
+            )
         # Or any visitor could put text of their own into everyone's lists.
         catalog = self._loaded.state.catalog
         item = catalog.items[catalog.index[event.item]] if event.item in catalog.index else None

@@ -54,7 +54,7 @@ class Event(Strict):
     order: Id | None = None
     """An invoice or any id of yours. An event that is sent again with the same order, or time, counts once."""
     price: Price | None = None
-    """The price of one unit. Revenue is value × price."""
+    """The price of one unit. Revenue is value × price. A user token may not state one."""
     list_id: ListId | None = None
     """The `list_id` of the list that led to it. Anything that is not the id of a list is ignored."""
     id: Id | None = None
@@ -191,7 +191,9 @@ def add(connection: Connection, name: str, events: Sequence[Event], token: UserT
         return {"stored": 0}
     # The store marks the data as changed unless it leaves every event out.
     with editing(connection, name, create=True, data=False) as edit:
-        stored = interactions.store(edit, _rows(edit, events, [token] * len(events)).merged())
+        # A row keeps its price when it is replaced, so a token that raised its quantity would add revenue.
+        rows = _rows(edit, events, [token] * len(events)).merged()
+        stored = interactions.store(edit, rows, keep_priced=token is not None)
     return _reply(
         edit.dataset, stored.written, int(stored.erased.sum()), int(stored.duplicates.sum()), stored.new_types
     )
@@ -211,15 +213,17 @@ def store_singles(connection: Connection, name: str, singles: list[Single]) -> l
 
 
 def _store_distinct(connection: Connection, name: str, singles: list[Single]) -> list[SingleOutcome]:
-    events = [single.event for single in singles]
+    outcomes: dict[int, SingleOutcome] = {}
     with editing(connection, name, create=True, data=False) as edit:
-        rows = _rows(edit, events, [single.token for single in singles])
-        stored = interactions.store(edit, rows, keep_later=False)
-    columns = (column.astype(np.int64).tolist() for column in (rows.time, stored.erased, stored.duplicates))
-    return [
-        SingleOutcome(_reply(edit.dataset, 1 - erased - seen, erased, seen, {event.type} & {*stored.new_types}), time)
-        for event, time, erased, seen in zip(events, *columns, strict=True)
-    ]
+        for by_token in dict.fromkeys(single.token is not None for single in singles):
+            own = {k: single for k, single in enumerate(singles) if (single.token is not None) == by_token}
+            rows = _rows(edit, [single.event for single in own.values()], [single.token for single in own.values()])
+            stored = interactions.store(edit, rows, keep_later=False, keep_priced=by_token)
+            columns = (column.astype(np.int64).tolist() for column in (rows.time, stored.erased, stored.duplicates))
+            for k, time, erased, seen in zip(own, *columns, strict=True):
+                new_types = {own[k].event.type} & {*stored.new_types}
+                outcomes[k] = SingleOutcome(_reply(edit.dataset, 1 - erased - seen, erased, seen, new_types), time)
+    return [outcomes[k] for k in range(len(singles))]
 
 
 def may_join_singles(events: Sequence[Event]) -> bool:
