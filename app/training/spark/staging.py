@@ -22,6 +22,7 @@ from pyspark.cloudpickle import CloudPickler
 from app import engine
 from app.engine.fitting import CannotTrain
 from app.engine.kernels import Kernel
+from app.engine.runtime.memory import give_back_free_memory
 
 T = TypeVar("T")
 Ranges = Iterable[tuple[int, int]]
@@ -29,6 +30,7 @@ Ranges = Iterable[tuple[int, int]]
 Scheduler = Callable[[Callable[[Ranges], Iterator[str]], Ranges], list[str]]
 # A smaller array travels with the work that reads it.
 MAPPED_FROM_BYTES = 1 << 16
+UNSHARED = "The executors do not see the driver's files. Name a folder that all the machines mount, with --staging."
 
 
 class OtherRelease(Exception):
@@ -77,6 +79,7 @@ class Staging:
             # It keeps the files of the arrays that it has written until the executors are done.
             packer = _WorkPacker(file, self)
             packer.dump(work)  # type: ignore[no-untyped-call]
+        give_back_free_memory()
         results = self._schedule(partial(_task, path, _release()), list(pairwise(bounds)))
         path.unlink()
         return (_taken(self.folder / name) for name in results)
