@@ -15,6 +15,11 @@ import psutil
 from benchmarks.common import free_port
 
 STARTING_SECONDS = 120
+# The driver's Java only schedules tasks. Left to itself, it fills a heap of a 64th of the machine's memory.
+SPARK_DEFAULTS = """
+spark.sql.shuffle.partitions 4
+spark.driver.extraJavaOptions -Xms32m -XX:+UseSerialGC
+"""
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -39,7 +44,7 @@ def two_workers(folder: Path) -> Iterator[str]:
     """Yields the master's URL. Meanwhile the environment keeps any driver that this process starts on loopback too."""
     spark, port, page = Path(str(files("pyspark"))), free_port(), free_port()
     url = f"spark://127.0.0.1:{port}"
-    (folder / "spark-defaults.conf").write_text("spark.sql.shuffle.partitions 4\n")
+    (folder / "spark-defaults.conf").write_text(SPARK_DEFAULTS)
     environment = {
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_HOME": str(spark),
