@@ -25,6 +25,11 @@ def _hash(key: bytes) -> int:
     return int.from_bytes(blake2b(key, digest_size=8).digest(), signed=True)
 
 
+def _json(attributes: Attributes) -> bytes:
+    # A copy, since what orjson returns keeps a buffer of some kilobytes however short it is.
+    return bytes(memoryview(orjson.dumps(attributes)))
+
+
 class StoredUsers:
     """Immutable. `hashes` are those of the keys, in order, and `holders` has the position of each one's user."""
 
@@ -74,7 +79,7 @@ class StoredUsers:
         if not changed:
             return self
         keys = {user.position: (user.key or "").encode() for user in changed}
-        attributes = {user.position: orjson.dumps(user.attributes) if user.attributes else b"" for user in changed}
+        attributes = {user.position: _json(user.attributes) if user.attributes else b"" for user in changed}
         positions, size = np.fromiter(keys, np.int32), max(len(self), changed[-1].position + 1)
         named = with_entries(self.named, size, positions, [user.key is not None for user in changed])
         stays, comes = ~np.isin(self.arrays["holders"], positions), named[positions]
