@@ -73,6 +73,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "imports": imports.imports,
     "tenants": tenants.beside_a_large_one,
     "datasets": tenants.many_datasets,
+    "deletions": tenants.deletions,
     "latency": tenants.latency_in_training,
     "daily": daily.daily,
     "scale": scale.scale,
