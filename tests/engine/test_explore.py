@@ -158,6 +158,16 @@ def test_an_item_that_nobody_responds_to_stops_even_as_the_only_candidate(base_r
     assert not any(explored(ask(seed)) for seed in range(200))
 
 
+def test_a_failing_new_item_is_shown_often_until_its_trial_ends_and_then_never():
+    def share(trials):
+        return np.mean([60 in explored(ask(seed, trials=trials, explore=0.3, cosines=None)) for seed in range(100)])
+
+    ask, places = lister(with_new({})), np.eye(61)[60]
+    assert share(Trials(260 * places, np.zeros(0), 0.02)) > 0.35
+    ended = Trials(270 * places, np.zeros(0), 0.02)
+    assert share(ended) == share(ended.followed_by(ended.places, ended.responses, 0.01)) == 0
+
+
 def test_content_cosines_are_those_of_the_vectors():
     random = np.random.default_rng(0)
     records = [{"tags": [f"t{t}" for t in random.choice(300, 6)], "price": random.normal()} for _ in range(80)]

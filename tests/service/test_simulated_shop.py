@@ -67,9 +67,7 @@ def test_auto_beats_popular_and_the_report_has_the_simulators_own_totals(data):
     )
 
 
-def test_exploration_finds_a_good_new_item_with_no_attributes_and_drops_a_bad_one(data, monkeypatch):
-    # Draws are seeded by the user and the hour, so all of time is made one hour.
-    monkeypatch.setattr("app.service.lists.delivery.HOUR", 2**62)
+def test_exploration_finds_a_good_new_item_with_no_attributes_and_drops_a_bad_one(data):
     users, good, bad = 3000, ITEMS, ITEMS + 1
     tastes = np.column_stack([invent_tastes(users, ITEMS, seed=0), np.full(users, 0.5), np.zeros(users)])
     shoppers = open_shop(data, tastes)

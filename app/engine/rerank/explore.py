@@ -11,16 +11,17 @@ from app.engine.data.state import DatasetState
 from app.engine.kernels import rerank as kernels
 from app.engine.rerank.diversity import Caps, Cosines
 from app.engine.rerank.ranked import RankedList, ScoredItem
-from app.engine.rerank.trials import BAR, HOPE, LEARNED_USERS, NEWEST_ITEMS, Pool
+from app.engine.rerank.trials import HOPE, LEARNED_USERS, NEWEST_ITEMS, Pool
 from app.engine.rerank.trials import NO_TRIALS as NO_TRIALS
 from app.engine.rerank.trials import Trials as Trials
 
 EXPLORE = "explore"
 # For each of the pool's rings: how many of its items a list considers, and a factor for their draws.
-SAMPLE_SIZES, RING_WEIGHTS = (NEWEST_ITEMS, 16, 8, 8), np.array([2.0, 1, 1, 1])
+SAMPLE_SIZES, RING_WEIGHTS = (NEWEST_ITEMS, 16, 8, 8, 8), np.array([2.0, 1, 1, 1, 1])
 # The order in which the rings are served, highest first. The items that have earned their places come first in half of
-# the lists and last in the others, so neither they nor the untried can starve the rest.
-PRECEDENCE = np.array([[2.0, 2, 3, 1], [3, 3, 1, 2]])
+# the lists and last in the others, so neither they nor the untried can starve the rest. But a recent item stays ahead
+# of the long tail, as it was before it had proved itself.
+PRECEDENCE = np.array([[2.0, 2, 3, 3, 1], [4, 4, 3, 1, 2]])
 # The first round of draws decides. The others show how likely that outcome was.
 ROUNDS = 24
 ROUND_NUMBERS = np.arange(ROUNDS)
@@ -60,7 +61,7 @@ def explore(
     # Of the items that do well, those with the fewest users have the most need of places.
     weights = np.sqrt(suitability) * RING_WEIGHTS[rings] / (1 + state.item_stats.user_counts[products] / LEARNED_USERS)
     # An item's record comes from users whom it suits, so suiting this one well does not lower its bar.
-    bars, draws = BAR / np.minimum(suitability, 1), np.empty((ROUNDS, len(products)))
+    bars, draws = pool.bars[products] / np.minimum(suitability, 1), np.empty((ROUNDS, len(products)))
     kernels.thompson_draws(asker.seed % 2**63, products, pool.shapes, pool.scales, bars, weights, HOPE, draws)
     # A merit is the ring's precedence plus a fraction that grows with the draw, or 0 under the bar.
     precedence = PRECEDENCE.take(rings, axis=1).take((ROUND_NUMBERS + (turn < 0.5)) % 2, axis=0)

@@ -1,6 +1,6 @@
 """What exploration has learned so far, and the pool of items that are still worth a place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -42,6 +42,19 @@ class Trials:
     responses: Floats
     # The response rate per place of ordinary results, or None while it is unknown.
     base_rate: float | None
+    # The most responses that ordinary results were ever thought to have had in each item's places. It never falls, so
+    # an item that has been dropped does not come back when the base rate dips.
+    most_expected: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def expected(self, size: int) -> Floats:
+        """For each of `size` items, the responses that ordinary results would have had in its places."""
+        rate = ASSUMED_RATE if self.base_rate is None else max(self.base_rate, LEAST_RATE)
+        return np.maximum(padded(self.places, size) * rate, padded(self.most_expected, size))
+
+    def followed_by(self, places: Floats, responses: Floats, base_rate: float | None) -> "Trials":
+        """The trials with later figures. What rested on the assumed rate is not kept."""
+        is_known = self.base_rate is not None
+        return Trials(places, responses, base_rate, self.expected(len(self.places)) if is_known else self.most_expected)
 
 
 NO_TRIALS = Trials(np.zeros(0), np.zeros(0), None)
@@ -55,11 +68,14 @@ class Ring(NamedTuple):
 
 
 class Pool(NamedTuple):
-    # The very newest products, the other new ones, those that have earned their places so far, and the long tail.
-    rings: tuple[Ring, Ring, Ring, Ring]
+    # The very newest products, the other new ones, the recent and the older ones that have earned their places so far,
+    # and the long tail.
+    rings: tuple[Ring, ...]
     # By product, the gamma posterior of its response rate, as a multiple of the base rate.
     shapes: Floats
     scales: Floats
+    # By product, what a draw must be over.
+    bars: Floats
     # A sample of products, each as likely as it has users.
     typical: Ints
 
@@ -72,7 +88,7 @@ class Pool(NamedTuple):
         kept: tuple[object, Self] | None = DERIVED.peek(state.catalog, "exploration pool")
         if kept is None or kept[0] != version:
             kept = version, cls._made(state, trials, now)
-            DERIVED.put(state.catalog, "exploration pool", kept, 48 * len(state.catalog))
+            DERIVED.put(state.catalog, "exploration pool", kept, 56 * len(state.catalog))
         return kept[1]
 
     @classmethod
@@ -80,8 +96,9 @@ class Pool(NamedTuple):
         catalog, size = state.catalog, len(state.catalog)
         users, first_rows = state.item_stats.user_counts, state.item_stats.first_times
         leads, available = state.product_of(np.arange(size)), state.available_products(now)
-        places, responses = (totals(leads, padded(each, size), size) for each in (trials.places, trials.responses))
-        expected = places * (ASSUMED_RATE if trials.base_rate is None else max(trials.base_rate, LEAST_RATE))
+        expected, responses = (
+            totals(leads, each, size) for each in (trials.expected(size), padded(trials.responses, size))
+        )
 
         came_later = (catalog.arrivals > 0) | (catalog.published > np.median(catalog.published))
         is_recent = came_later & (np.minimum(catalog.published, first_rows) > now - NEW_FOR)
@@ -100,9 +117,11 @@ class Pool(NamedTuple):
 
         reach = np.cumsum(np.where(available, users + 1e-3, 0))
         typical = reach.searchsorted((np.arange(TYPICAL_ITEMS) + 0.5) / TYPICAL_ITEMS * reach[-1])
-        return cls(
-            (_ring(is_newest), _ring(is_new & ~is_newest), _ring(is_earning), _ring(is_rest)), shapes, scales, typical
-        )
+        # At least half of a new item's draws pass. Otherwise a failing one would be shown ever more rarely, and would
+        # take thousands of lists to get the places that end its trial.
+        bars = np.where(is_new, np.minimum(gamma_quantile(shapes, 0) * scales, BAR), BAR)
+        members = (is_newest, is_new & ~is_newest, is_earning & is_recent, is_earning & ~is_recent, is_rest)
+        return cls(tuple(map(_ring, members)), shapes, scales, bars, typical)
 
 
 def _ring(members: Mask) -> Ring:

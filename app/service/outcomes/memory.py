@@ -86,5 +86,6 @@ class LogMemory:
             places, responses = np.zeros((2, 1 + max(item for item, _ in (*tried, *explored))))
             for counts, rows in ((places, tried), (responses, explored)):
                 counts[[item for item, _ in rows]] = [count for _, count in rows]
-            self._trials[key] = Trials(places, responses, min(others / ordinary, 1) if others and ordinary else None)
+            base_rate = min(others / ordinary, 1) if others and ordinary else None
+            self._trials[key] = self.trials(dataset).followed_by(places, responses, base_rate)
         self._trials_read[key] = (cursor, started + REST_FACTOR * (time.monotonic() - started))
