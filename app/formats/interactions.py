@@ -22,6 +22,7 @@ from app.formats.non_products import find_non_products
 from app.formats.numbers import NumberReader
 from app.formats.options import ImportOptions
 from app.formats.prices import PriceReader
+from app.formats.refunds import RefundReader
 from app.formats.rejections import Fault, refuse_if_unusable, sound_rows
 from app.formats.roles import interaction_roles, optional_roles
 from app.formats.rows import ABSENT, Coded, InteractionRows, Report
@@ -61,6 +62,7 @@ def read_interactions(
         faults = _faults(kind, scale, roles)
         wanted = {"price" if role == "line_total" else role: position for role, position in roles.items()}
         prices = PriceReader(_column(table, wanted.get("price", 0), options), "line_total" in roles, report.warnings)
+        refunds = RefundReader({name: _column(table, k, options) for name, k in table.refund_columns.items()})
         for batch in table.batches(wanted, progress):
             rows = _tidied(batch, default_type)
             if options.user:
@@ -69,6 +71,7 @@ def read_interactions(
             rows = rows.filter(~is_missing(pl.col("value"), options) | pl.col("fault").is_not_null())
             left_out += len(batch) - len(rows)
             rows = sound_rows(rows, faults, report, options.strict)
+            refunds.add(rows)
             gathered.add(rows.with_columns(prices.read(rows)) if "price" in rows else rows)
     refuse_if_unusable(report)
     result = gathered.rows()
@@ -99,7 +102,7 @@ def read_interactions(
         "missing": left_out,
         **_ranges(result),
     }
-    result = gathered.without_undone(result, report)
+    result = refunds.net(result, report)
     if "value" in roles and len(result) and not (result.value.any() or result.is_rating().any()):
         # Some programs write 0 for "no value", which would leave every event with no weight.
         result = replace(result, value=np.ones(len(result)))
@@ -255,8 +258,6 @@ class _Gathered:
             self.arrays["negative"].append(rows["is_negative"].to_numpy())
         else:
             self.arrays["negative"].append(np.zeros(len(rows), bool))
-        if "undone" in rows:
-            self.arrays["undone"].append(rows["undone"].to_numpy())
         if "list_id" in rows:
             lists = rows["list_id"].str.extract(f"^({list_ids.FORM.pattern})$").str.to_integer(base=16)
             self.arrays["list_id"].append(lists.fill_null(0).to_numpy())
@@ -271,17 +272,6 @@ class _Gathered:
         ids = Coded(self._joined("event_id"), self.codes["event_id"].names()) if self.codes["event_id"].count else None
         value, time = self._joined("value"), self._joined("time")
         return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
-
-    def without_undone(self, rows: InteractionRows, report: Report) -> InteractionRows:
-        """Moves the lines of refunded and cancelled orders from the rows to the report."""
-        if "undone" not in self.arrays or not (undone := self._joined("undone")).any():
-            return rows
-        orders: list[str | None] = [*rows.order.names, None]
-        codes = zip(rows.order.codes[undone].tolist(), rows.item.codes[undone].tolist(), strict=True)
-        report.undone = [(orders[order], rows.item.names[item]) for order, item in codes]
-        report.read -= len(report.undone)
-        report.understood["undone"] = len(report.undone)
-        return rows.where(~undone)
 
     def _joined(self, role: str) -> NDArray[Any]:
         return np.concatenate(self.arrays.pop(role))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.formats.groups import in_groups, whole_groups
 from app.formats.spill import Spilled
-from app.values import MAX_VALUE, RATING, Attributes, AttributeType
+from app.values import EARLIEST, LATEST, MAX_VALUE, RATING, Attributes, AttributeType
 
 Kind = Literal["ratings", "events", "items", "users"]
 FileFormat = Literal["csv", "jsonl", "parquet"]
@@ -179,6 +179,18 @@ class RecordRows:
         return len(self.attributes)
 
 
+class Refund(NamedTuple):
+    """What is left of an order's item after a refund or a cancellation."""
+
+    order: str
+    item: str
+    value: float
+    # None if the file has no price for it.
+    revenue: float | None
+    # It overrules any export whose latest order is no later than this. A refund overrules all, since it is final.
+    holds_until: int
+
+
 @dataclass
 class Report:
     """What became of a file. Rows that were read, and neither stored nor rejected, were merged into others."""
@@ -191,7 +203,17 @@ class Report:
     understood: dict[str, Any] = field(default_factory=dict)
     # By id, the names of the order lines that are plainly no product.
     non_products: dict[str, str] = field(default_factory=dict)
-    # The order and the item of each line that was refunded or cancelled. They are not among the rows that were read.
-    undone: list[tuple[str | None, str]] = field(default_factory=list)
+    # The lines that were refunded or cancelled. Those with nothing left are not among the rows that were read.
+    refunds: list[Refund] = field(default_factory=list)
+    # The time of the latest rating or event. The file is at least that new.
+    latest: int = EARLIEST
     # In a file of variants, the attribute that those of one product share.
     product_attribute: str | None = None
+
+    def date_to(self, moment: int) -> None:
+        """For rows that are known to be current at this time, however old their orders are."""
+        self.refunds = [
+            each if each.holds_until == LATEST else each._replace(holds_until=each.holds_until + moment - self.latest)
+            for each in self.refunds
+        ]
+        self.latest = moment

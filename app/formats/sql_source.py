@@ -48,6 +48,14 @@ class SqlSource:
         with _explained(self._url):
             return self._connection.scalar(statement)
 
+    def open_transactions(self) -> range:
+        """The ids of the other transactions that may be under way. Only PostgreSQL tells."""
+        if self._url.backend != "postgresql":
+            return range(0)
+        return range(
+            *(self.value(text(f"SELECT txid_snapshot_{end}(txid_current_snapshot())")) for end in ("xmin", "xmax"))
+        )
+
 
 @contextmanager
 def reading(url: SourceUrl) -> Iterator[SqlSource]:

@@ -22,6 +22,7 @@ IN_A_STEP = dict.fromkeys((tables.interactions, tables.replaced_interactions), R
         tables.replaced_items,
         tables.event_ids,
         tables.erasures,
+        tables.refunds,
         tables.factors,
         tables.merges,
     ),

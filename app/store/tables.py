@@ -230,6 +230,22 @@ event_ids = Table(
     sqlite_with_rowid=False,
 )
 
+# What was left of each order line that an export has as refunded or cancelled. See `formats.rows.Refund`.
+refunds = Table(
+    "refunds",
+    metadata,
+    primary("dataset", Integer),
+    # Hashes of the two ids.
+    primary("order", BigInteger),
+    primary("item", BigInteger),
+    # Of the import that told of it.
+    primary("version", BigInteger),
+    required("value", Double),
+    Column("revenue", Double),
+    required("holds_until", BigInteger),
+    sqlite_with_rowid=False,
+)
+
 # How far each query of another database has been imported. See `service.data.new_rows`.
 bookmarks = Table(
     "bookmarks",
@@ -245,6 +261,10 @@ bookmarks = Table(
     required("moved_at", BigInteger),
     # The columns that the last import understood, by role.
     required("roles", JSON),
+    # The rows below the window, in ranges: the value before which each ends, and how many rows it had.
+    required("ranges", JSON),
+    # With PostgreSQL as the source, the window does not move until every transaction before this one has ended.
+    required("awaited", BigInteger),
 )
 
 # Recent logins, from which the list log learns whose lists a guest's now are. Both are known by their `person` hash.

@@ -156,6 +156,44 @@ def test_rounds_add_up_to_one_whole_import(home, source, since, monkeypatch):
     assert len(bookmark.seen) < 40 * 8
 
 
+@pytest.mark.parametrize("since", ["id", "created_at"])
+def test_a_row_that_appears_below_the_window_is_not_missed(home, source, since, monkeypatch):
+    for name, value in {"WINDOW_ROWS": 2, "WINDOW_TIME": 0, "MAX_RANGES": 4}.items():
+        monkeypatch.setattr(new_rows, name, value)
+
+    def add(step, item):
+        source.add(step, item=item, order=f"o{step}", time=f"2024-03-{step:02} 10:00:00")
+
+    for step in range(1, 21):
+        add(step, "tea")
+        if step >= 14:
+            home.load(source.url, since, events=LINES)
+    for step, item in [(1, "jam"), (9, "tea"), (15, "jam")]:
+        add(step, item)
+        [report] = home.load(source.url, since, events=LINES)
+        assert report["read"] < 15
+        assert home.load(source.url, since, events=LINES) == []
+    home.load(source.url, name="whole", events=LINES)
+    assert home.events() == home.events("whole")
+    assert len(home.rows(tables.bookmarks)[0].ranges) == 4
+
+
+@pytest.mark.slow
+def test_the_window_waits_for_an_open_transaction(home, remote, monkeypatch):
+    """The late row takes the place of a deleted one, so no count would show it."""
+    monkeypatch.setattr(new_rows, "WINDOW_ROWS", 1)
+    monkeypatch.setattr(new_rows, "WINDOW_TIME", 0)
+    remote.add(1, item="first")
+    home.load(remote.url, "id", events=LINES)
+    with remote.engine.begin() as slow:
+        slow.exec_driver_sql("UPDATE lines SET item_id = 'late'")
+        for id in range(2, 8):
+            remote.add(id)
+            home.load(remote.url, "id", events=LINES)
+    home.load(remote.url, "id", events=LINES)
+    assert ("ann", "late", 1) in home.values()
+
+
 @pytest.mark.slow
 def test_a_transaction_that_commits_late_is_not_missed(home, remote):
     with remote.engine.begin() as slow:
@@ -207,6 +245,16 @@ def test_a_crash_before_the_bookmark_is_saved_counts_nothing_twice(home, lite, m
         home.load(lite.url, "id", events=LINES)
     home.load(lite.url, "id", events=LINES)
     assert home.values() == [("ann", "tea", 2)]
+
+
+def test_an_old_order_follows_its_status(home, lite):
+    lite.run("ALTER TABLE lines ADD status")
+    lite.add(1, order="o1", time="2024-03-01")
+    lite.add(2, item="jam", order="o2", time="2024-03-02")
+    for status, value in [("pending", 1), ("failed", 0), ("paid", 1), ("cancelled", 0), ("paid", 1)]:
+        lite.run(f"UPDATE lines SET status = '{status}' WHERE id = 1")
+        home.load(lite.url, "id", events=LINES)
+        assert home.values() == [("ann", "jam", 1), ("ann", "tea", value)]
 
 
 def test_a_snapshot_is_read_whole_though_it_has_the_column(home, lite):

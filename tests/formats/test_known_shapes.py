@@ -83,7 +83,7 @@ def test_shopifys_orders_are_keyed_as_its_products(interactions):
         (None, "00123", 1, "#2"),
         (None, "Poster", 1, "#2"),
     ]
-    assert report.undone == [("#3", "TEE-S"), ("#3", "00123"), ("#4", "CAP-S")]
+    assert [each[:2] for each in report.refunds] == [("#3", "TEE-S"), ("#3", "00123"), ("#4", "CAP-S")]
 
 
 def test_woocommerces_variations_inherit_and_their_parent_is_not_listed(records, interactions):
@@ -97,7 +97,7 @@ def test_woocommerces_variations_inherit_and_their_parent_is_not_listed(records,
     assert report.product_attribute == "Parent"
     lines, report = interactions(shop_exports.woocommerce_orders(), "events", show="user item order")
     assert lines == [("7", "tee-red", "1"), ("7", "Cap - Red", "1"), (None, "hoodie", "2"), (None, "Poster", "2")]
-    assert report.undone == [("2", "tee-blue"), ("3", "hoodie"), ("4", "hoodie")]
+    assert [each[:2] for each in report.refunds] == [("2", "tee-blue"), ("3", "hoodie"), ("4", "hoodie")]
 
 
 def test_options_win_over_a_description(records, interactions):
@@ -105,7 +105,7 @@ def test_options_win_over_a_description(records, interactions):
     orders = shop_exports.shopify_orders()
     assert interactions(orders, "events", show="item", item_column="Lineitem name")[0][0] == "Tee - S / Red"
     for options in ({"event_type": "refund"}, {"known_export": False, "order_column": "Name"}):
-        assert interactions(orders, "events", **options)[1].undone == []
+        assert interactions(orders, "events", **options)[1].refunds == []
     rows, _ = records("ItemId,IsHidden,Labels,hidden\na,true,x,false\n")
     assert rows.states["a"] == {"hidden": False}
 

@@ -49,7 +49,7 @@ class Trials:
     def expected(self, size: int) -> Floats:
         """For each of `size` items, the responses that ordinary results would have had in its places."""
         rate = ASSUMED_RATE if self.base_rate is None else max(self.base_rate, LEAST_RATE)
-        return np.maximum(padded(self.places, size) * rate, padded(self.most_expected, size))
+        return np.asarray(np.maximum(padded(self.places, size) * rate, padded(self.most_expected, size)))
 
     def followed_by(self, places: Floats, responses: Floats, base_rate: float | None) -> "Trials":
         """The trials with later figures. What rested on the assumed rate is not kept."""

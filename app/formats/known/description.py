@@ -7,6 +7,7 @@ where the cell is blank or the file has no such column. So a description needs n
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import polars as pl
 
@@ -28,6 +29,30 @@ def parents_cell(column: Column) -> pl.Expr:
 def is_one_of(cells: pl.Expr, *words: str) -> pl.Expr:
     """The words are given in lower case, and match in any. A blank cell is none of them."""
     return cells.str.to_lowercase().is_in(words).fill_null(False)
+
+
+class Undone(IntEnum):
+    """Why an order line is no purchase. The higher the reason, the less likely it is to pass."""
+
+    NO = 0
+    UNPAID = 1
+    CANCELLED = 2
+    REFUNDED = 3
+
+    def where(self, condition: pl.Expr) -> pl.Expr:
+        return pl.when(condition).then(self.value).otherwise(Undone.NO.value)
+
+
+@dataclass(frozen=True)
+class PartialRefunds:
+    """The columns that say how much of a whole order was refunded, and how much it had cost."""
+
+    refunded: Column
+    total: Column
+    shipping: Column
+    subtotal: Column
+    # A quantity from which returned units have been taken already.
+    net_quantity: Column = ""
 
 
 @dataclass(frozen=True)
@@ -73,8 +98,9 @@ class Export:
     passed_over: pl.Expr | None = None
     # Which items are `hidden` or `withdrawn`.
     states: Mapping[str, pl.Expr] = field(default_factory=dict)
-    # The order lines that are no purchases.
+    # Each order line's `Undone`.
     undone: pl.Expr | None = None
+    partial_refunds: PartialRefunds | None = None
     # The column whose value the variants of one product share.
     product: Column | None = None
 

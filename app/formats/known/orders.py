@@ -2,15 +2,19 @@
 
 import polars as pl
 
-from app.formats.known.description import Export, cell, is_one_of
+from app.formats.known.description import Export, Undone, cell, is_one_of
 
 _STATUS = "order_status|financial_status|payment_status|status"
 
 
-def is_undone(status: pl.Expr) -> pl.Expr:
+def undone_by(status: pl.Expr) -> pl.Expr:
     """WooCommerce's database puts `wc-` before a status."""
-    words = ("refunded", "voided", "void", "cancelled", "canceled", "failed", "draft", "checkout-draft", "trash")
-    return is_one_of(status.str.strip_prefix("wc-"), *words)
+    word = status.str.strip_prefix("wc-")
+    return pl.max_horizontal(
+        Undone.UNPAID.where(is_one_of(word, "failed", "draft", "checkout-draft")),
+        Undone.CANCELLED.where(is_one_of(word, "voided", "void", "cancelled", "canceled", "trash")),
+        Undone.REFUNDED.where(is_one_of(word, "refunded")),
+    )
 
 
 ONLINE_RETAIL = Export(
@@ -18,7 +22,7 @@ ONLINE_RETAIL = Export(
     ("events",),
     marks=("StockCode", "Description"),
     roles={"item": "item_id|StockCode", "title": "Description"},
-    undone=is_undone(cell(_STATUS)),
+    undone=undone_by(cell(_STATUS)),
 )
 
 WITH_A_STATUS = Export(
@@ -27,5 +31,5 @@ WITH_A_STATUS = Export(
     marks=("order_id|order_number|order_no|order", _STATUS),
     # Where each row has a type, a refund is an event of its own.
     unless="event_type|event_name|event|action|type",
-    undone=pl.any_horizontal(is_undone(cell(status)) for status in _STATUS.split("|")),
+    undone=pl.max_horizontal(undone_by(cell(status)) for status in _STATUS.split("|")),
 )

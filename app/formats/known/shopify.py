@@ -5,7 +5,7 @@ Both files key a variant by its SKU, or else by the name that an order line give
 
 import polars as pl
 
-from app.formats.known.description import Column, Export, Inheritance, cell, is_one_of
+from app.formats.known.description import Column, Export, Inheritance, PartialRefunds, Undone, cell, is_one_of
 
 HANDLE = "Handle|URL handle"
 SKU = "Variant SKU|SKU"
@@ -77,6 +77,11 @@ ORDERS = Export(
         cell("Name"), (cell("Name"),), "email|customer id|created at|financial status|cancell?ed at"
     ),
     fallbacks={"item": cell("Lineitem name")},
-    undone=is_one_of(cell("Financial Status"), "refunded", "voided", "expired")
-    | cell("Cancelled at|Canceled at").is_not_null(),
+    # Shopify cannot take a cancellation back, so that is as final as a refund.
+    undone=pl.max_horizontal(
+        Undone.CANCELLED.where(is_one_of(cell("Financial Status"), "voided", "expired")),
+        Undone.REFUNDED.where(is_one_of(cell("Financial Status"), "refunded")),
+        Undone.REFUNDED.where(cell("Cancelled at|Canceled at").is_not_null()),
+    ),
+    partial_refunds=PartialRefunds("Refunded Amount", "Total", "Shipping", "Subtotal"),
 )

@@ -101,6 +101,10 @@ class DescribedTable(Table):
             or options.event_type == RATING
         )
         self._undone = None if wants_all else export.undone
+        named = vars(export.partial_refunds) if export.partial_refunds and not wants_all else {}
+        found = {name: self._in_file.position(column) for name, column in named.items()}
+        # The positions of the columns of `PartialRefunds` that the file has, by their fields' names.
+        self.refund_columns = {name: position for name, position in found.items() if position is not None}
 
     def _position_of_option(self, value: str) -> int | None:
         if value in self.columns:
@@ -118,10 +122,10 @@ class DescribedTable(Table):
         return self._table.understood() | {name: value for name, value in found.items() if value}
 
     def batches(self, wanted: Mapping[str, int], progress: Progress) -> Iterator[pl.DataFrame]:
-        """In an export of orders, each row also says whether it is `undone`."""
-        cells = {name: self._cell(k) for name, k in wanted.items()}
+        """In an export of orders, each row also says how it is `undone`, and has the `refund_columns`."""
+        cells = {name: self._cell(k) for name, k in {**wanted, **self.refund_columns}.items()}
         if self._undone is not None:
-            cells["undone"] = self._undone.fill_null(False)
+            cells["undone"] = self._undone.cast(pl.Int8)
         return (rows.select("line", "fault", **cells) for rows in self._described(progress))
 
     def rows(self, progress: Progress) -> Iterator[pl.DataFrame]:

@@ -7,8 +7,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from app.formats.known.description import HAS_CHILDREN, Export, Inheritance, cell, is_one_of, parents_cell
-from app.formats.known.orders import is_undone
+from app.formats.known.description import (
+    HAS_CHILDREN,
+    Export,
+    Inheritance,
+    PartialRefunds,
+    Undone,
+    cell,
+    is_one_of,
+    parents_cell,
+)
+from app.formats.known.orders import undone_by
 
 _TEXTS = ("Description", "Short description")
 # The column `Parent` names a product by its SKU, or else in this form.
@@ -86,7 +95,12 @@ ORDERS = Export(
         cell(_NUMBER), (cell(_NUMBER),), r"order (status|date)|user.id|customer.*(id|email)|email.*"
     ),
     fallbacks={"item": cell("Product Name|Item Name")},
-    undone=is_undone(cell("Order Status")) | is_one_of(cell(_NET_QUANTITY), "0"),
+    undone=pl.max_horizontal(
+        undone_by(cell("Order Status")), Undone.REFUNDED.where(is_one_of(cell(_NET_QUANTITY), "0"))
+    ),
+    partial_refunds=PartialRefunds(
+        "Order Refund Amount", "Order Total Amount", "Order Shipping Amount", "Order Subtotal Amount", _NET_QUANTITY
+    ),
 )
 # The plugin lets its user choose the columns. These few may also meet by chance, so an item's own id rules them out.
 FEW_COLUMNS_OF_ORDERS = replace(ORDERS, marks=("Order Number", "SKU", "Item Name"), unless="item_id")

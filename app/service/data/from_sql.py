@@ -101,7 +101,7 @@ class SqlImport:
         with sql_source.reading(self.url) as source:
             partial = self._with_since_column(source)
             for kind, query in self.queries.items():
-                file = ImportFile(kind, folder / kind, "query")
+                file = ImportFile(kind, folder / kind, "query", is_current=True)
                 if kind in partial:
                     rows = NewRows(source, query, *partial[kind], before[kind], are_events=kind == "events")
                     fetched[kind] = _Fetched(file, _write(file.path, rows.lines()), rows.bookmark)

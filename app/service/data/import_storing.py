@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 from app.artifacts import snapshots
 from app.artifacts.files import Files
 from app.formats.options import ImportOptions
-from app.formats.rows import InteractionRows, Kind, RecordRows, Report
+from app.formats.rows import InteractionRows, Kind, RecordRows, Refund, Report
 from app.progress import Progress
-from app.service.data import shop_files
+from app.service.data import refunded_lines, shop_files
 from app.service.data.events import how_counted
 from app.service.data.import_reports import Result
 from app.store import (
@@ -40,6 +40,8 @@ class Storing:
         self._may_retype = may_retype
         self._edit, self._options, self._skip_interactions = edit, options, skip_interactions
         self._catalog: RecordRows | None = None
+        # To be stored when the import is published.
+        self.refunds: list[Refund] = []
         # The users who had no rows before the last file of rows. The snapshot need not read theirs back.
         self._newcomers: Callable[[], Newcomers] | None = None
 
@@ -48,9 +50,10 @@ class Storing:
         edit, dataset = self._edit, self._edit.dataset
         if isinstance(rows, InteractionRows):
             if self._skip_interactions:
-                return foreseen(edit.connection, dataset, rows, report)
+                return foreseen(edit.connection, dataset, rows, report, self._options)
             non_products = _new_non_products(edit.connection, dataset, report)
-            shop_files.void_undone(edit, report, self._options.event_type)
+            rows = refunded_lines.less_known_refunds(edit.connection, dataset, rows, report, self._options)
+            self.refunds += refunded_lines.void_undone(edit, report, self._options.event_type)
             stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._newcomers = stored.newcomers
             return {
@@ -97,8 +100,11 @@ class Storing:
         return snapshots.write(files, self._edit.connection, self._edit.dataset, newcomers)
 
 
-def foreseen(connection: Connection, dataset: Dataset, rows: InteractionRows, report: Report) -> Result:
+def foreseen(
+    connection: Connection, dataset: Dataset, rows: InteractionRows, report: Report, options: ImportOptions
+) -> Result:
     """What can be told of the rows without storing them."""
+    rows = refunded_lines.less_known_refunds(connection, dataset, rows, report, options)
     erased, duplicates = erasures.old_rows(connection, dataset, rows), 0
     stored = len(rows) - int(erased.sum())
     if rows.id is not None:

@@ -21,12 +21,13 @@ from app.store import (
     datasets,
     event_types,
     imports,
+    refunds,
 )
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.jobs import Job
 from app.store.long_edits import long_edit, size_of
-from app.values import DEFAULT_EVENT, RATING
+from app.values import DEFAULT_EVENT, RATING, now
 
 # An import of more rows or new users than this writes a snapshot too, so that no request has to read them back.
 SNAPSHOT_FROM_ROWS, SNAPSHOT_FROM_USERS = 5000, 50_000
@@ -39,6 +40,8 @@ class ImportFile:
     kind: Kind
     path: Path
     filename: str
+    # Whether its rows have just been read from their source, and so are newer than any export.
+    is_current: bool = False
 
 
 def load(
@@ -82,7 +85,7 @@ def _load(
         shop_files.warn_of_other_ids(connection, name, [source.kind for source in sources], files)
         if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
             return [
-                result_of(source.kind, source.filename, report, foreseen(connection, known, rows, report))
+                result_of(source.kind, source.filename, report, foreseen(connection, known, rows, report, options))
                 for source, (rows, report) in zip(sources, files, strict=True)
                 if isinstance(rows, InteractionRows)
             ]
@@ -109,6 +112,7 @@ def _load(
         dataset.is_demo = False
         edit.calls_for_retraining()
         with edit.publishing():
+            refunds.add(edit, storing.refunds)
             imports.record(edit, job.id if job else secrets.token_hex(8), results, before)
             if job:
                 job_rows.finish(edit.connection, job, results[0])
@@ -147,6 +151,8 @@ def _read(
         known.attribute_types[kind].update(described.types)
         return described, report
     rows, report = read_interactions(path, filename, kind, options, known.settings.scale, progress)
+    if source.is_current:
+        report.date_to(now())
     return rows.merged(), report
 
 

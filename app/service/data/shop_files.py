@@ -1,14 +1,12 @@
-"""What a file says about the dataset beyond its own rows: variants, undone orders, and ids that do not fit."""
+"""What a file says about the dataset beyond its own rows: variants, and ids that do not fit."""
 
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from app.event_types import is_buying, is_refund, type_key
-from app.formats.rows import Coded, InteractionRows, Kind, RecordRows, Report
-from app.store import datasets, interactions, tables
+from app.formats.rows import InteractionRows, Kind, RecordRows, Report
+from app.store import datasets
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
 
@@ -29,46 +27,6 @@ def group_variants(edit: Edit, report: Report) -> None:
         )
     else:
         report.warnings.append(f"The file's variants share {name!r}, but product_attribute stays {current!r}.")
-
-
-def void_undone(edit: Edit, report: Report, event_type: str) -> None:
-    """Gives the value 0 to the stored purchases that the file says were refunded or cancelled.
-
-    They are replaced as any row is, and not deleted, so that undoing the import brings them back.
-    """
-    if not report.undone:
-        return
-    names = edit.dataset.event_types
-    types = [
-        index
-        for index, name in enumerate(names)
-        if type_key(name) == type_key(event_type) or (is_buying(name) and not is_refund(name))
-    ]
-    stored, users, items = tables.interactions.c, tables.users.c, tables.items.c
-    query = (
-        select(users.key, items.key, stored.type, stored.order, stored.time)
-        .join_from(
-            tables.interactions, tables.users, (users.dataset == stored.dataset) & (users.position == stored.user)
-        )
-        .join(tables.items, (items.dataset == stored.dataset) & (items.position == stored.item))
-        .where(stored.dataset == edit.dataset.id, stored.type.in_(types), stored.value > 0)
-    )
-    lines = set(report.undone)
-    found = [
-        (user, item, names[type_], order, time)
-        for orders in batches(sorted({order for order, _ in lines if order}))
-        for user, item, type_, order, time in edit.connection.execute(query.where(stored.order.in_(orders)))
-        if (order, item) in lines
-    ]
-    if found:
-        *texts, times = zip(*found, strict=True)
-        user, item, type_, order = map(Coded.of, texts)
-        interactions.store(
-            edit, InteractionRows(user, item, type_, order, np.zeros(len(found)), np.array(times, np.int64))
-        )
-        report.warnings.append(
-            f"{len(found):,} stored purchases have since been refunded or cancelled, and now have the value 0."
-        )
 
 
 def warn_of_other_ids(

@@ -11,7 +11,7 @@ from app.errors import Forbidden, NotFound, Problem, reporting_full_disk
 from app.service.data.import_reports import ImportResult
 from app.service.data.imports import SNAPSHOT_FROM_ROWS
 from app.service.replies import Listing
-from app.store import datasets, imports, purges
+from app.store import datasets, imports, purges, refunds
 from app.store.imports import KEPT_ENTRIES, KEPT_FOR, KEPT_IMPORTS, Import
 from app.store.long_edits import long_edit
 from app.store.undo import Undoing, changes_settings
@@ -71,6 +71,7 @@ def undo(installation: Installation, name: str, id_: str, may_retype: bool = Tru
         edit.calls_for_retraining()
         with edit.publishing():
             reply = _described(imports.mark_undone(edit, own))
+            refunds.forget(edit, own.version)
             purges.request(connection)
     installation.files.remove(superseded)
     # The undo stands either way.

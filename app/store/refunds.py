@@ -1,0 +1,51 @@
+"""The refunds and cancellations that exports of orders have told of, so that an older export cannot take them back."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, select
+
+from app.formats.rows import Refund
+from app.store import bulk
+from app.store.datasets import Dataset
+from app.store.edit import Edit, batches
+from app.store.tables import refunds as table
+
+
+class Remainder(NamedTuple):
+    """See `Refund`."""
+
+    value: float
+    revenue: float | None
+    holds_until: int
+
+
+def digest(dataset: Dataset, id_: str) -> int:
+    """Stands for the id of an order or an item, so that nothing here need go when a user is erased."""
+    return int.from_bytes(blake2b(f"{dataset.uid}\0{id_}".encode(), digest_size=8).digest(), signed=True)
+
+
+def of_orders(connection: Connection, dataset: Dataset, orders: list[str]) -> Iterator[tuple[str, int, Remainder]]:
+    """Each refund of these orders, with the order and the digest of the item."""
+    own = table.c.dataset == dataset.id
+    if connection.scalar(select(table.c.order).where(own).limit(1)) is None:
+        return
+    query = select(*table.c["order", "item", *Remainder._fields]).where(own)
+    for batch in batches(orders):
+        ids = {digest(dataset, order): order for order in batch}
+        for order, item, *remainder in connection.execute(query.where(table.c.order.in_(ids))).all():
+            yield ids[order], item, Remainder(*remainder)
+
+
+def add(edit: Edit, refunds: Iterable[Refund]) -> None:
+    dataset = edit.dataset
+    rows = {(digest(dataset, order), digest(dataset, item)): rest for order, item, *rest in refunds}
+    statement = f"INSERT INTO refunds ({bulk.column_list(table)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    if rows:
+        bulk.for_each(edit.connection, statement, [(dataset.id, *key, dataset.version, *rows[key]) for key in rows])
+
+
+def forget(edit: Edit, version: int) -> None:
+    """Forgets those that the import of this version told of."""
+    edit.connection.execute(delete(table).where(table.c.dataset == edit.dataset.id, table.c.version == version))
