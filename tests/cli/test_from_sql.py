@@ -248,9 +248,9 @@ def test_a_crash_before_the_bookmark_is_saved_counts_nothing_twice(home, lite, m
 
 
 def test_an_old_order_follows_its_status(home, lite):
-    lite.run("ALTER TABLE lines ADD status")
     lite.add(1, order="o1", time="2024-03-01")
     lite.add(2, item="jam", order="o2", time="2024-03-02")
+    lite.run("ALTER TABLE lines ADD status")
     for status, value in [("pending", 1), ("failed", 0), ("paid", 1), ("cancelled", 0), ("paid", 1)]:
         lite.run(f"UPDATE lines SET status = '{status}' WHERE id = 1")
         home.load(lite.url, "id", events=LINES)

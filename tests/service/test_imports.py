@@ -71,10 +71,12 @@ def test_the_option_for_the_type_of_events_is_read_as_the_api_reads_a_type(data)
     assert data.history("a") == [("x", "dislike", 1)]
 
 
-def test_orders_that_come_again_under_another_type_get_a_warning(data):
+def test_orders_that_come_again_under_another_type_are_refused(data):
     orders = "order_id,user,item\n1,a,x"
     assert data.load("events", orders)["warnings"] == data.load("events", orders)["warnings"] == []
-    assert "counts twice" in data.load("events", orders, event_type="purchase")["warnings"][0]
+    refusal = data.refusal(409, "POST", "/imports", orders, kind="events", event_type="purchase", wait=True)
+    assert "Set event_type to 'interaction'" in refusal
+    assert "counts twice" in data.load("events", orders.replace("1", "2"), event_type="purchase")["warnings"][0]
 
 
 WITH_CHARGES = ORDERS + "".join(

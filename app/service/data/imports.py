@@ -8,7 +8,6 @@ from pathlib import Path
 
 from app.artifacts.installation import Installation
 from app.errors import DiskFull, Invalid, Problem, reporting_full_disk
-from app.event_types import FREE_SLOT
 from app.formats.options import ImportOptions
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
 from app.formats.scratch import unpacking_in
@@ -19,7 +18,6 @@ from app.service.data.import_storing import Storing, foreseen
 from app.store import (
     bulk,
     datasets,
-    event_types,
     imports,
     refunds,
 )
@@ -27,7 +25,7 @@ from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.jobs import Job
 from app.store.long_edits import long_edit, size_of
-from app.values import DEFAULT_EVENT, RATING, now
+from app.values import now
 
 # An import of more rows or new users than this writes a snapshot too, so that no request has to read them back.
 SNAPSHOT_FROM_ROWS, SNAPSHOT_FROM_USERS = 5000, 50_000
@@ -78,10 +76,11 @@ def _load(
         return within(within(progress, start, end), sum(shares[:k]) / sum(shares), sum(shares[: k + 1]) / sum(shares))
 
     files = [_read(source, known, options, part(k, 0, 0.3)) for k, source in enumerate(sources)]
-    _warn_of_other_types(files, known)
     _spare_listed_items(sources, files)
     large = sum(len(rows) for rows, _ in files if isinstance(rows, InteractionRows)) > SNAPSHOT_FROM_ROWS
     with installation.database.reading() as connection:
+        for rows, report in files:
+            shop_files.check_type_of_orders(connection, known, rows, report)
         shop_files.warn_of_other_ids(connection, name, [source.kind for source in sources], files)
         if options.dry_run and large and all(isinstance(rows, InteractionRows) for rows, _ in files):
             return [
@@ -160,25 +159,6 @@ def _size(rows: InteractionRows | RecordRows) -> int:
     if isinstance(rows, InteractionRows):
         return size_of(len(rows), len(rows.user.names) + len(rows.item.names) + (len(rows.id.names) if rows.id else 0))
     return size_of(sum(map(rows.attributes.size, rows.attributes)) // ROW_BYTES, len(rows))
-
-
-def _warn_of_other_types(files: Sequence[tuple[InteractionRows | RecordRows, Report]], known: Dataset) -> None:
-    for rows, report in files:
-        report.warnings += _under_another_type(rows, known)
-
-
-def _under_another_type(rows: InteractionRows | RecordRows, known: Dataset) -> list[str]:
-    """One export may have been loaded with `event_type`, and the next without."""
-    if not isinstance(rows, InteractionRows) or not rows.order.names:
-        return []
-    new = set(event_types.spelled_as_known(known.event_types, rows.type.names))
-    old = set(known.event_types) - {RATING, FREE_SLOT}
-    if not old or new & old or DEFAULT_EVENT not in new | old:
-        return []
-    return [
-        f"These orders have the type {', '.join(sorted(new))}, and the stored events {', '.join(sorted(old))}. "
-        "A line that is stored under two types counts twice: give every export the same event_type."
-    ]
 
 
 def _spare_listed_items(

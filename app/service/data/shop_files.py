@@ -1,14 +1,17 @@
-"""What a file says about the dataset beyond its own rows: variants, and ids that do not fit."""
+"""What a file says about the dataset beyond its own rows: variants, and types and ids that do not fit."""
 
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from app.errors import Conflict
+from app.event_types import FREE_SLOT, is_buying, is_refund
 from app.formats.rows import InteractionRows, Kind, RecordRows, Report
-from app.store import datasets
+from app.store import datasets, event_types, tables
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
+from app.values import DEFAULT_EVENT, RATING
 
 # A file matches almost nothing if fewer than this share of the ids that could match do.
 FEW_MATCHES = 0.05
@@ -27,6 +30,35 @@ def group_variants(edit: Edit, report: Report) -> None:
         )
     else:
         report.warnings.append(f"The file's variants share {name!r}, but product_attribute stays {current!r}.")
+
+
+def check_type_of_orders(
+    connection: Connection, dataset: Dataset, rows: InteractionRows | RecordRows, report: Report
+) -> None:
+    """One export may have been loaded with `event_type`, and the next without. Its lines must not count twice."""
+    if not isinstance(rows, InteractionRows) or not rows.order.names:
+        return
+    new = set(event_types.spelled_as_known(dataset.event_types, rows.type.names))
+    old = set(dataset.event_types) - {RATING, FREE_SLOT}
+    if not old or new & old or DEFAULT_EVENT not in new | old:
+        return
+    buying = {name for name in new | old if name == DEFAULT_EVENT or (is_buying(name) and not is_refund(name))}
+    if len(new) == 1 and new <= buying and old & buying:
+        stored, orders = tables.interactions.c, set(rows.order.names)
+        types = [dataset.event_types.index(name) for name in old & buying]
+        query = select(stored.order, stored.type).where(stored.dataset == dataset.id, stored.type.in_(types))
+        with connection.execute(query.where(stored.order != ""), execution_options={"yield_per": 10_000}) as lines:
+            twice = next((line for line in lines if line[0] in orders), None)
+        if twice:
+            type_ = dataset.event_types[twice[1]]
+            raise Conflict(
+                f"The order {twice[0]!r} is stored with the type {type_!r}, and would count again as {new.pop()!r}. "
+                f"Nothing was stored. Set event_type to {type_!r}, or delete the events of that type first."
+            )
+    report.warnings.append(
+        f"These orders have the type {', '.join(sorted(new))}, and the stored events {', '.join(sorted(old))}. "
+        "A line that is stored under two types counts twice: give every export the same event_type."
+    )
 
 
 def warn_of_other_ids(
