@@ -4,15 +4,19 @@ import math
 
 import numpy as np
 import pytest
+from scipy.sparse import random_array
 
 from app.engine.arrays import best_of_rows, top
 from app.engine.data.evidence import Evidence
 from app.engine.data.leaders import taken
 from app.engine.data.policy import DECISIVE_WEIGHT, EventRule, Policy, Scale
 from app.engine.data.query import Query
-from app.engine.kernels.retrieval import take_listed
+from app.engine.kernels.features import LANES
+from app.engine.kernels.item_weights import sum_over_history
+from app.engine.kernels.retrieval import MARKS, place_candidates, take_listed
 from app.engine.similarity import nearest
 from app.engine.similarity.nearest import COMPILED_MEASURES
+from app.engine.solvers.least_squares import RowSolver, normal_matrix
 from app.engine.solvers.vector_index import VectorIndex, build_index
 from tests.support.states import TYPES, fitted, interactions, random_ratings, state_of_matrix
 
@@ -103,7 +107,7 @@ def test_the_best_in_no_order(n):
 def test_the_vector_index_finds_nearly_what_a_full_search_does_under_any_filter():
     random = np.random.default_rng(0)
     vectors = (
-        random.normal(size=(150, 32))[random.integers(150, size=30_000)] + random.normal(size=(30_000, 32)) / 2
+        random.normal(size=(150, 64))[random.integers(150, size=30_000)] + random.normal(size=(30_000, 64)) / 2
     ).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     index = VectorIndex(build_index(vectors, np.arange(len(vectors))))
@@ -111,5 +115,30 @@ def test_the_vector_index_finds_nearly_what_a_full_search_does_under_any_filter(
         eligible, found = random.random(len(vectors)) < share, []
         for query in vectors[:20]:
             best = top(vectors @ query, np.flatnonzero(eligible), 10)
-            found.append(np.isin(best, index.take(query, 20, eligible.copy())).mean())
+            found.append(np.isin(best, index.take(query[None], 20, eligible.copy())).mean())
         assert np.mean(found) > 0.97
+
+
+def test_sums_over_a_history_are_a_matrix_product_even_where_marks_are_shared():
+    random, size = np.random.default_rng(0), 3 * MARKS
+    matrix = random_array((40, size), density=0.02, format="csr", dtype=np.float32, rng=random)
+    # The last item is newer than the matrix, and each row is longer than the scratch array.
+    history, chosen = np.array([7, 0, 39, 12, 3, 21, 40], np.int32), np.array([9, 0, 4], np.int32)
+    weights = random.normal(size=(len(history), LANES)).astype(np.float32)
+    items = random.choice(size, 5000, replace=False).astype(np.int32)
+    places, marks = np.zeros(size, np.int32), np.zeros(MARKS, bool)
+    place_candidates(items, places, marks)
+    totals, sums = np.zeros((len(items) + 1, LANES), np.float32), np.empty((3, len(items)), np.float32)
+    parts = (matrix.indptr, matrix.indices, matrix.data)
+    sum_over_history(*parts, history, weights, chosen, places, marks, np.empty(100, np.int32), totals, sums)
+    assert sums == pytest.approx(weights[:-1, chosen].T @ matrix[history[:-1]][:, items].toarray(), abs=1e-5)
+    assert not totals.any()
+
+
+@pytest.mark.parametrize("width", [5, 48])
+def test_one_row_by_conjugate_gradients_is_the_exact_solution(width):
+    random = np.random.default_rng(width)
+    fixed, diagonal = random.normal(size=(300, width)).astype(np.float32), np.geomspace(30, 3000, width, dtype="f")
+    rows, (weights, targets) = np.arange(0, 300, 3, np.int32), random.random((2, 100), np.float32) * 3
+    exact = np.linalg.solve(normal_matrix(np.diag(diagonal), fixed[rows], weights), targets @ fixed[rows])
+    assert RowSolver(diagonal, fixed).solve(rows, weights, targets)[0] == pytest.approx(exact, abs=1e-5)

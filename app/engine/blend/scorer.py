@@ -37,7 +37,7 @@ class BlendScorer(Scorer):
         scores = self._scores(candidates)
         if self._content and len(new := self._content.new_items(self._history)):
             scores += self._lifted(self._content, candidates, scores, new)
-        best = np.argsort(-scores, kind="stable")[:k]
+        best = (-scores).argsort()[:k]
         return Candidates(candidates.items[best], scores[best])
 
     def score(self, items: Ints) -> Floats:
@@ -75,13 +75,11 @@ class BlendScorer(Scorer):
     def _scores(self, candidates: CandidateSet) -> Floats:
         values = self._bank.values(self._history, candidates)
         scores = self._ranker.scores(values, len(self._history.items), candidates.is_repeat)
-        return np.asarray(scores - self._discounts(candidates))
+        return scores if len(self._history.items) >= LONG else scores - self._discounts(candidates)
 
     def _discounts(self, candidates: CandidateSet) -> Floats:
         history, state = self._history, self._history.state
-        if len(history.items) >= LONG:
-            return np.zeros(len(candidates.items), np.float32)
-        users = state.item_stats.user_counts[candidates.items] * (1 - candidates.is_repeat)
+        users = state.item_stats.user_counts.take(candidates.items) * (1 - candidates.is_repeat)
         return hit_discounts(users, len(state.user_index.users), len(history.items))
 
     def _lifted(self, content: ContentMatch, candidates: CandidateSet, scores: Floats, new: Ints) -> Floats:

@@ -3,14 +3,21 @@
 Each is compiled on its first call, for the types in its annotations, and kept in numba's cache on disk. They allocate
 nothing, check no bounds and release the GIL. They run on plain threads, as numba's `parallel` aborts when two
 threads call in.
+
+Importing numba is slow, so it waits for the first call. Kernels therefore name the instructions of `vectors.py` as
+`kernels.vectors.NAME`, which is there by the time they are compiled.
 """
 
 import re
 import threading
 import zlib
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
+
+if TYPE_CHECKING:
+    from app.engine.kernels import vectors as vectors
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,9 +53,10 @@ _compiling = threading.Lock()
 
 
 def _with_imports(module: str) -> bytes:
-    """The source of a module of this package, and of those that it imports from here."""
+    """The source of a module of this package, and of those that it uses from here."""
     source = Path(__file__).with_name(f"{module}.py").read_bytes()
-    return source + b"".join(_with_imports(name.decode()) for name in re.findall(rb"from \S+\.kernels\.(\w+) ", source))
+    used = sorted(set(re.findall(rb"kernels\.(\w+)", source)))
+    return source + b"".join(_with_imports(name.decode()) for name in used)
 
 
 def helper(function: Callable[P, T]) -> Callable[P, T]:
@@ -72,6 +80,8 @@ class Kernel(Generic[P, T]):
             return self._compiled
         import numba
         from numba.extending import register_jitable
+
+        import_module(f"{__name__}.vectors")
 
         def type_of(hint: Any) -> Any:
             if hint in (int, float):

@@ -14,15 +14,18 @@ AHEAD = 12
 
 @helper
 def refined(
-    x: Any, shift: Any, steps: int, entries: range, indices: Any, weights: Any, targets: Any, fixed: Any
+    x: Any, shift: Any, scale: Any, steps: int, entries: range, indices: Any, weights: Any, targets: Any, fixed: Any
 ) -> Any:
-    """Up to so many steps from x towards the solution of (shift + Σ w·y·yᵀ) x = Σ target·y."""
+    """Up to so many steps from x towards the solution of (shift + Σ w·y·yᵀ) x = Σ target·y.
+
+    `scale` is a diagonal preconditioner.
+    """
     last, residual = len(indices) - 1, shift * x * -1
     for entry in entries:
         prefetch(fixed, indices[min(entry + AHEAD, last)], x)
         y = row_like(fixed, indices[entry], x)
         residual = residual + y * (targets[entry] - weights[entry] * total(y * x))
-    direction, size = residual, total(residual * residual)
+    direction, size = residual * scale, total(residual * residual * scale)
     enough = max(size * np.float32(1e-12), np.float32(1e-20))
     for _ in range(steps):
         if size <= enough:
@@ -34,14 +37,17 @@ def refined(
             product = product + y * (weights[entry] * total(y * direction))
         step, before = size / total(direction * product), size
         x, residual = x + direction * step, residual + product * -step
-        size = total(residual * residual)
-        direction = residual + direction * (size / before)
+        size = total(residual * residual * scale)
+        direction = residual * scale + direction * (size / before)
     return x
 
 
 @cache
 def refiner(width: int) -> Kernel[Any, None]:
-    """The kernel for factor tables of this width. It refines rows `start` to `stop`, as `solve_rows` describes."""
+    """The kernel for factor tables of this width. It refines rows `start` to `stop`, as `solve_rows` describes.
+
+    The second row of `diagonal` is the preconditioner.
+    """
 
     def refine_rows(
         start: int,
@@ -59,6 +65,10 @@ def refiner(width: int) -> Kernel[Any, None]:
         for row in range(start, stop):
             x, shift = row_of(solved, row, width), row_of(diagonal, 0, width) + ridge[row]
             entries = range(indptr[row], indptr[row + 1])
-            set_row(solved, row, refined(x, shift, steps, entries, indices, weights, targets, fixed))
+            set_row(
+                solved,
+                row,
+                refined(x, shift, row_of(diagonal, 1, width), steps, entries, indices, weights, targets, fixed),
+            )
 
     return reordered(refine_rows)

@@ -18,10 +18,29 @@ def _slope(slopes: Any, length: float, feature: int, segment: int, group: int) -
 
 
 @helper
+def _extent(values: Any) -> Any:
+    """The least and the largest of these values and 0. It compares their bits, since that is vectorised.
+
+    Read as signed integers, positive floats keep their order. Read as unsigned, the most negative one is the largest.
+    """
+    below, above = np.uint32(0), np.int32(0)
+    for c in range(len(values)):
+        below, above = (
+            max(below, np.float32(values[c]).view(np.uint32)),
+            max(above, np.float32(values[c]).view(np.int32)),
+        )
+    return min(np.uint32(below).view(np.float32), ZERO), np.int32(above).view(np.float32)
+
+
+@helper
 def _add_term(values: Any, feature: int, knots: Any, slopes: Any, length: float, is_repeat: Any, sums: Any) -> None:
     """Adds one feature's term, which is 0 where the feature is, to each candidate's sum."""
+    least, most = _extent(values)
     for segment in range(knots.shape[1] - 1):
         low, high = knots[feature, segment], knots[feature, segment + 1]
+        # The values of most features reach only a few segments.
+        if low >= most or high <= least:
+            continue
         origin, of_new = min(max(ZERO, low), high), _slope(slopes, length, feature, segment, 0)
         more = _slope(slopes, length, feature, segment, 1) - of_new
         for c in range(len(sums)):
@@ -78,8 +97,11 @@ def softmax_gradient(
         share = np.float32(length - lower)
         for feature in range(width):
             values = features[start * width + feature * count :][:count]
+            least, most = _extent(values)
             for segment in range(knots.shape[1] - 1):
                 low, high = knots[feature, segment], knots[feature, segment + 1]
+                if low >= most or high <= least:
+                    continue
                 origin, of_all, of_repeats = min(max(ZERO, low), high), ZERO, ZERO
                 for c in range(count):
                     value = values[c] if values[c] > low else low

@@ -7,56 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.kernels import (
-    F32s,
-    F32Table,
-    F64s,
-    I8Table,
-    I32s,
-    Kernel,
-    OutBools,
-    OutF32s,
-    OutI32s,
-    helper,
-    reordered,
-)
-from app.engine.kernels.ranking import put_largest_first
+from app.engine import kernels
+from app.engine.kernels import F32s, F32Table, I8Table, I32s, Kernel, OutBools, OutF32s, OutI32s, helper, reordered
+from app.engine.kernels.features import EMBEDDING_WIDTH
 
-
-@reordered
-def add_votes(
-    indptr: I32s,
-    indices: I32s,
-    data: F32s,
-    history: I32s,
-    weightings: F32Table,
-    shares: F32s,
-    width: int,
-    negligible: float,
-    count: int,
-    votes: OutF32s,
-    voted: OutI32s,
-) -> int:
-    """Each item of the history adds the first `width` entries of its row, times Σ share × weighting, to `votes`.
-
-    The first `count` places of `voted` name the items that have votes. Returns their new number.
-    """
-    # The rows lie far apart in memory. Reading the start of each in a short loop lets those waits overlap.
-    for row in history:
-        if row < len(indptr) - 1 and indptr[row] < len(indices):
-            voted[count] = indices[indptr[row]] + (data[indptr[row]] > 0)
-    for k in range(len(history)):
-        weight, row = np.float32(0), history[k]
-        for weighting in range(len(shares)):
-            weight += shares[weighting] * weightings[weighting, k]
-        if abs(weight) > negligible and row < len(indptr) - 1:
-            for entry in range(np.uint64(indptr[row]), np.uint64(min(indptr[row + 1], indptr[row] + width))):
-                item = np.uint32(indices[entry])
-                before = votes[item]
-                # Written every time and kept if it is new, which is quicker than a branch.
-                votes[item], voted[np.uint64(count)] = before + weight * data[entry], item
-                count += before == 0
-    return count
+# Candidates are marked by their position modulo this, in a table that stays in the processor's nearest cache.
+MARKS = 2**14
+# The scores that `take` kernels tell apart.
+LEAST, MOST = 1e-12, 1e12
 
 
 @Kernel
@@ -67,23 +25,48 @@ def gather_votes(voted: I32s, votes: OutF32s, gathered: OutF32s) -> None:
 
 
 @helper
-def _offer(item: Any, score: Any, count: Any, bar: Any, k: int, chosen: Any, values: Any) -> Any:
-    """Adds an item to those gathered, if it beats the bar. Whenever there are 2k, the best k stay and raise the bar."""
+def _keep_best(count: Any, k: int, chosen: Any, values: Any) -> Any:
+    """Moves the k best of the first `count` items to the front. Returns their number, and a bar that all are above.
+
+    It finds the bar by bisection. Counting the values above a bar is vectorised, and so beats quickselect.
+    """
+    if count <= k:
+        return count, np.float32(0)
+    low, high, above = np.float32(LEAST), np.float32(MOST), 0
+    while above < k:
+        middle, reaching = np.float32(np.sqrt(np.float64(low) * np.float64(high))), np.int32(0)
+        if middle <= low or middle >= high:
+            break
+        for place in range(np.uint64(count)):
+            reaching = np.int32(reaching + (values[place] > middle))
+        if reaching > k:
+            low = middle
+        else:
+            high, above = middle, int(reaching)
+    # Those between the two bars are tied, and fill what room is left.
+    kept, room = 0, k - above
+    for place in range(np.uint64(count)):
+        value = values[place]
+        is_tied = (value > low) & (value <= high) & (room > 0)
+        chosen[np.uint64(kept)], values[np.uint64(kept)] = chosen[place], value
+        kept, room = kept + ((value > high) | is_tied), room - is_tied
+    return min(kept, k), low
+
+
+@helper
+def _offer(item: Any, score: Any, is_eligible: Any, count: Any, bar: Any, k: int, chosen: Any, values: Any) -> Any:
+    """Gathers an eligible item that beats the bar. When there is no more room, the best k stay and raise the bar."""
     chosen[np.uint64(count)], values[np.uint64(count)] = item, score
-    count += score > bar
-    if count >= 2 * k:
-        put_largest_first(values, chosen, count, k)
-        return k, values[k]
-    return count, bar
+    count += (score > bar) & is_eligible
+    return _keep_best(count, k, chosen, values) if count == len(chosen) else (count, bar)
 
 
 @helper
 def _take(count: Any, k: int, chosen: Any, values: Any, eligible: Any) -> Any:
-    if count > k:
-        put_largest_first(values, chosen, count, k)
-    for place in range(min(count, k)):
+    count, _ = _keep_best(count, k, chosen, values)
+    for place in range(count):
         eligible[chosen[place]] = False
-    return min(count, k)
+    return count
 
 
 @Kernel
@@ -92,33 +75,23 @@ def take_listed(
 ) -> int:
     """Writes up to k of the best eligible of these items, whose `scores` are above the floor, and returns their number.
 
-    They are in no order. `chosen` and `values` have room for 2k.
+    They are in no order. The floor is not negative. `chosen` and `values` have room for well over k.
     """
     count, bar = 0, np.float32(floor)
     for place in range(len(items)):
-        if scores[place] > bar and items[place] < len(eligible) and eligible[items[place]]:
-            count, bar = _offer(items[place], scores[place], count, bar, k, chosen, values)
-    return int(_take(count, k, chosen, values, eligible))
-
-
-@Kernel
-def take_among(
-    items: I32s, scores: F64s, floor: float, k: int, eligible: OutBools, chosen: OutI32s, values: OutF32s
-) -> int:
-    """The same, where `scores` has an entry for each item of the catalog."""
-    count, bar, size = 0, np.float32(floor), min(len(scores), len(eligible))
-    for item in items:
-        if item < size and np.float32(scores[item]) > bar and eligible[item]:
-            count, bar = _offer(item, np.float32(scores[item]), count, bar, k, chosen, values)
+        item = np.uint32(items[place])
+        if item < len(eligible):
+            count, bar = _offer(item, scores[place], eligible[item], count, bar, k, chosen, values)
     return int(_take(count, k, chosen, values, eligible))
 
 
 @reordered
 def take_nearest(
+    centers: I8Table,
     starts: I32s,
     members: I32s,
     codes: I8Table,
-    query: F32s,
+    query: F32Table,
     closeness: OutF32s,
     budget: int,
     k: int,
@@ -126,28 +99,37 @@ def take_nearest(
     chosen: OutI32s,
     values: OutF32s,
 ) -> int:
-    """The same, by the product of the query with each member's code, where that is positive.
+    """The same, by the product of the query, which is one row, with each member's code, where that is positive.
 
-    Cluster c has the members from `starts[c]` to `starts[c + 1]`. Clusters are read in order of their `closeness`,
-    which this overwrites, until `budget` eligible members have been scored.
+    Cluster c has the members from `starts[c]` to `starts[c + 1]`. Clusters are read in order of their centers'
+    products, for which `closeness` is scratch, until `budget` eligible members have been scored.
     """
-    count, bar, scored = 0, np.float32(1e-6), 0
-    for _ in range(len(closeness)):
-        cluster = 0
-        for other in range(len(closeness)):
-            if closeness[other] > closeness[cluster]:
-                cluster = other
+    count, bar, scored, vector = 0, np.float32(1e-6), 0, kernels.vectors.row_of(query, 0, EMBEDDING_WIDTH)
+    for cluster in range(len(centers)):
+        closeness[cluster] = kernels.vectors.total(kernels.vectors.row_like(centers, cluster, vector) * vector)
+    for _ in range(len(centers)):
+        cluster, closest = 0, closeness[0]
+        for other in range(len(centers)):
+            if closeness[other] > closest:
+                cluster, closest = other, closeness[other]
         closeness[cluster] = -np.inf
-        for place in range(np.uint64(starts[cluster]), np.uint64(starts[cluster + 1])):
-            if members[place] < len(eligible) and eligible[np.uint32(members[place])]:
-                score, scored = np.float32(0), scored + 1
-                for d in range(codes.shape[1]):
-                    score += np.float32(codes[place, d]) * query[d]
-                if score > bar:
-                    count, bar = _offer(members[place], score, count, bar, k, chosen, values)
+        for place in range(starts[cluster], starts[cluster + 1]):
+            kernels.vectors.fetch(codes, (place + 24) * EMBEDDING_WIDTH, 1)
+            item = np.uint32(members[np.uint32(place)])
+            if item < len(eligible) and eligible[item]:
+                score = kernels.vectors.total(kernels.vectors.row_like(codes, place, vector) * vector)
+                count, bar = _offer(item, score, True, count, bar, k, chosen, values)
+                scored += 1
         if scored >= budget:
             break
     return int(_take(count, k, chosen, values, eligible))
+
+
+@Kernel
+def place_candidates(items: I32s, places: OutI32s, marks: OutBools) -> None:
+    """Gives each candidate's entry of `places` one more than its place, and sets its mark. Both were zeros."""
+    for k in range(len(items)):
+        places[items[k]], marks[items[k] % MARKS] = k + 1, True
 
 
 @Kernel

@@ -42,15 +42,17 @@ def _spread(builder: Any, value: Any, vector: Any) -> Any:
 
 def _loader(width: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, vector = _address(context, builder, signature, arguments, width), ir.VectorType(FLOAT, width)
-        return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
+        address, element = _address(context, builder, signature, arguments, width), signature.args[0].dtype
+        stored = ir.VectorType(context.get_data_type(element), width)
+        row = builder.load(builder.bitcast(address, stored.as_pointer()), align=element.bitwidth // 8, typ=stored)
+        return row if element == types.float32 else builder.sitofp(row, ir.VectorType(FLOAT, width))
 
     return emit
 
 
 @intrinsic(prefer_literal=True)
 def row_of(_: Any, table: Any, row: Any, width: Any) -> Any:
-    """`table[row]` as a vector. `width` is the table's, and must be a compile-time constant."""
+    """`table[row]`, of float32 or integers, as a vector. `width` is the table's, and a compile-time constant."""
     return Vector(width.literal_value)(table, row, width), _loader(width.literal_value)
 
 
@@ -92,7 +94,7 @@ def prefetch(_: Any, table: Any, row: Any, like: Any) -> Any:
 
 @intrinsic
 def fetch(_: Any, array: Any, start: Any, count: Any) -> Any:
-    """Starts to bring `array[start : start + count]` into the cache."""
+    """Starts to bring `array.ravel()[start : start + count]` into the cache. Any place is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address, word = _address(context, builder, signature, arguments, 1), cgutils.intp_t

@@ -1,7 +1,7 @@
 """Implicit alternating least squares (Hu, Koren and Volinsky, 2008)."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
@@ -20,7 +20,7 @@ from app.engine.runtime.cache import DERIVED
 from app.engine.scoring import Scorer
 from app.engine.shortlists import ShortlistScorer, Wanted
 from app.engine.solvers.inner_products import InnerProducts
-from app.engine.solvers.least_squares import normal_matrix, solve_positive, solve_rows
+from app.engine.solvers.least_squares import RowSolver, normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
 
 # With fewer queries than this, each is scored by itself.
@@ -50,7 +50,7 @@ def _entry_terms(strength: Floats, alpha: float) -> tuple[Floats, Floats]:
     The preference is 1, or the strength if that is negative.
     """
     extra = alpha * np.abs(strength)
-    return extra, (1 + extra) * np.where(strength > 0, 1, strength).astype(extra.dtype)
+    return extra, (1 + extra) * np.where(strength > 0, 1, strength)
 
 
 class _Side(NamedTuple):
@@ -150,6 +150,14 @@ class Als(Calibrated):
         """The exact least-squares factors of one history, whose items the model must know."""
         matrix, vectors, targets = self._system(history)
         return solve_positive(matrix, targets @ vectors)
+
+    @cached_property
+    def _row_solver(self) -> RowSolver:
+        return RowSolver(self.diagonal, self.items)
+
+    def fold_in_one(self, history: Evidence) -> Floats:
+        """1 × factors: `user_factors` by conjugate gradients, which is quicker."""
+        return self._row_solver.solve(history.item, *self._terms(history.strength))
 
     def fold_in(self, evidence: Evidence) -> Floats:
         """Users × factors for many histories, by conjugate gradients."""

@@ -11,6 +11,7 @@ from app.engine.cluster import elsewhere, joined_columns
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Params, Size, require_history
+from app.engine.kernels.features import sum_sequence
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
 from app.engine.solvers.embeddings import trained, untrained
@@ -88,14 +89,10 @@ class NextItem(Calibrated):
 
     def history_weights(self, history: Ints, strengths: Floats) -> tuple[Floats, Floats]:
         """The vector that a history gives, at length 1, and the factor of each of its items' directions in it."""
-        last = np.flatnonzero((strengths != 0) & (history < len(self._lengths)))[::-1][: self.params.window]
-        items, weights, strengths = history[last], np.zeros(len(history), np.float32), strengths[last]
-        own = self._lengths[items] * self._position_weights[: len(last)]
-        own *= np.copysign(np.sqrt(np.minimum(np.abs(strengths), 1)), strengths)
-        vector = own @ self.directions[items]
-        length = np.float32(np.sqrt(vector @ vector) or 1)
-        weights[last] = own / length
-        return vector / length, weights
+        vector, weights = np.zeros(self.directions.shape[1], np.float32), np.zeros(len(history), np.float32)
+        embeddings = (self.directions, self._lengths, self._position_weights)
+        sum_sequence(*embeddings, history, np.ascontiguousarray(strengths, np.float64), weights, vector)
+        return vector, weights
 
     def contributions(self, history: Ints, strengths: Floats, items: Ints) -> Floats:
         """Items × history."""

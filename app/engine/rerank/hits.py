@@ -4,6 +4,8 @@ After one purchase, the likeliest next item is often the bestseller, whatever wa
 with their item, though. So a hit is ranked by its lift: how much likelier this history makes it than it is for anyone.
 """
 
+import math
+
 import numpy as np
 
 from app.engine.arrays import Floats
@@ -18,7 +20,7 @@ STRENGTH = 1.25
 
 def hit_discounts(users: Floats, everyone: int, length: int) -> Floats:
     """What to take from scores that are log odds, for items with so many users, given the history's length."""
-    share = min(max(np.log(LONG / length) / np.log(LONG / SHORT), 0), 1)
+    share = min(max(math.log(LONG / length, LONG / SHORT), 0), 1)
     return np.asarray(
         STRENGTH * share * np.log(np.maximum(users / max(HIT_SHARE * everyone, HIT_USERS), 1)), np.float32
     )

@@ -13,7 +13,7 @@ from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
 from app.engine.kernels.retrieval import gather_votes, take_listed
 from app.engine.reasons import Explanation, Terms, single
-from app.engine.runtime.scratch import FLOATS, INTEGERS
+from app.engine.runtime.scratch import FLOATS
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, Votes
 from app.engine.signals.collaborative import Cosine, Ease, NeighborRegression, Orders
 from app.engine.signals.content import ContentMatch, ContentNeighbors
@@ -100,28 +100,28 @@ class SignalBank:
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> CandidateSet:
         """About k candidates, or every eligible item if there are hardly more. `eligible` is as before on return."""
-        if np.count_nonzero(eligible) <= max(2 * k, len(eligible) // RANKED_WHOLE):
+        few = max(2 * k, len(eligible) // RANKED_WHOLE)
+        # The start of a wide catalog mostly shows that there are more.
+        if np.count_nonzero(eligible[: 8 * few]) <= few and np.count_nonzero(eligible) <= few:
             return CandidateSet(np.flatnonzero(eligible), history)
         parts, had = [], NO_INDICES
-        if self.repeats:
+        if self.repeats and len(had := history.items[eligible.take(history.items)]):
             parts.append(self.repeats.retrieve_had(history, k // 2, eligible))
-            eligible[had := history.items[eligible[history.items]]] = False
+            eligible.put(had, False)
         share = 0.8 if len(self._retrievers) == 1 else 0.6
         parts.append(taken(take_listed, int(k * share), eligible, *self.votes(history), 1e-9))
         parts += [signal.retrieve(history, k, eligible) for signal in self._retrievers]
         candidates = CandidateSet(np.concatenate(parts), history)
-        eligible[had] = eligible[candidates.items] = True
+        eligible.put(had, True)
+        eligible.put(candidates.items, True)
         return candidates
 
     def values(self, history: History, candidates: CandidateSet) -> Floats:
         """Features × candidates."""
-        values, items = np.zeros((len(self.features), len(candidates.items)), np.float32), candidates.items
-        places = candidates.places = INTEGERS.take(len(history.state.catalog))
-        places[items] = np.arange(1, len(items) + 1, dtype=np.int32)
-        for signal, rows in self._rows:
-            signal.fill(history, candidates, values[rows])
-        places[items], candidates.places = 0, NO_INDICES
-        INTEGERS.give_back(places)
+        values = np.zeros((len(self.features), len(candidates.items)), np.float32)
+        with candidates:
+            for signal, rows in self._rows:
+                signal.fill(history, candidates, values[rows])
         return values
 
     def explain(self, history: History, items: Ints, values: Floats, terms: Floats, added: Floats) -> list[Explanation]:

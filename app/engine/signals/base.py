@@ -15,8 +15,8 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import LARGE_ROWS, SAMPLED_ROWS, sampled
 from app.engine.fitting import FitContext, Fitted
-from app.engine.kernels.features import WEIGHTINGS, weigh_history
-from app.engine.kernels.retrieval import find_places
+from app.engine.kernels.features import LANES, weigh_history
+from app.engine.kernels.retrieval import MARKS, find_places, place_candidates
 from app.engine.ranker.curves import Feature
 from app.engine.runtime.memory import give_back_free_memory
 from app.engine.runtime.scratch import INTEGERS
@@ -130,10 +130,14 @@ class History:
         self.items, clock = self.evidence.item, state.item_stats.clock
         # By the dataset's own clock.
         self.now = int(clock(query.time))
-        # `WEIGHTINGS` × the items.
-        self.weightings = np.empty((len(WEIGHTINGS), len(self.items)), np.float32)
-        strength, users = np.ascontiguousarray(self.evidence.strength), state.item_stats.user_counts[self.items]
-        weigh_history(strength, users, clock(self.evidence.time), query.cart_size, 1.5 * half_life, self.weightings)
+        table, strength = (
+            np.zeros((len(self.items) + 1, LANES), np.float32),
+            np.ascontiguousarray(self.evidence.strength),
+        )
+        times, users = clock(self.evidence.time), state.item_stats.user_counts
+        weigh_history(self.items, strength, times, users, query.cart_size, 1.5 * half_life, table)
+        # The items × `LANES`, of which the first are the `WEIGHTINGS`.
+        self.weights = table[:-1]
         # By signal, whatever it has worked out for this query.
         self.memo: dict[str, Any] = {}
 
@@ -145,8 +149,19 @@ class CandidateSet:
         is_repeat[self.places_of(history.items)] = 1
         # For each candidate, 1 if it is in the history.
         self.is_repeat = is_repeat[1:]
-        # While signals fill in features: for each item of the catalog, one more than its place here, or 0.
-        self.places: Ints = NO_INDICES
+
+    def __enter__(self) -> None:
+        """Signals fill in features within a `with` block, where `places` and `scratch` hold."""
+        # For each item of the catalog, one more than its place here, or 0.
+        self.places, marks = INTEGERS.take(self._size), np.zeros(MARKS, bool)
+        place_candidates(self.items, self.places, marks)
+        # For `sum_over_history`.
+        self.scratch = (marks, np.empty(512, np.int32), np.zeros((len(self.items) + 1, LANES), np.float32))
+
+    def __exit__(self, *error: object) -> None:
+        self.places.put(self.items, 0)
+        INTEGERS.give_back(self.places)
+        del self.places, self.scratch
 
     def places_of(self, items: Ints) -> Ints:
         """For each of these items, one more than its place among the candidates, or 0."""

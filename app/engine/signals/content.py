@@ -28,6 +28,8 @@ SEARCH_ALL_ABOVE = 0.2
 _MATCH_KNOTS = (-1, 0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1)
 # A history of a few items is mostly a guest's, who expects what is plainly like them.
 LEAST = (1, 0.5, 0, 0, 0)
+# The weighting of the history behind each feature.
+_WEIGHTED = np.array([ALL, LAST_5, ALL])
 
 
 class _Profiles(NamedTuple):
@@ -79,14 +81,14 @@ class ContentMatch(Signal):
 
     def _profiles(self, history: History) -> _Profiles:
         if self.name not in history.memo:
-            vectors, weights = self.model.item_vectors(history.state.catalog)[0], history.weightings[[ALL, LAST_5, ALL]]
+            vectors, weights = self.model.item_vectors(history.state.catalog)[0], history.weights.T.take(_WEIGHTED, 0)
             weights[2] *= self.fitted.arrays["had_no_rows"].take(history.items, mode="clip")
-            sums = np.zeros((2 + bool(weights[2].any()), vectors.shape[1]), np.float32)
-            parts = (vectors.indptr, vectors.indices, vectors.data, history.items)
-            lengths = [sum_sparse_rows(*parts, weights[k], row) or 1 for k, row in enumerate(sums)]
+            sums = np.zeros((2 + bool(np.count_nonzero(weights[2])), vectors.shape[1]), np.float32)
+            lengths = np.empty(3, np.float32)
+            sum_sparse_rows(vectors.indptr, vectors.indices, vectors.data, history.items, weights, sums, lengths)
             # The new items count by their part in the whole history.
-            lengths[2:] = [lengths[0]]
-            history.memo[self.name] = _Profiles(vectors, weights, sums, np.array(lengths, np.float32))
+            lengths[2] = lengths[0]
+            history.memo[self.name] = _Profiles(vectors, weights, sums, lengths)
         profiles: _Profiles = history.memo[self.name]
         return profiles
 
@@ -94,11 +96,14 @@ class ContentMatch(Signal):
         indptr = self._profiles(history).vectors.indptr
         return bool((indptr[history.items + 1] > indptr[history.items]).any())
 
-    def matches(self, history: History, items: Ints, feature: int = 0) -> Floats:
-        (vectors, _, sums, lengths), products = self._profiles(history), np.empty(len(items), np.float32)
-        parts = (vectors.indptr, vectors.indices, vectors.data, items.astype(np.int32, copy=False))
-        dot_sparse_rows(*parts, sums[feature], products)
-        return np.asarray(products / lengths[feature])
+    def matches(self, history: History, items: Ints) -> Floats:
+        """The first feature alone."""
+        self._match(history, items.astype(np.int32, copy=False), values := np.empty((1, len(items)), np.float32))
+        return np.asarray(values[0])
+
+    def _match(self, history: History, items: Ints, values: Floats) -> None:
+        vectors, _, sums, lengths = self._profiles(history)
+        dot_sparse_rows(vectors.indptr, vectors.indices, vectors.data, items, sums[: len(values)], lengths, values)
 
     def new_items(self, history: History) -> Ints:
         """Those that are newer than the model, or came too late to have a history."""
@@ -118,8 +123,7 @@ class ContentMatch(Signal):
         return taken(take_listed, int(k * max(share, 0.25)), eligible, searched.astype(np.int32), matches, 0)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        for feature in range(len(self._profiles(history).sums)):
-            values[feature] = self.matches(history, candidates.items, feature)
+        self._match(history, candidates.items, values)
 
     def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats:
         vectors, weights, _, lengths = self._profiles(history)

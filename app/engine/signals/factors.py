@@ -33,7 +33,7 @@ class ImplicitFactors(Signal):
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:
-            history.memo[self.name] = self.model.user_factors(history.evidence.within(len(self.model.items)))[None]
+            history.memo[self.name] = self.model.fold_in_one(history.evidence.within(len(self.model.items)))
         dot_rows(self.model.items, candidates.items, history.memo[self.name], values)
 
     def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats:

@@ -10,9 +10,8 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Sparse, packed, ratio, unpacked, with_values
 from app.engine.cluster import elsewhere
 from app.engine.fitting import Fitted
-from app.engine.kernels.features import WEIGHTINGS
-from app.engine.kernels.item_weights import lead_with_largest, sum_over_history
-from app.engine.kernels.retrieval import add_votes
+from app.engine.kernels.features import LANES, WEIGHTINGS
+from app.engine.kernels.item_weights import add_votes, lead_with_largest, sum_over_history
 from app.engine.ranker.curves import EVIDENCE_KNOTS, LENGTHS, Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
 from app.engine.solvers.weight_matrix import WeightMatrix
@@ -48,7 +47,8 @@ class ItemToItem(Signal):
         self.matrix, names = WeightMatrix(unpacked("weights", fitted.arrays)), fitted.metadata["weightings"]
         self.features = [self._feature(name) for name in names]
         self._chosen = np.array([WEIGHTINGS.index(name) for name in names], np.int32)
-        self._votes = np.array([self.votes.get(name, 0) * (name in names) for name in WEIGHTINGS], np.float32)
+        self._votes = np.zeros((1, LANES), np.float32)
+        self._votes[0, self._chosen] = [self.votes.get(name, 0) for name in names]
 
     def _feature(self, weighting: str) -> Feature:
         weight = self.weightings[weighting]
@@ -77,16 +77,19 @@ class ItemToItem(Signal):
     def vote(self, history: History, count: int, votes: Floats, voted: Ints) -> int:
         """Adds to the votes of all items. `voted` names the `count` that have any, and their new number is returned."""
         limits = (VOTING_WEIGHTS, NEGLIGIBLE_VOTE)
-        return add_votes(
-            *self.matrix.parts, history.items, history.weightings, self._votes, *limits, count, votes, voted
-        )
+        return add_votes(*self.matrix.parts, history.items, history.weights, self._votes, *limits, count, votes, voted)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        row = np.zeros(len(candidates.items) + 1, np.float32)
         sum_over_history(
-            *self.matrix.parts, history.items, history.weightings, self._chosen, candidates.places, row, values
+            *self.matrix.parts,
+            history.items,
+            history.weights,
+            self._chosen,
+            candidates.places,
+            *candidates.scratch,
+            values,
         )
 
     def by_history(self, history: History, items: Ints, values: Floats, terms: Floats) -> Floats:
-        weights = shares(values, terms).T @ history.weightings[self._chosen]
+        weights = shares(values, terms).T @ history.weights.T[self._chosen]
         return np.asarray(self.matrix.between(history.items, items).T * weights)

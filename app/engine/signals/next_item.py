@@ -7,7 +7,7 @@ import numpy as np
 from app.engine.arrays import Floats, Ints, Mask
 from app.engine.cluster import elsewhere
 from app.engine.fitting import CannotTrain, Fitted
-from app.engine.kernels.features import dot_rows, sequence_features
+from app.engine.kernels.features import EMBEDDING_WIDTH, dot_rows, sequence_features
 from app.engine.models.next_item import NextItem, NextItemParams
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData, shares
@@ -21,6 +21,7 @@ FEWEST_ROWS = 20_000
 HALF_TRUSTED = 20
 # A sum blurs several interests, so a candidate is also compared with each of so many of the last liked items.
 COMPARED_SINGLY = 8
+PARAMS = NextItemParams(factors=EMBEDDING_WIDTH)
 _COSINES = (-0.5, 0, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
 
@@ -34,7 +35,7 @@ class NextItemSignal(Signal):
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
-        self.model = NextItem(NextItemParams(), fitted)
+        self.model = NextItem(PARAMS, fitted)
         self._index = VectorIndex(fitted.arrays)
 
     @classmethod
@@ -43,16 +44,17 @@ class NextItemSignal(Signal):
         with suppress(CannotTrain):
             if data.is_dated and (earlier or data.summary.likes >= FEWEST_ROWS):
                 share = (data.refresh or FURTHER_TRAINING) if earlier else 1
-                fitted = NextItem.fit_from(earlier, NextItemParams(), data.sample, share)
+                fitted = NextItem.fit_from(earlier, PARAMS, data.sample, share)
                 directions, trained = fitted.arrays["directions"], np.flatnonzero(fitted.arrays["lengths"])
                 index = elsewhere(lambda: build_index(directions, trained))
                 return Fitted({**fitted.arrays, **index, "trust": (users / (users + HALF_TRUSTED)).astype(np.float32)})
         return None
 
     def _vector(self, history: History) -> Floats:
+        """1 × factors."""
         if self.name not in history.memo:
             likes = np.maximum(history.evidence.strength, 0)
-            history.memo[self.name] = self.model.history_weights(history.items, likes)[0]
+            history.memo[self.name] = self.model.history_weights(history.items, likes)[0][None]
         vector: Floats = history.memo[self.name]
         return vector
 

@@ -8,7 +8,7 @@ from app.engine.arrays import Floats, Ints, Mask, row_ids, totals
 from app.engine.data.leaders import Leaders
 from app.engine.data.state import DatasetState
 from app.engine.fitting import Fitted
-from app.engine.kernels.features import ALL
+from app.engine.kernels.features import popularity_features
 from app.engine.ranker.curves import Feature
 from app.engine.signals.base import CandidateSet, History, Signal, TrainingData
 
@@ -69,7 +69,8 @@ class Popularity(Signal):
 
     def knows_any(self, items: Ints) -> bool:
         """Whether the model was trained on a row of any of these items."""
-        return bool((self._table[np.minimum(items, len(self._table) - 1), 1] > -1).any())
+        last = len(self._table) - 1
+        return any(self._table.item(min(item, last), 1) > -1 for item in items)
 
     def retrieve(self, history: History, k: int, eligible: Mask) -> Ints:
         users, leaders = self._most_had
@@ -80,9 +81,7 @@ class Popularity(Signal):
         return (users := self.fitted.arrays["users"].astype(np.float64)), Leaders(users)
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        values[:-1] = self._table.take(candidates.items, axis=0, mode="clip").T
-        weights = history.weightings[ALL]
-        values[-1] = values[0] - self._table[np.minimum(history.items, len(self._table) - 1), 0] @ (weights * weights)
+        popularity_features(self._table, history.items, history.weights, candidates.items, values)
 
 
 def _lateness(state: DatasetState) -> Floats:

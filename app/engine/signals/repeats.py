@@ -52,14 +52,14 @@ class Repeats(Signal):
 
     def retrieve_had(self, history: History, k: int, eligible: Mask) -> Ints:
         """The likeliest repeats, roughly: those that were had often or lately."""
-        items, weights = history.items, history.weightings
+        items, weights = history.items, history.weights.T
         if len(places := np.flatnonzero(eligible[items] & (weights[ALL] > 0))) <= k:
             return items[places]
         counts = np.bincount(history.query.events.item, minlength=items.item(items.argmax()) + 1)[items]
         return items[top(counts * (weights[ALL] + weights[LAST_20] / 4) + weights[LAST_5], places, k)]
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
-        if not candidates.is_repeat.any():
+        if not np.count_nonzero(candidates.is_repeat):
             return
         events, query = history.query.events, history.query
         count = repeat_features(

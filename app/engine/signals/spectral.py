@@ -56,7 +56,7 @@ class Spectral(Signal):
     def _weighted(self, history: History) -> tuple[Floats, Floats]:
         """Features × history, and history × factors."""
         inputs = self._inputs.take(history.items, mode="clip") * (history.items < len(self._inputs))
-        return history.weightings[[ALL]] * inputs, self._factors.take(history.items, axis=0, mode="clip")
+        return history.weights.T[[ALL]] * inputs, self._factors.take(history.items, axis=0, mode="clip")
 
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         if self.name not in history.memo:

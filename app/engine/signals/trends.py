@@ -66,7 +66,7 @@ class Age(Signal):
     def fill(self, history: History, candidates: CandidateSet, values: Floats) -> None:
         state, items, first = history.state, candidates.items, self.fitted.arrays["first"]
         appeared = first.take(items, mode="clip")
-        if (is_unknown := appeared == LATEST).any():
+        if np.count_nonzero(is_unknown := appeared == LATEST):
             # An old item that never had a row is not new for that.
             has_come = (state.item_stats.rows[items] > 0) | (items >= len(first) - 1)
             appeared[is_unknown] = np.where(has_come[is_unknown], self.fitted.metadata["until"], EARLIEST)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, Sparse
+from app.engine.arrays import Floats, Ints, Sparse
 from app.engine.runtime.threads import in_even_parts
 
 LINE_BYTES = 64
@@ -60,8 +60,28 @@ def solve_rows(
     from app.engine.kernels.least_squares import refiner
 
     weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))
-    diagonal, fixed, working = map(in_cache_lines, (diagonal[None], fixed, solved))
+    diagonal, fixed, working = map(in_cache_lines, (np.array([diagonal, np.ones_like(diagonal)]), fixed, solved))
     refine, indptr = refiner(fixed.shape[1]), pattern.indptr.astype(np.int64)
     arguments = (steps, indptr, pattern.indices, weights, targets, diagonal, ridge, fixed, working)
     in_even_parts(np.diff(indptr) + 4, lambda start, stop: refine(start, stop, *arguments))
     solved[:] = working[:, : solved.shape[1]]
+
+
+class RowSolver:
+    """Solves one row of `solve_rows` to the end, for a positive diagonal and no ridge, with nothing to prepare."""
+
+    def __init__(self, diagonal: Floats, fixed: Floats) -> None:
+        from app.engine.kernels.least_squares import refiner
+
+        # A large table is not copied only to be aligned.
+        self._fixed = in_cache_lines(fixed) if fixed.shape[1] * 4 % LINE_BYTES else fixed
+        self._diagonal, self._ridge = in_cache_lines(np.array([diagonal, 1 / diagonal])), np.zeros(1, np.float32)
+        self._refine, self._width = refiner(self._fixed.shape[1]), len(diagonal)
+
+    def solve(self, rows: Ints, weights: Floats, targets: Floats) -> Floats:
+        """1 × factors."""
+        solved, indptr = np.zeros((1, self._fixed.shape[1]), np.float32), np.array([0, len(rows)])
+        self._refine(
+            0, 1, 2 * self._width, indptr, rows, weights, targets, self._diagonal, self._ridge, self._fixed, solved
+        )
+        return solved[:, : self._width]

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.engine.arrays import Arrays, Floats, Ints, Mask, offsets
 from app.engine.data.leaders import taken
+from app.engine.kernels.features import EMBEDDING_WIDTH
 from app.engine.kernels.retrieval import take_nearest
 
 # A search scores about this many items. With under twice as many in all there is one cluster, and it is exact.
@@ -22,7 +23,8 @@ def _nearest_centers(vectors: Floats, items: Ints, centers: Floats) -> Ints:
 
 
 def build_index(vectors: Floats, items: Ints) -> dict[str, np.ndarray]:
-    """Indexes these rows of a table of vectors of length 1."""
+    """Indexes these rows of a table of vectors of length 1, with `EMBEDDING_WIDTH` components."""
+    assert vectors.shape[1] == EMBEDDING_WIDTH
     random, count = np.random.default_rng(0), min(len(items) // CLUSTER_SIZE, MOST_CLUSTERS)
     centers, clusters = np.zeros((1, vectors.shape[1]), np.float32), np.zeros(len(items), int)
     if len(items) > 2 * SCORED:
@@ -47,12 +49,10 @@ def build_index(vectors: Floats, items: Ints) -> dict[str, np.ndarray]:
 
 class VectorIndex:
     def __init__(self, arrays: Arrays) -> None:
-        self._centers, self._lists = (
-            arrays["index.centers"],
-            [arrays[f"index.{name}"] for name in ("starts", "members", "codes")],
-        )
+        self._centers = np.rint(127 * arrays["index.centers"]).astype(np.int8)
+        self._lists = [arrays[f"index.{name}"] for name in ("starts", "members", "codes")]
 
     def take(self, query: Floats, k: int, eligible: Mask) -> Ints:
-        """About the k closest eligible items, in no order. It makes them ineligible."""
-        query, closeness = query.astype(np.float32, copy=False), self._centers @ query
-        return taken(take_nearest, k, eligible, *self._lists, query, closeness, max(SCORED, 10 * k))
+        """About the k eligible items that are closest to a table's one row, in no order. It makes them ineligible."""
+        closeness = np.empty(len(self._centers), np.float32)
+        return taken(take_nearest, k, eligible, self._centers, *self._lists, query, closeness, max(SCORED, 10 * k))

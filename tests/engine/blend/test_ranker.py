@@ -8,7 +8,7 @@ import pytest
 from app.engine.blend.ranker_training import add_list
 from app.engine.blend.scorer import BlendScorer
 from app.engine.blend.validation import Validation
-from app.engine.kernels.features import WEIGHTINGS, weigh_history
+from app.engine.kernels.features import LANES, WEIGHTINGS, weigh_history
 from app.engine.kernels.ranker import softmax_gradient
 from app.engine.ranker.curves import LENGTHS, Ranker
 from app.engine.ranker.learning import TrainingLists
@@ -103,8 +103,9 @@ def test_reasons_add_up_whatever_the_curves(case):
 
 def test_each_weighting_of_a_history():
     strength, hours = np.array([1, -0.5, 0.1, 1.5, 0.6]), np.array([0, 1, 2, 2.5, 3])
-    table = np.empty((len(WEIGHTINGS), 5), np.float32)
-    weigh_history(strength, np.array([4.0, 4, 11, 20, 95]), (hours * 3600e6).astype(np.int64), 2, 7200e6, table)
+    filled, items = np.zeros((6, LANES), np.float32), np.array([3, 0, 1, 2, 4], np.int32)
+    weigh_history(items, strength, (hours * 3600e6).astype(np.int64), np.array([4.0, 11, 20, 4, 95]), 2, 7200e6, filled)
+    table = filled[:-1, : len(WEIGHTINGS)].T
     plain, later_likes = np.array([0.3**0.5, 0, 0.1, 0.45**0.5, 0.18**0.5]), np.array([3, 3, 2, 1, 0])
     expected = {
         "all": plain,
