@@ -50,6 +50,12 @@ def _private(process: psutil.Process) -> float:
     return float(memory.rss - memory.shared) / 1e6
 
 
+def _executors() -> list[psutil.Process]:
+    """Their Python processes. Spark's scripts leave zombies, which have no command line."""
+    everyone = psutil.Process().children(recursive=True)
+    return [each for each in everyone if "pyspark.daemon" in (each.as_dict(["cmdline"])["cmdline"] or ())]
+
+
 def _watched(processes: Callable[[], list[psutil.Process]], work: Callable[[], object], limited: bool) -> Peaks:
     """The peaks of these processes while `work` runs. If they are `limited`, Linux refuses each more than the limit."""
     peaks = np.zeros(3)
@@ -63,8 +69,7 @@ def _watched(processes: Callable[[], list[psutil.Process]], work: Callable[[], o
                         each.rlimit(psutil.RLIMIT_DATA, (LIMIT_MB * 10**6,) * 2)
                     now[int(each.name() == "java")] += _private(each)
                 peaks = np.maximum(peaks, now)
-                executors = (each for each in psutil.Process().children(True) if "pyspark.daemon" in each.cmdline())
-                peaks[2] = max([peaks[2], *map(_private, executors)])
+                peaks[2] = max([peaks[2], *map(_private, _executors())])
             time.sleep(0.1)
         done.result()
     return Peaks(*peaks)
