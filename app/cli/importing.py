@@ -100,7 +100,7 @@ def _import_queries(
     from_start: bool,
     home: Path | None,
 ) -> None:
-    from app.formats.sql_url import SourceUrl
+    from app.formats.sources.sql_url import SourceUrl
     from app.service.data.from_sql import SqlImport
 
     if not (url := os.environ.get(URL_VARIABLE) if url is None else url):

@@ -7,9 +7,9 @@ from typing import TypeVar
 from zipfile import ZipFile, is_zipfile
 
 from app.errors import Invalid
-from app.formats.archives import extract, members, refusing_damage
 from app.formats.rows import Kind
 from app.formats.scratch import temporary_folder
+from app.formats.sources.archives import extract, members, refusing_damage
 
 # In the order of import: items and users first.
 FILES: dict[str, Kind] = {

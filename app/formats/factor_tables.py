@@ -7,14 +7,14 @@ from typing import Any
 import polars as pl
 
 from app.errors import Invalid
-from app.formats.cells import Column, as_ids
-from app.formats.csv_output import csv_text
-from app.formats.numbers import NumberReader
+from app.formats.cells.base import Column, as_ids
+from app.formats.cells.numbers import NumberReader
 from app.formats.options import ImportOptions
-from app.formats.ranges import Range
-from app.formats.sources import unheard
-from app.formats.table import open_table
-from app.formats.workbooks import Workbook
+from app.formats.sources.base import unheard
+from app.formats.sources.ranges import Range
+from app.formats.sources.workbooks import Workbook
+from app.formats.tables.table import open_table
+from app.formats.writing.csv_output import csv_text
 from app.values import as_id
 
 FILES = {"items": "item_factors.csv", "users": "user_factors.csv", "singular_values": "singular_values.csv"}

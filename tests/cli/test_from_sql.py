@@ -10,9 +10,9 @@ import pytest
 from sqlalchemy import NullPool, create_engine, select
 
 from app.errors import Invalid, NotFound, Problem, Unavailable
-from app.formats import sql_source
 from app.formats.options import ImportOptions
-from app.formats.sql_url import SourceUrl
+from app.formats.sources import sql_source
+from app.formats.sources.sql_url import SourceUrl
 from app.service.data import new_rows
 from app.service.data.from_sql import SqlImport
 from app.service.service import Service

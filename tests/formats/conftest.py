@@ -1,8 +1,8 @@
 import pytest
 
-from app.formats.interactions import read_interactions
+from app.formats.interactions.reader import read_interactions
 from app.formats.options import ImportOptions
-from app.formats.records import read_records
+from app.formats.records.reader import read_records
 from app.formats.rows import ABSENT
 from app.formats.scratch import unpacking_in
 from app.values import iso

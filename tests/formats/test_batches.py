@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 from app.errors import Invalid, TooLarge
-from app.formats import archives, batching, delimited, parquet
-from app.formats.parquet import Parquet
-from app.formats.sources import unheard
+from app.formats import batching
+from app.formats.sources import archives, delimited, parquet
+from app.formats.sources.base import unheard
+from app.formats.sources.parquet import Parquet
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.errors import Invalid, TooLarge
-from app.formats import archives, delimited
-from app.formats.splitting import split_cells, split_rows
+from app.formats.sources import archives, delimited
+from app.formats.sources.splitting import split_cells, split_rows
 
 CLEAN = "user,item,rating\nJürgen,Käsekuchen,4.5\nRené,Größe für Bären,3\nann,Brazil,1\n"
 BODY = CLEAN.partition("\n")[2]

@@ -2,8 +2,8 @@ import pytest
 from pydantic import ValidationError
 
 from app.errors import Invalid
-from app.formats import delimited
 from app.formats.options import ImportOptions
+from app.formats.sources import delimited
 
 
 def column(name, *cells):

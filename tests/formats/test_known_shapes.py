@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from app.formats import batching
 from app.formats.escaping import escaped, unescaped
 from app.formats.options import ImportOptions
-from app.formats.roles import id_position
-from app.formats.table import open_table
+from app.formats.tables.roles import id_position
+from app.formats.tables.table import open_table
 from tests.support import shop_exports
 
 # The kind, the header, and the columns of the user, the item, the value, the time, the type, the order and the title.

@@ -1,7 +1,8 @@
 import pytest
 
 from app.errors import Invalid
-from app.formats import delimited, properties
+from app.formats.records import properties
+from app.formats.sources import delimited
 
 BASKETS = [["milk", "rye bread", "tea"], ["tea"], ["ham", "milk"]]
 PLAIN = "milk,rye bread,tea\ntea\nham,milk\n"

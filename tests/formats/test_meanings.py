@@ -8,8 +8,9 @@ import pytest
 
 from app.engine.content.features import words
 from app.errors import Invalid
-from app.formats import batching, nested_attributes
-from app.formats.record_writers import Record, RecordWriter
+from app.formats import batching
+from app.formats.records import nested_attributes
+from app.formats.writing.record_writers import Record, RecordWriter
 
 
 def saved(rows, form="jsonl"):

@@ -10,11 +10,12 @@ import polars as pl
 import pytest
 
 from app.errors import Invalid, TooLarge
-from app.formats import batching, json_text, parquet, workbooks
+from app.formats import batching
 from app.formats.escaping import unescaped
 from app.formats.factor_tables import read_areas
 from app.formats.options import ImportOptions
-from app.formats.table import open_table
+from app.formats.sources import json_text, parquet, workbooks
+from app.formats.tables.table import open_table
 
 RECORDS = [{"user": "007", "item": 17850.0, "rating": -2.5}, {"user": "René", "item": 3.0, "rating": 4.0}]
 ROWS = [("007", "17850", -2.5), ("René", "3", 4)]

@@ -109,7 +109,7 @@ class Fork(ForkServerProcess):
     """The command, forked from a process that has done the imports, which take seconds. It is used like a `Popen`."""
 
     def __init__(self, arguments, environment, log):
-        formats = ["app.formats.interactions", "app.formats.records", "app.formats.writers"]
+        formats = ["app.formats.interactions.reader", "app.formats.records.reader", "app.formats.writing.writers"]
         multiprocessing.set_forkserver_preload([__name__, *formats])
         super().__init__(target=_command, args=(list(map(str, arguments)), environment, log))
         self.start()

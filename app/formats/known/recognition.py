@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from app.formats.known import google, gorse, orders, reviews, shopify, woocommerce
 from app.formats.known.description import Column, Export
 from app.formats.rows import Kind
-from app.formats.table import Table
+from app.formats.tables.table import Table
 
 # The first that fits is taken, so the looser ones stand last.
 EXPORTS = (

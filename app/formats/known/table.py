@@ -14,9 +14,9 @@ from app.formats.known.parents import Parents
 from app.formats.known.recognition import Headings, recognise
 from app.formats.options import NO_COLUMN, ImportOptions
 from app.formats.rows import Kind
-from app.formats.sources import SAMPLE_ROWS, as_cells, unheard
+from app.formats.sources.base import SAMPLE_ROWS, as_cells, unheard
 from app.formats.spill import Spill
-from app.formats.table import Table, cell_at, open_table
+from app.formats.tables.table import Table, cell_at, open_table
 from app.progress import Progress
 from app.values import RATING, AttributeType
 

@@ -56,7 +56,7 @@ def export(service: Service, name: str, kind: ExportKind, options: ExportOptions
 
     def write(sink: Sink) -> None:
         # The writers bring in large libraries, which a server that exports nothing need not load.
-        from app.formats import writers
+        from app.formats.writing import writers
 
         with unpacking_in(installation.locks.scratch()):
             if kind == "recommendations":
@@ -94,7 +94,7 @@ def _lists(loaded: LoadedDataset, options: ListOptions) -> Iterator[list[Any]]:
 
 def _write_records(installation: Installation, name: str, side: Side, format: FileFormat, sink: Sink) -> None:
     """Writes every user or item to the sink, as of one moment."""
-    from app.formats.record_writers import Record, RecordWriter
+    from app.formats.writing.record_writers import Record, RecordWriter
 
     with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)
@@ -121,7 +121,7 @@ def _states(item: Any, dataset: Dataset) -> dict[str, Any]:
 
 def _write_interactions(installation: Installation, name: str, ratings: bool, format: FileFormat, sink: Sink) -> None:
     """Writes every rating, or every other event, to the sink, as of one moment."""
-    from app.formats import writers
+    from app.formats.writing import writers
 
     with installation.database.reading() as connection:
         dataset = datasets.get(connection, name)

@@ -12,13 +12,13 @@ import orjson
 
 from app.artifacts.installation import Installation
 from app.errors import Invalid, choices, reporting_full_disk
-from app.formats import sql_source
-from app.formats.archives import check_size
 from app.formats.options import ImportOptions
 from app.formats.rows import Kind
 from app.formats.scratch import temporary_folder, unpacking_in
-from app.formats.sql_source import SqlSource, as_written, json_lines
-from app.formats.sql_url import SourceUrl
+from app.formats.sources import sql_source
+from app.formats.sources.archives import check_size
+from app.formats.sources.sql_source import SqlSource, as_written, json_lines
+from app.formats.sources.sql_url import SourceUrl
 from app.progress import Progress
 from app.service.data.import_reports import Result
 from app.service.data.imports import ImportFile, load

@@ -140,8 +140,8 @@ def _read(
     source: ImportFile, known: Dataset, options: ImportOptions, progress: Progress
 ) -> tuple[InteractionRows | RecordRows, Report]:
     # The readers bring in large libraries, which a server that imports nothing need not load.
-    from app.formats.interactions import read_interactions
-    from app.formats.records import read_records
+    from app.formats.interactions.reader import read_interactions
+    from app.formats.records.reader import read_records
 
     kind, path, filename = source.kind, source.path, source.filename
     if kind == "items" or kind == "users":

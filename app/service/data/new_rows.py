@@ -35,7 +35,7 @@ from sqlalchemy import (
 )
 
 from app.errors import Invalid
-from app.formats.sql_source import Rows, SqlSource, as_written, json_lines
+from app.formats.sources.sql_source import Rows, SqlSource, as_written, json_lines
 from app.store.bookmarks import Bookmark
 from app.values import SECOND, now
 

@@ -69,8 +69,8 @@ def preview(
     installation: Installation, name: str, source: ImportFile, options: ImportOptions, caller: Caller
 ) -> Preview:
     """A file's columns, first rows and dry-run result or problem. The file is removed afterwards."""
-    from app.formats.table import open_table
-    from app.formats.workbooks import sheet_names
+    from app.formats.sources.workbooks import sheet_names
+    from app.formats.tables.table import open_table
 
     shown = Preview(columns=[], rows=[], result=None, problem=None)
     if source.filename.lower().endswith((".xls", ".xlsx", ".xlsm")):

@@ -85,7 +85,7 @@ def matrix(loaded: LoadedDataset, request: MatrixRequest) -> SimilarityMatrix:
 
 
 def as_csv(reply: SimilarityMatrix) -> str:
-    from app.formats.csv_output import csv_text
+    from app.formats.writing.csv_output import csv_text
 
     return csv_text(
         [["id", *reply["ids"]], *([key, *row] for key, row in zip(reply["ids"], reply["values"], strict=True))]

@@ -132,7 +132,7 @@ def _figures(lists: int, clicked: int = 0, clicks: int = 0, purchases: int = 0, 
 
 
 def as_csv(reply: Report) -> str:
-    from app.formats.csv_output import csv_text
+    from app.formats.writing.csv_output import csv_text
 
     return csv_text([["id", *Figures.__annotations__], *(list(row.values()) for row in reply["results"])])
 

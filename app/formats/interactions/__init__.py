@@ -1,0 +1,1 @@
+"""A table as ratings or events."""

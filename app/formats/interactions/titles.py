@@ -1,0 +1,32 @@
+"""What the lines of a file of ratings or events call their items."""
+
+from collections import Counter
+
+import polars as pl
+
+from app.formats.attributes import MAX_TEXT_LENGTH
+from app.formats.sources.archives import check_size
+from app.formats.spill import Place, Spill, Spilled
+
+
+class Titles:
+    """They are counted by their hashes, and wait on disk."""
+
+    def __init__(self) -> None:
+        self._spill = Spill()
+        self._counts: Counter[tuple[str, int]] = Counter()
+        self._places: dict[tuple[str, int], Place] = {}
+
+    def add(self, rows: pl.DataFrame) -> None:
+        title = pl.col("title")
+        storable = rows.filter(title.str.len_chars() <= MAX_TEXT_LENGTH, ~title.str.contains("\0", literal=True))
+        counted = storable.group_by("item", "title", maintain_order=True).len().with_columns(hash=title.hash())
+        for item, text, count, hashed in counted.iter_rows():
+            if (item, hashed) not in self._places:
+                self._places[item, hashed] = self._spill.put(text)
+            self._counts[item, hashed] += count
+        check_size(self._spill.size)
+
+    def commonest(self) -> Spilled[str]:
+        """A few lines of most shops say "damaged" or "check" there."""
+        return Spilled({key[0]: self._places[key] for key, _ in self._counts.most_common()[::-1]}, self._spill.get)

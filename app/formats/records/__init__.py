@@ -1,0 +1,1 @@
+"""A table as items or users, with a type for each attribute."""

@@ -1,0 +1,1 @@
+"""Files of each format, and other databases, as rows of cells."""

@@ -1,0 +1,1 @@
+"""Rows and records as CSV, JSON Lines or Parquet."""
