@@ -7,7 +7,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 # Angle brackets alone, as in "<Untitled>" or "a < b", do not make a text HTML.
 _HTML = re.compile(r"</[a-z][a-z\d]*\s*>|<(br|p|li|hr|img|div|span)\b[^<>]*>|<!--|&(#x?[\da-f]+|[a-z]+\d*);", re.I)
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Accents, the optional vowel marks of Hebrew and Arabic, and variation selectors. The gaps are Hebrew punctuation.
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\ufe00-\ufe0f]"
+)
+# Letters that Unicode does not split into a plain letter and an accent.
+_PLAIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "\u0131": "i"}
+_MARKED_LETTER = re.compile(f"[{''.join(_PLAIN_LETTERS)}]")
 
 
 def without_markup(text: str) -> str:
@@ -21,8 +27,12 @@ def without_markup(text: str) -> str:
     return text
 
 
+def without_accents(text: str) -> str:
+    """In lower case too. The result is decomposed, as in Unicode's form NFKD."""
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return _MARKED_LETTER.sub(lambda letter: _PLAIN_LETTERS[letter[0]], _ACCENTS.sub("", decomposed))
+
+
 def folded(text: str) -> str:
-    """In lower case and without accents."""
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).lower()))
+    """In lower case, without accents, and composed."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", without_accents(text))

@@ -28,7 +28,7 @@ WORDED = ("category", "tags", "text")
 Spellings = LayeredMap[str, tuple[str, ...]]
 
 
-def folded(text: str) -> str:
+def caseless(text: str) -> str:
     """The same for texts that differ only in letter case or Unicode form. Accents still count."""
     if text.isascii():
         return text.lower()
@@ -39,7 +39,7 @@ def folded(text: str) -> str:
 def _with_spellings(spellings: Spellings, values: Iterable[Any]) -> Spellings:
     added: dict[str, tuple[str, ...]] = {}
     for value in values:
-        if (key := folded(value)) != value:
+        if (key := caseless(value)) != value:
             added[key] = (*(added.get(key) or spellings.get(key, ())), value)
     return spellings.updated(added)
 
@@ -57,7 +57,7 @@ class Column:
         self.present: Mask = np.zeros(0, bool)
         self.numbers: Floats | None = np.zeros(0) if self.type in ("number", "time", "flag") else None
         self._holders: LayeredMap[Hashable, list[int] | Ints] = LayeredMap()
-        # From a folded value to the values that fold to it, other than itself. It is built when first needed.
+        # From a caseless value to its spellings, other than itself. It is built when first needed.
         self._spellings: Spellings | None = None
         self._entries = self._distinct = 0
         # The `edits` of the catalog that it is of.
@@ -82,7 +82,7 @@ class Column:
         if self.type in WORDED:
             if self._spellings is None:
                 self._spellings = _with_spellings(LayeredMap(), self._holders)
-            key = folded(value)
+            key = caseless(value)
             found = [key, *self._spellings.get(key, ())]
         return [each for each in found if len(self.holders(each))]
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from app.engine.arrays import Ints, Mask
 from app.engine.data.catalog import AttributeTypes, Catalog
-from app.engine.data.columns import column, folded
+from app.engine.data.columns import caseless, column
 from app.engine.data.memberships import GROUPING_TYPES
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -29,7 +29,7 @@ WORTH, FADED = 4, 30
 
 def _words(name: str) -> frozenset[str]:
     """A name's words, cut so that a singular and its plural are the same."""
-    words = re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    words = re.findall(r"[^\W_]+", caseless(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     return frozenset(re.sub(r"(ies|ie|y|es|e|s)$", "", word) for word in words)
 
 

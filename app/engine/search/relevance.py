@@ -20,7 +20,7 @@ from app.engine.search.words import (
     can_have_typos,
     compact,
     digits_of,
-    other_numbers,
+    inflections,
     other_numerals,
     words_of,
 )
@@ -31,7 +31,7 @@ MAX_WORD_LENGTH = 40
 IN_TITLE, IN_NOTES, IN_ID, IN_TEXT = 100, 85, 50, 30
 IN_ATTRIBUTE = {"id": 70, "category": 60, "tags": 60, "text": IN_TEXT}
 # That is multiplied by how it is spelt there.
-EXACT, OTHER_NUMBER, COMPOUND, PREFIX, EARLIER_PREFIX = 1.0, 0.96, 0.96, 0.9, 0.7
+EXACT, OTHER_FORM, COMPOUND, PREFIX, EARLIER_PREFIX = 1.0, 0.96, 0.96, 0.9, 0.7
 ONE_TYPO, TYPO_IN_PREFIX, TWO_TYPOS = 0.55, 0.48, 0.4
 # A shorter word is nearly always the start of a longer one, and starts too many words of a long text.
 MIN_WORD = 3
@@ -174,10 +174,10 @@ class Matcher:
         is_long = len(word) >= MIN_WORD
         # One or two letters alone are more likely the start of a word than the "St" of "St. Elmo's Fire".
         is_word = is_long or len(words) > 1
-        yield _Spelling(vocabulary.exactly([word]), EXACT if is_word else OTHER_NUMBER, is_word)
-        yield _Spelling(vocabulary.exactly(other_numbers(word)), OTHER_NUMBER)
+        yield _Spelling(vocabulary.exactly([word]), EXACT if is_word else OTHER_FORM, is_word)
+        yield _Spelling(vocabulary.exactly(inflections(word)), OTHER_FORM)
         if len(words) > 1:
-            yield _Spelling(vocabulary.exactly(other_numerals(word)), OTHER_NUMBER, True, (IN_ID, IN_TEXT))
+            yield _Spelling(vocabulary.exactly(other_numerals(word)), OTHER_FORM, True, (IN_ID, IN_TEXT))
         if is_unspaced:
             yield _Spelling(vocabulary.starting(word), EXACT, False)
         elif is_last:
@@ -187,7 +187,7 @@ class Matcher:
             yield _Spelling(vocabulary.starting(word), EARLIER_PREFIX, False, (IN_TEXT,))
         for first, (before, after) in enumerate(pairwise(words)):
             if place in (first, first + 1) and before not in OPTIONAL:
-                yield _Spelling(vocabulary.exactly([before + after, *other_numbers(before + after)]), COMPOUND)
+                yield _Spelling(vocabulary.exactly([before + after, *inflections(before + after)]), COMPOUND)
                 if first == len(words) - 2:
                     yield _Spelling(vocabulary.starting(before + after), COMPOUND * PREFIX, False, (IN_TEXT,))
 
@@ -208,7 +208,7 @@ class Matcher:
 
     def _as_phrase(self, before: str, after: str) -> Ints:
         """The rows whose title has these words in a row, or as one word."""
-        segment, exactly, endings = self._segment, self._vocabulary.exactly, [after, *other_numbers(after)]
+        segment, exactly, endings = self._segment, self._vocabulary.exactly, [after, *inflections(after)]
         if before in OPTIONAL or after in OPTIONAL:
             return NO_INDICES
         joined = segment.holders([TITLE], exactly(before + ending for ending in endings))
@@ -220,10 +220,6 @@ class Matcher:
         found, exactly = [NO_INDICES], self._vocabulary.exactly
         for cut in range(1, len(word)) if MIN_WORD < len(word) <= MAX_WORD_LENGTH else ():
             start, end = word[:cut], word[cut:]
-            if (
-                start not in OPTIONAL
-                and (first := exactly([start]))
-                and (second := exactly([end, *other_numbers(end)]))
-            ):
+            if start not in OPTIONAL and (first := exactly([start])) and (second := exactly([end, *inflections(end)])):
                 found.append(self._segment.neighbors(first, second))
         return np.concatenate(found)

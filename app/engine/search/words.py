@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from app.engine.content.plain_text import without_accents
+
 APOSTROPHES = "'`\u00b4\u02bc\u2018\u2019\uff07"
-# Letters that Unicode does not split into a plain letter and an accent.
-PLAIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "\u0131": "i"}
-# Accents, the optional vowel marks of Hebrew and Arabic, and variation selectors.
-ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\ufe00-\ufe0f]")
 # Scripts that do not put a space after each word: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -61,8 +59,7 @@ class _Folding(dict[int, str]):
             # A soft hyphen or a joiner is invisible, and does not end a word.
             return "" if category == "Cf" else " "
         else:
-            parts = ACCENTS.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold()))
-            folded = "".join(PLAIN_LETTERS.get(c, c) if unicodedata.category(c)[0] in "LMN" else " " for c in parts)
+            folded = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in without_accents(character))
         self[code] = folded = folded.translate(KATAKANA_TO_HIRAGANA)
         return folded
 
@@ -156,7 +153,7 @@ def other_numerals(word: str) -> list[str]:
 
 
 @lru_cache(1024)
-def other_numbers(word: str) -> Sequence[str]:
+def inflections(word: str) -> Sequence[str]:
     """What the word's plural or singular could be. Most of these are no words, and so match nothing."""
     if len(word) < MIN_SINGULAR or not word.isalpha():
         return []

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from app.engine.content.features import words
 from app.engine.data.query import Query
 from app.engine.pipeline import RankingOptions, recommend
+from app.engine.search.words import words_of
 from tests.support import loops
 from tests.support.states import fitted, interactions, state_of, two_tastes
 
@@ -168,3 +169,13 @@ def test_in_reverse_a_user_needs_attributes_and_no_history(signal):
         newcomer = Query.of(interactions([]), state.policy, attributes={"side": side})
         assert {entry.item % 2 for entry in recommend(model, newcomer, state, RankingOptions(10, 0))} == {parity}
     assert model.score_all(state.query(None), state) is None
+
+
+@pytest.mark.parametrize(("marked", "plain"), [("Straße", "STRASSE"), ("Łódź", "lodz"), ("كِتَاب", "كتاب")])
+def test_words_are_the_same_with_and_without_their_marks_as_in_a_search(marked, plain):
+    assert words(marked) == words(plain) == words_of(marked)
+
+
+def test_a_hebrew_hyphen_is_no_accent():
+    parts = ["בית", "משפחה"]
+    assert words("\u05be".join(parts)) == parts
