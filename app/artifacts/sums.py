@@ -36,12 +36,15 @@ def save(files: Files, snapshot: str, state: DatasetState, keys: Collection[Tren
     state.keep_trends(keys)
     stats, (within, older) = state.item_stats, _kept(files, snapshot)
     arrays = {name: value for name, value in vars(stats).items() if isinstance(value, np.ndarray)}
-    arrays |= {f"trend.{k}": stats.trends[key].sums(len(stats.rows)) for k, key in enumerate(keys)}
+    trends = []
+    for k, (half_life, own_time) in enumerate(keys):
+        arrays[f"trend.{k}"], newest = stats.trends[half_life, own_time].saved(len(stats.rows))
+        # As text, since a half-life may be infinite.
+        trends.append([str(half_life), own_time, newest])
     metadata = {
         "reading": _reading(state.policy, len(state.policy.types)),
         "counts": {"size": stats.size, "ratings": stats.ratings},
-        # As text, since a half-life may be infinite.
-        "trends": [[str(key[0]), key[1], stats.trends[key]._newest] for key in keys],
+        "trends": trends,
     }
     within.write(SUMS, SUMS, arrays | {"clock.days": stats.clock.days}, metadata)
     for name in older:
@@ -55,10 +58,10 @@ def _load(files: Files, snapshot: str, policy: Policy) -> ItemStats | None:
             arrays, metadata = within.read(name)
             if metadata["reading"] != _reading(policy, arrays["looks"].shape[1]):
                 continue
-            trends, size = {}, len(arrays["rows"])
-            for k, (half_life, own_time, newest) in enumerate(metadata["trends"]):
-                trends[float(half_life), own_time] = trend = Trend(float(half_life), size)
-                trend.add(np.arange(size), arrays[f"trend.{k}"], np.full(size, newest), size)
+            trends = {
+                (float(half_life), own_time): Trend.restored(float(half_life), arrays[f"trend.{k}"], newest)
+                for k, (half_life, own_time, newest) in enumerate(metadata["trends"])
+            }
             sums: dict[str, Any] = {key: array.copy() for key, array in arrays.items() if "." not in key}
             return ItemStats(**sums, **metadata["counts"], clock=Clock(arrays["clock.days"].copy()), trends=trends)
     return None

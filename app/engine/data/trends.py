@@ -54,6 +54,17 @@ class Trend:
         copied.held, copied._leaders = (self.held[0].copy(), *self.held[1:]), None
         return copied
 
+    def saved(self, size: int) -> tuple[Floats, int]:
+        """The sums, and the time to which they are decayed."""
+        return self.sums(size), self._newest
+
+    @classmethod
+    def restored(cls, half_life: float, sums: Floats, newest: int) -> "Trend":
+        """From what `saved` gave."""
+        trend = cls(half_life, size := len(sums))
+        trend.add(np.arange(size), sums, np.full(size, newest), size)
+        return trend
+
     def add(self, items: Ints, amounts: Floats, times: Ints, size: int) -> None:
         """A negative amount takes back an entry that was added with this time."""
         weights, scale, total = self.held
