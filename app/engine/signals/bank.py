@@ -78,12 +78,15 @@ class SignalBank:
         self._voters = [signal for signal in self.signals if isinstance(signal, ItemToItem) and signal.votes]
         self._retrievers = [signal for signal in self.signals if type(signal).retrieve is not Signal.retrieve]
         self.repeats = self.find(Repeats)
+        self._items = max((each.matrix.size for each in self.signals if isinstance(each, ItemToItem)), default=0)
 
     def find(self, kind: type[S]) -> S | None:
         return next((signal for signal in self.signals if isinstance(signal, kind)), None)
 
     def history(self, query: Query, state: DatasetState) -> History:
-        """The query has some evidence."""
+        """The kernels check no bounds, so this refuses what would take them outside their arrays."""
+        if not len(query.evidence) or len(state.catalog) < self._items:
+            raise ValueError("The signals need a history, and a catalog with every item that they were fitted to.")
         return History(query, state, self.fitted.metadata["half_life"])
 
     def votes(self, history: History) -> Votes:

@@ -185,3 +185,11 @@ def test_a_rating_under_the_middle_recommends_nothing(tastes, rating, is_persona
     model, state = tastes
     guest = Query.of(interactions([(0, 0, "rating", rating)]), state.policy)
     assert (recommend(model, guest, state, RankingOptions(1, 0, guest.seen))[0].source == MODEL) == is_personal
+
+
+def test_the_kernels_get_no_empty_history_and_no_catalog_that_is_older_than_the_model(groceries):
+    model, state = groceries
+    older = state_of([(0, 1, "purchase", 1)])
+    for query, asked_in in ((state.query(None), state), (older.query(0), older)):
+        with pytest.raises(ValueError, match="signals need"):
+            model.bank.history(query, asked_in)
