@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.client import ROMANCE, SPACE, without_list_ids
+from tests.support.client import ROMANCE, SPACE, explained, without_list_ids
 
 
 def listed(data, **body):
@@ -90,7 +90,7 @@ def test_boosts_and_pins_move_items_and_show_in_the_reasons(films):
     assert (list(boosted[0]), boosted[1]['id = "casablanca"']) == (["pinned"], 100)
     assert boosted[2] == {"year = 1972": pytest.approx(results[2]["score"] / 2)}
     for result in results:
-        assert sum(reason["contribution"] for reason in result["reasons"]) == pytest.approx(result["score"])
+        assert explained(result) == pytest.approx(result["score"])
 
 
 def test_diversity_and_caps_vary_a_list(demo):
@@ -194,9 +194,7 @@ def test_new_items_in_a_history_count_beside_old_ones(films):
     assert results[0]["id"] in ROMANCE
     assert {result["id"] for result in results[:5]} == {*ROMANCE, "empire"}
     for result in results:
-        assert sum(r["contribution"] for r in result["reasons"] if r["kind"] != "rest") == pytest.approx(
-            result["score"], abs=0.05
-        )
+        assert explained(result) == pytest.approx(result["score"], abs=0.05)
 
 
 def test_content_steps_in_where_no_neighbor_by_history_is_eligible(films):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.test_tokens import browser
-from tests.support.client import ROMANCE, SPACE
+from tests.support.client import ROMANCE, SPACE, explained
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
@@ -16,7 +16,7 @@ def test_a_new_user_gets_the_kinds_that_they_name(data, is_trained):
             assert {result["id"] for result in results} == set(films)
             for result in results:
                 assert result["because"] == [{"kind": "feature", "id": f"genres={value}", "title": value}]
-                assert sum(reason["contribution"] for reason in result["reasons"]) == pytest.approx(result["score"])
+                assert explained(result) == pytest.approx(result["score"])
     assert len(data.top("new")) == 8
     data.rate("new", "amelie", 5)
     assert len(set(data.top("new", n=4)) & set(SPACE)) >= 3

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.client import SPACE
+from tests.support.client import SPACE, explained
 
 
 def test_the_demo_gives_lists_that_a_person_would_want(demo):
@@ -14,14 +14,18 @@ def test_the_demo_gives_lists_that_a_person_would_want(demo):
 
 
 @pytest.mark.parametrize("model", ["auto", "popular", "content", "user-knn", "item-knn", "svd"])
-def test_reasons_are_named_ordered_and_add_up(demo, model):
-    listed = demo.results("/users/u1/recommendations", model=model, explain=True)
-    predicted = demo.results("/users/u1/predictions", model=model, item=["heat", "aliens", "unknown"], explain=True)
-    for result in listed + predicted:
+def test_reasons_are_named_ordered_and_add_up(demo, model, monkeypatch):
+    def results():
+        listed = demo.results("/users/u1/recommendations", model=model, explain=True)
+        items = ["heat", "aliens", "unknown"]
+        return listed + demo.results("/users/u1/predictions", model=model, item=items, explain=True)
+
+    shortened = results()
+    monkeypatch.setattr("app.engine.reasons.SHOWN", 100_000)
+    for result, full in zip(shortened, results(), strict=True):
         amounts = [reason["contribution"] for reason in result["reasons"]]
-        assert sum(amounts) == pytest.approx(result.get("rating", result["score"]))
+        assert explained(full) == pytest.approx(result.get("rating", result["score"])) == sum(amounts)
         assert amounts[:10] == sorted(amounts[:10], reverse=True)
-        # `rest` would hide a gap between the terms and the score, so it may stand only for those that are not shown.
         kinds = [reason["kind"] for reason in result["reasons"]]
         assert "rest" not in kinds or kinds.index("rest") == 10
         assert all("title" in reason for reason in result["reasons"] if reason["kind"] == "item")

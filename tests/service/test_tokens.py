@@ -5,7 +5,7 @@ import time
 import jwt
 import pytest
 
-from tests.support.client import ROMANCE, SPACE, Dataset, without_list_ids
+from tests.support.client import ROMANCE, SPACE, Dataset, explained, without_list_ids
 from tests.support.servers import client_for, eventually, running
 
 OPEN_TO_TOKENS = {
@@ -190,17 +190,22 @@ def test_popularity_answers_until_auto_has_forgotten_a_number_that_became_privat
 
 
 @pytest.mark.parametrize("model", ["auto", "content", "user-knn", "item-knn"])
-def test_reasons_name_no_other_user_private_attribute_or_hidden_item_and_still_add_up(shop, model):
+def test_reasons_name_no_other_user_private_attribute_or_hidden_item_and_still_add_up(shop, model, monkeypatch):
+    monkeypatch.setattr("app.engine.reasons.SHOWN", 1000)
     shop.call("PUT", "/items/sequel", {"attributes": {"title": "Unannounced", "genres": ["SciFi"]}, "hidden": True})
     boosts = [{"filter": 'supplier = "acme"', "add": 1}]
     shop.call("PUT", "/scenarios/home", {"fields": ["cost", "year"], "boosts": boosts, "explain": True})
     shop.events({"user": "s0", "item": "sequel", "type": "view"})
     request = {"user": "s0", "model": model, "scenario": "home"}
-    assert "acme" in shop.send("POST", "/recommendations", request).text
+    whole = shop.send("POST", "/recommendations", request)
+    assert "acme" in whole.text
     reply = browser(shop).send("POST", "/recommendations", request)
     assert [word for word in ("cost", "acme", "supplier", "neighbor", "Unannounced") if word in reply.text] == []
-    for result in reply.json()["results"]:
+    for result, full in zip(reply.json()["results"], whole.json()["results"], strict=True):
         assert list(result["attributes"]) == ["year"]
+        assert explained(full) == pytest.approx(result["score"])
+        # What a token may see is as a key sees it, and `rest` holds the other reasons.
+        assert all(reason in full["reasons"] for reason in result["reasons"] if reason["kind"] != "rest")
         assert sum(reason["contribution"] for reason in result["reasons"]) == pytest.approx(result["score"])
 
 

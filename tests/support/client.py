@@ -99,3 +99,8 @@ def without_list_ids(reply):
     if isinstance(reply, bytes):
         return without_list_ids(reply.decode()).encode()
     return re.sub(r'"list_id": ?"\w+",? ?', "", reply if isinstance(reply, str) else json.dumps(reply))
+
+
+def explained(result):
+    """The sum of a result's reasons without `rest`, which would make any of them add up to the score."""
+    return sum(reason["contribution"] for reason in result["reasons"] if reason["kind"] != "rest")

@@ -57,7 +57,6 @@ def test_auto_beats_trending_for_returning_readers():
                 hits[name] += article in [
                     entry.item for entry in recommend(model, query, state, RankingOptions(5, moment, query.seen))
                 ]
-    print(hits)
     assert hits.pop("auto") > 1.3 * max(hits.values())
 
     ranking = RankingOptions(20, moment, query.seen)

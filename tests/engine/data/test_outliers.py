@@ -5,6 +5,7 @@ import pytest
 
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Scale
+from app.engine.data.state import DatasetState
 from app.engine.data.statistics import statistics_of
 from app.engine.data.trends import turnover
 from app.engine.predict import predict
@@ -82,14 +83,16 @@ def test_stray_dates_do_not_move_the_half_life_or_the_activity_chart(days, stray
     }[strays]
     spoiled = np.where(random.random(count) < 0.05, odd, time)
 
-    def half_life(time):
+    empty = state_of([], items=200)
+
+    def rows(time):
         columns = {"item": item, "type": 0 * item, "value": 0 * item, "time": time, "order": 0 * item}
-        return turnover(Interactions.of(np.arange(count), count, columns))
+        return Interactions.of(np.arange(count), count, columns)
 
     def period(time):
-        return statistics_of(state_of([(0, 0, "view", 1, at) for at in time]))["period"]
+        return statistics_of(DatasetState.of(empty.catalog, empty.user_index, empty.policy, rows(time)))["period"]
 
-    assert (half_life(spoiled), period(spoiled)) == (half_life(time), period(time))
+    assert (turnover(rows(spoiled)), period(spoiled)) == (turnover(rows(time)), period(time))
 
 
 @pytest.mark.parametrize("odd", [1e300, -1e300, 999_999])

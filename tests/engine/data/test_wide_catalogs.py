@@ -7,7 +7,7 @@ import pytest
 
 from app.engine import anchors
 from app.engine.arrays import top
-from app.engine.data import availability, filters, leaders
+from app.engine.data import leaders
 from app.engine.data.availability import available_at
 from app.engine.data.catalog import Catalog, Item
 from app.engine.data.filters import matching
@@ -20,10 +20,8 @@ from tests.support.states import fitted, shop
 @pytest.fixture
 def wide(monkeypatch):
     def narrow_the_bound():
-        for module in (availability, filters, leaders, "app.engine.data.state", "app.engine.blend.alternatives"):
-            monkeypatch.setattr(
-                *([f"{module}.WIDE_CATALOG"] if isinstance(module, str) else [module, "WIDE_CATALOG"]), 0
-            )
+        for module in ("data.availability", "data.filters", "data.leaders", "data.state", "blend.alternatives"):
+            monkeypatch.setattr(f"app.engine.{module}.WIDE_CATALOG", 0)
 
     return narrow_the_bound
 

@@ -88,6 +88,7 @@ def test_a_user_who_has_changed_gets_new_neighbors():
 
 def test_similarities_are_the_same_in_small_chunks(monkeypatch):
     state = state_of_matrix(random_ratings(5))
-    whole = fitted(state, "item-knn", k=4).nearest.toarray()
+    # A measure that is not compiled, since only those go in chunks.
+    whole = fitted(state, "item-knn", k=4, measure="euclidean").nearest.toarray()
     monkeypatch.setattr("app.engine.similarity.nearest.CELLS_AT_ONCE", 25)
-    assert fitted(state, "item-knn", k=4).nearest.toarray() == pytest.approx(whole)
+    assert fitted(state, "item-knn", k=4, measure="euclidean").nearest.toarray() == pytest.approx(whole)

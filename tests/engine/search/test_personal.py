@@ -62,6 +62,9 @@ def test_a_score_is_the_same_on_any_page_and_its_reasons_add_up():
     np.testing.assert_allclose(scorer.score(items), scores)
     explanations = scorer.explain(items)
     np.testing.assert_allclose([sum(terms.amounts.sum() for terms in each) for each in explanations], scores)
+    # The baseline would absorb any error in the model's terms. In their units, it is the same typical score for all.
+    known = [(each, taste[item]) for each, item in zip(explanations, items, strict=True) if not np.isnan(taste[item])]
+    assert np.ptp([baseline.amounts[0] / own.amounts[0] * score for (_, _, own, baseline), score in known]) < 1e-9
     assert [cause.id for cause in causes(explanations[0], np.array([0]))] == [0]
 
 
