@@ -44,6 +44,19 @@ def looked_up(values: Floats, indices: Ints, fill: float) -> Floats:
     return found
 
 
+def places_in(ordered: Ints, items: Ints) -> Ints:
+    """Where each item is in an ascending array, or −1."""
+    if not len(ordered):
+        return np.full(len(items), -1)
+    places = ordered.searchsorted(items)
+    return np.where(ordered.take(places, mode="clip") == items, places, -1)
+
+
+def pair_codes(first: Ints, second: Ints) -> Ints:
+    """One number for each pair, such as a user and an item. The numbers sort by the first, then by the second."""
+    return first.astype(np.int64) << 32 | second
+
+
 def ratio(top: Any, bottom: Any, undefined: float = np.nan) -> Floats:
     result = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), undefined, np.float64)
     np.divide(top, bottom, out=result, where=bottom != 0)

@@ -162,9 +162,8 @@ def _learn(cases: list[Any], start: Floats, spread: float, deadline: float) -> F
         values, gradients = zip(*(_error(np.exp(point), *case) for case in cases), strict=True)
         # In hundredths of the variance, with a slight pull towards the fixed weights.
         scale, pull = 100 / (count * spread**2), 100 / count
-        return scale * sum(values) + pull * np.square(point - center).sum(), scale * np.sum(gradients, axis=0) * np.exp(
-            point
-        ) + 2 * pull * (point - center)
+        value = scale * sum(values) + pull * np.square(point - center).sum()
+        return value, scale * np.sum(gradients, axis=0) * np.exp(point) + 2 * pull * (point - center)
 
     with threadpool_limits(1):
         return np.exp(minimised(loss, center, [(at - 5, at + 3) for at in center], 12, deadline))

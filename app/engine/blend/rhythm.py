@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, looked_up, row_ids, totals
+from app.engine.arrays import Floats, Ints, Mask, looked_up, pair_codes, places_in, row_ids, totals
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import Policy
 from app.engine.data.query import Query
@@ -42,7 +42,7 @@ class Gaps(NamedTuple):
     @classmethod
     def of(cls, rows: Interactions, policy: Policy) -> "Gaps":
         rows = rows.where(rows.are_taken(policy) & (rows.time != UNDATED))
-        pair = row_ids(rows.indptr).astype(np.int64) << 32 | rows.item
+        pair = pair_codes(row_ids(rows.indptr), rows.item)
         order = np.argsort(pair, kind="stable")
         gaps = np.diff(rows.time[order])
         again = np.flatnonzero((np.diff(pair[order]) == 0) & (gaps > SAME_VISIT))
@@ -101,7 +101,7 @@ class DueScorer(Scorer):
         return Candidates(items[best], scores[best])
 
     def _timing(self, items: Ints) -> Floats:
-        return looked_up(self._held_back, np.where(np.isin(items, self._items), self._items.searchsorted(items), -1), 0)
+        return looked_up(self._held_back, places_in(self._items, items), 0)
 
     def score(self, items: Ints) -> Floats:
         return self._likely.score(items) + self._timing(items)

@@ -14,7 +14,6 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, rank_in_group, row_ids
 from app.engine.data.interactions import Interactions, is_dated
-from app.engine.data.policy import RATING_TYPE
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.evaluation.splits import Split, least_wanted
@@ -101,9 +100,7 @@ class Validation:
         rows, policy, points = self.rows, self.split.known.policy, self.points[:count]
         users = self._users_at(points)
         asked = np.bincount(users)
-        strength = np.where(
-            rows.type == RATING_TYPE, policy.scale.strength(rows.value), policy.weights[rows.type] * (rows.value > 0)
-        )
+        strength = rows.strengths(policy)
         gain = np.where(strength >= least_wanted(strength), np.minimum(2 * strength, 1), 0)
         for state, chosen in self._replay(rows.time[points]):
             has_rows = state.item_stats.rows > 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Sparse, ratio, row_ids, totals
+from app.engine.arrays import Floats, Ints, Sparse, pair_codes, ratio, row_ids, totals
 from app.engine.content.features import Vocabulary
 
 # A value that at most one item in this many has counts in full.
@@ -37,7 +37,7 @@ def _copies(vocabulary: Vocabulary, items: Ints, features: Ints) -> Ints:
     """For each pair of an item and a word's feature, how many of the item's texts hold that word."""
     ids: dict[str, int] = {}
     words = [[ids.setdefault(t, len(ids)) for t in block.terms] or [0] * block.width for block in vocabulary.blocks]
-    pairs = items.astype(np.int64) << 32 | np.concatenate(words).astype(np.int64)[features]
+    pairs = pair_codes(items, np.concatenate(words).astype(np.int64)[features])
     _, pair, counts = np.unique(pairs, return_inverse=True, return_counts=True)
     return counts[pair]
 

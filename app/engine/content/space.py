@@ -9,7 +9,19 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 from scipy.sparse import hstack
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Sparse, padded, ratio, row_ids, row_totals, totals, with_values
+from app.engine.arrays import (
+    NO_INDICES,
+    Floats,
+    Ints,
+    Sparse,
+    padded,
+    pair_codes,
+    ratio,
+    row_ids,
+    row_totals,
+    totals,
+    with_values,
+)
 from app.engine.content.features import FEATURE_TYPES, RECORDS_AT_ONCE, Vocabulary, in_runs, inverse_frequency
 from app.engine.content.informativeness import attribute_shares, surprise
 from app.engine.content.pairing import commonest_pairs, pair_features, pair_names
@@ -132,7 +144,7 @@ class FeatureSpace:
             values = values * self.idf[features]
         if self.params.item_norm == "attribute":
             group = self._groups[features]
-            _, part = np.unique(item.astype(np.int64) << 32 | group, return_inverse=True)
+            _, part = np.unique(pair_codes(item, group), return_inverse=True)
             wanted: Floats | float = 1
             if self.params.weighs_attributes:
                 wanted = totals(part, self.fitted.arrays["surprise"][features], 0).clip(max=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array, vstack
 
-from app.engine.arrays import Ints, Mask, Sparse, row_ids, with_values
+from app.engine.arrays import Ints, Mask, Sparse, pair_codes, row_ids, with_values
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import DECISIVE_WEIGHT
 from app.engine.data.state import DatasetState
@@ -57,7 +57,7 @@ def _grouped(rows: Interactions, first_user: int, items: int) -> Baskets:
     code, times = np.unique(rows.order, return_inverse=True)[1], rows.time[loose]
     code[loose] = len(rows) + np.cumsum(np.diff(times, prepend=times[:1]) > VISIT_PAUSE)
     # Two users may each have an order of one id.
-    _, first_row, basket = np.unique(user << 32 | code, return_index=True, return_inverse=True)
+    _, first_row, basket = np.unique(pair_codes(user, code), return_index=True, return_inverse=True)
     matrix = coo_array((np.ones(len(rows), np.float32), (basket, rows.item)), shape=(len(first_row), items)).tocsr()
     sizes = np.diff(matrix.indptr)
     kept = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_BASKET))

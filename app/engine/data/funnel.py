@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, row_ids, totals
+from app.engine.arrays import Floats, pair_codes, row_ids, totals
 from app.engine.data.interactions import Interactions
 from app.engine.data.policy import DECISIVE_WEIGHT, Policy
 from app.event_types import is_about_buying, is_about_playing, is_reading
@@ -26,7 +26,7 @@ def count_looks(rows: Interactions, policy: Policy) -> Floats:
     credits = np.array([1 if is_about_buying(name) else PLAY_CREDIT * is_about_playing(name) for name in policy.types])
     if not (credit := credits[rows.type] * (weights >= DECISIVE_WEIGHT) * (rows.value > 0)).any():
         return counts
-    pair = np.unique(row_ids(rows.indptr).astype(np.int64) << 32 | rows.item, return_inverse=True)[1]
+    pair = np.unique(pair_codes(row_ids(rows.indptr), rows.item), return_inverse=True)[1]
     # For each user and item, the best conversion and the time of the last one. One with no time may have come last.
     best, until = np.zeros(len(rows)), np.full(len(rows), UNDATED)
     np.maximum.at(best, pair, credit)

@@ -77,6 +77,11 @@ class Interactions:
     def ratings(self) -> Floats:
         return np.asarray(self.value[self.type == RATING_TYPE])
 
+    def strengths(self, policy: Policy) -> Floats:
+        """The evidence of each row by itself."""
+        of_events = policy.weights[self.type] * (self.value > 0)
+        return np.where(self.type == RATING_TYPE, policy.scale.strength(self.value), of_events)
+
     def speak_for_items(self, policy: Policy) -> Mask:
         """Which rows show that the user took to the item or had it: ratings, and events with a positive weight."""
         return np.asarray((self.type == RATING_TYPE) | (policy.weights[self.type] > 0) & (self.value > 0))

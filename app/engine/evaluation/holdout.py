@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Ints, Mask, padded, row_ids
+from app.engine.arrays import Ints, Mask, padded, pair_codes, row_ids
 from app.engine.data.evidence import Evidence
 from app.engine.data.interactions import is_dated
 from app.engine.data.state import DatasetState
@@ -83,7 +83,7 @@ def _choose_split(state: DatasetState, options: EvaluationOptions) -> tuple[Spli
 
 def _pairs(evidence: Evidence) -> Ints:
     """One number for each entry's user and item."""
-    return row_ids(evidence.indptr).astype(np.int64) << 32 | evidence.item
+    return pair_codes(row_ids(evidence.indptr), evidence.item)
 
 
 def _of_known_users(split: Split) -> Mask:

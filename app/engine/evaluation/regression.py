@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, row_ids
+from app.engine.arrays import Floats, Ints, Mask, pair_codes, row_ids
 from app.engine.data.interactions import Interactions
-from app.engine.data.policy import RATING_TYPE
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.evaluation.accuracy import estimate, ndcg
@@ -28,7 +27,7 @@ ERROR_RATE = 0.02
 
 def _pairs(rows: Interactions) -> Ints:
     """One number for each row's user and item."""
-    return row_ids(rows.indptr).astype(np.int64) << 32 | rows.item
+    return pair_codes(row_ids(rows.indptr), rows.item)
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,7 @@ class Questions:
     def of(cls, rows: Interactions, state: DatasetState, most: int, besides: Interactions | None = None) -> Self:
         """An item that can no longer be listed is no answer, nor is one that the user has in `besides`."""
         random, user, policy = np.random.default_rng(0), row_ids(rows.indptr), state.policy
-        strength = np.where(
-            rows.type == RATING_TYPE, policy.scale.strength(rows.value), policy.weights[rows.type] * (rows.value > 0)
-        )
+        strength = rows.strengths(policy)
         usable = (strength >= least_wanted(strength)) & (np.diff(rows.indptr)[user] > 1)
         usable &= state.available_products(now())[rows.item]
         if besides is not None:

@@ -79,7 +79,7 @@ def closest_by_steps(
     neighbors: OutI32s,
     totals: OutF32s,
 ) -> None:
-    """The same for pairs within a window of a history. A pair that is s steps apart counts after[s] or before[s]."""
+    """Like `closest_by_users`, for pairs that are near in a history. At s steps they count after[s] or before[s]."""
     for row in range(len(room) - 1):
         item, count = start + row, 0
         for occurrence in range(item_starts[item], item_starts[item + 1]):

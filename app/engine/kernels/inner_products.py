@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.kernels import (
     F32Cube,
     F32s,
@@ -17,7 +18,6 @@ from app.engine.kernels import (
     helper,
     reordered,
 )
-from app.engine.kernels.vectors import row_of, set_row
 
 # So many items are scored at once, for four users at a time.
 TILE = 32
@@ -26,16 +26,16 @@ TILE = 32
 @helper
 def score_four(tile: Any, a: Any, b: Any, c: Any, d: Any, scores: Any) -> None:
     """`scores[k]` becomes the k-th user's factors times the tile, which is factors × items."""
-    y = row_of(tile, 0, TILE)
+    y = kernels.vectors.row_of(tile, 0, TILE)
     first, second, third, fourth = y * a[0], y * b[0], y * c[0], y * d[0]
     for factor in range(np.uint64(1), np.uint64(len(tile))):
-        y = row_of(tile, factor, TILE)
+        y = kernels.vectors.row_of(tile, factor, TILE)
         first, second = first + y * a[factor], second + y * b[factor]
         third, fourth = third + y * c[factor], fourth + y * d[factor]
-    set_row(scores, 0, first)
-    set_row(scores, 1, second)
-    set_row(scores, 2, third)
-    set_row(scores, 3, fourth)
+    kernels.vectors.set_row(scores, 0, first)
+    kernels.vectors.set_row(scores, 1, second)
+    kernels.vectors.set_row(scores, 2, third)
+    kernels.vectors.set_row(scores, 3, fourth)
 
 
 @helper

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.kernels import F32s, F32Table, I32s, I64s, Kernel, OutF32Table, helper, reordered
-from app.engine.kernels.vectors import prefetch, row_like, row_of, set_row, total
 
 # Rows of the fixed side are fetched from memory this many entries before they are needed.
 AHEAD = 12
@@ -22,22 +22,22 @@ def refined(
     """
     last, residual = len(indices) - 1, shift * x * -1
     for entry in entries:
-        prefetch(fixed, indices[min(entry + AHEAD, last)], x)
-        y = row_like(fixed, indices[entry], x)
-        residual = residual + y * (targets[entry] - weights[entry] * total(y * x))
-    direction, size = residual * scale, total(residual * residual * scale)
+        kernels.vectors.prefetch(fixed, indices[min(entry + AHEAD, last)], x)
+        y = kernels.vectors.row_like(fixed, indices[entry], x)
+        residual = residual + y * (targets[entry] - weights[entry] * kernels.vectors.total(y * x))
+    direction, size = residual * scale, kernels.vectors.total(residual * residual * scale)
     enough = max(size * np.float32(1e-12), np.float32(1e-20))
     for _ in range(steps):
         if size <= enough:
             break
         product = shift * direction
         for entry in entries:
-            prefetch(fixed, indices[min(entry + AHEAD, last)], x)
-            y = row_like(fixed, indices[entry], x)
-            product = product + y * (weights[entry] * total(y * direction))
-        step, before = size / total(direction * product), size
+            kernels.vectors.prefetch(fixed, indices[min(entry + AHEAD, last)], x)
+            y = kernels.vectors.row_like(fixed, indices[entry], x)
+            product = product + y * (weights[entry] * kernels.vectors.total(y * direction))
+        step, before = size / kernels.vectors.total(direction * product), size
         x, residual = x + direction * step, residual + product * -step
-        size = total(residual * residual * scale)
+        size = kernels.vectors.total(residual * residual * scale)
         direction = residual * scale + direction * (size / before)
     return x
 
@@ -63,12 +63,11 @@ def refiner(width: int) -> Kernel[Any, None]:
         solved: OutF32Table,
     ) -> None:
         for row in range(start, stop):
-            x, shift = row_of(solved, row, width), row_of(diagonal, 0, width) + ridge[row]
+            x = kernels.vectors.row_of(solved, row, width)
+            shift = kernels.vectors.row_of(diagonal, 0, width) + ridge[row]
             entries = range(indptr[row], indptr[row + 1])
-            set_row(
-                solved,
-                row,
-                refined(x, shift, row_of(diagonal, 1, width), steps, entries, indices, weights, targets, fixed),
-            )
+            scale = kernels.vectors.row_of(diagonal, 1, width)
+            x = refined(x, shift, scale, steps, entries, indices, weights, targets, fixed)
+            kernels.vectors.set_row(solved, row, x)
 
     return reordered(refine_rows)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from app.engine import kernels
 from app.engine.kernels import (
     Bools,
     F64s,
@@ -18,7 +19,6 @@ from app.engine.kernels import (
     OutI64s,
     helper,
 )
-from app.engine.kernels.vectors import fetch
 
 DOT, COSINE, JACCARD, DICE, PEARSON = range(5)
 FORMS = {"dot": DOT, "cosine": COSINE, "jaccard": JACCARD, "dice": DICE, "pearson": PEARSON}
@@ -74,12 +74,12 @@ def _accumulate(
     """
     found, last = 0, len(columns) - 1
     for at in own:
-        fetch(indptr, columns[min(at + 6, last)], 1)
+        kernels.vectors.fetch(indptr, columns[min(at + 6, last)], 1)
         ahead = columns[min(at + 2, last)]
-        fetch(indices, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 256))
+        kernels.vectors.fetch(indices, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 256))
         entries, x = range(np.uint64(indptr[columns[at]]), np.uint64(indptr[columns[at] + 1])), values[at]
         if len(sums) == 1:
-            fetch(data, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 128))
+            kernels.vectors.fetch(data, indptr[ahead], min(indptr[ahead + 1] - indptr[ahead], 128))
             for entry in entries:
                 sums[0, np.uint32(indices[entry])] += x * data[entry]
         if len(sums) > 1:

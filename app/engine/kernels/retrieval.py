@@ -99,7 +99,7 @@ def take_nearest(
     chosen: OutI32s,
     values: OutF32s,
 ) -> int:
-    """The same, by the product of the query, which is one row, with each member's code, where that is positive.
+    """Like `take_listed`, where a member's score is the product of its code with the query, which is one row.
 
     Cluster c has the members from `starts[c]` to `starts[c + 1]`. Clusters are read in order of their centers'
     products, for which `closeness` is scratch, until `budget` eligible members have been scored.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, top
+from app.engine.arrays import Floats, Ints, Mask, places_in, top
 from app.engine.data.interests import Interest, interest_share, stated_interests
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -46,8 +46,7 @@ class _KindRanking:
         return Candidates(self._items[places], scores)
 
     def score(self, items: Ints) -> Floats:
-        places = self._items.searchsorted(items)
-        return self._by_place.score(np.where(self._items.take(places, mode="clip") == items, places, -1))
+        return self._by_place.score(places_in(self._items, items))
 
 
 class InterestScorer(Scorer):

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import Floats, Ints, Mask, entries, looked_up, packed, top, totals, unpacked
+from app.engine.arrays import Floats, Ints, Mask, entries, looked_up, packed, places_in, top, totals, unpacked
 from app.engine.content.look_alikes import LookAlikes
 from app.engine.data.baskets import baskets_of
 from app.engine.data.query import Query
@@ -73,7 +73,7 @@ class VoteScorer(Scorer):
         return Candidates(self.items[best], self.scores[best])
 
     def score(self, items: Ints) -> Floats:
-        return looked_up(self.scores, np.where(np.isin(items, self.items), self.items.searchsorted(items), -1), np.nan)
+        return looked_up(self.scores, places_in(self.items, items), np.nan)
 
     def explain(self, items: Ints) -> list[Explanation]:
         wanted = np.isin(self._votes.item, items)

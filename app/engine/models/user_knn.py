@@ -9,6 +9,7 @@ from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import sampled
 from app.engine.fitting import CannotTrain, FitContext, Fitted, Size
+from app.engine.kernels.neighbors import first_votes
 from app.engine.models.neighborhood import Damping, NeighborCount, Neighborhood, NeighborhoodParams, Shrinkage, Votes
 from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Vectors
@@ -100,9 +101,6 @@ class UserKnn(Neighborhood):
 
         `values` is users × items, and holds what each vote says.
         """
-        # Imported here, as it loads numba.
-        from app.engine.kernels.neighbors import first_votes
-
         neighbors, weights = self._neighbors(query, state)
         wanted, k = np.zeros(self.items, np.int32), min(self.params.k, len(neighbors))
         wanted[slice(None) if items is None else items] = k

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, looked_up, totals
+from app.engine.arrays import Floats, Ints, looked_up, places_in, totals
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.values import DAY
@@ -64,19 +64,13 @@ class Fatigue(NamedTuple):
 
     def sunk_places(self, products: Ints) -> Floats:
         """For candidates that come best first, the place of each from 0, with its drop added."""
-        return np.asarray(np.arange(len(products)) + looked_up(self.drops, _places_in(self.products, products), 0))
+        return np.asarray(np.arange(len(products)) + looked_up(self.drops, places_in(self.products, products), 0))
 
 
 def _last_responses(query: Query, products: Ints) -> Floats:
     """When the user last had a positive event or a rating on each of these products."""
     events, times = query.events, np.full(len(products), -np.inf)
-    places = _places_in(products, events.item)
+    places = places_in(products, events.item)
     responses = (places >= 0) & events.speak_for_items(query.policy)
     np.maximum.at(times, places[responses], events.time[responses].astype(np.float64))
     return times
-
-
-def _places_in(ordered: Ints, items: Ints) -> Ints:
-    """Where each item is in an ordered array that is not empty, or −1."""
-    places = np.minimum(ordered.searchsorted(items), len(ordered) - 1)
-    return np.where(ordered[places] == items, places, -1)

@@ -68,7 +68,7 @@ def in_parts(size: int, step: int, work: Callable[[int, int], T]) -> list[T]:
 
 
 def in_even_parts(costs: Ints | Floats, work: Callable[[int, int], T]) -> list[T]:
-    """The same, in parts of like cost. A few popular items hold most of the rows."""
+    """Like `in_parts`, with parts of like cost, since a few popular items hold most of the rows."""
     return _between(even_bounds(costs, EVEN_PARTS), work)
 
 

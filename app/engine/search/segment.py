@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Ints, entries, offsets, row_ids
+from app.engine.arrays import NO_INDICES, Ints, entries, offsets, pair_codes, row_ids
 from app.engine.content.plain_text import without_markup
 from app.engine.data.catalog import AttributeTypes, Item
 from app.engine.search.vocabulary import Spans, Vocabulary
@@ -95,7 +95,7 @@ class Segment:
         for field, postings in enumerate(fields):
             held = numbers[postings.terms]
             # Sorting the term and the entry as one number is several times quicker than a stable `argsort`.
-            order = np.sort(held.astype(np.int64) << 32 | np.arange(len(held))).astype(np.int32)
+            order = np.sort(pair_codes(held, np.arange(len(held)))).astype(np.int32)
             distinct, times = np.unique(held, return_counts=True)
             keys.append(distinct.astype(np.int64) + field * len(terms))
             counts.append(times)

@@ -87,7 +87,7 @@ class Popularity(Signal):
 def _lateness(state: DatasetState) -> Floats:
     """How near the ends of histories an item tends to be, in standard deviations.
 
-    Every row counts, and rows of one moment share a place. Or the postage, which ends each invoice, would seem new.
+    Every row counts, and rows of one moment share a place, or else postage, which ends each invoice, would seem new.
     """
     sums, counts = np.zeros((2, len(state.catalog)))
     for rows in state.histories.parts():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.arrays import Floats, Ints, Mask, row_ids, top, totals
+from app.engine.arrays import Floats, Ints, Mask, pair_codes, row_ids, top, totals
 from app.engine.fitting import Fitted
 from app.engine.kernels.features import ALL, LAST_5, LAST_20, repeat_features
 from app.engine.ranker.curves import Feature
@@ -38,7 +38,7 @@ class Repeats(Signal):
         logs, counts, rows_in_all = np.zeros(size + 1), np.zeros(size + 1), 0
         for rows in state.histories.parts():
             rows = rows.where(rows.speak_for_items(state.policy))
-            pair = row_ids(rows.indptr).astype(np.int64) << 32 | rows.item
+            pair = pair_codes(row_ids(rows.indptr), rows.item)
             order = np.argsort(pair, kind="stable")
             again, times = np.flatnonzero(np.diff(pair[order]) == 0), state.item_stats.clock(rows.time[order])
             gaps = np.where(times[again] == UNDATED, data.half_life, times[again + 1] - times[again].astype(float))

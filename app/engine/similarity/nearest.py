@@ -6,6 +6,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, Sparse, offsets, ratio, sparse, top, with_values
 from app.engine.cluster import blocks, joined_columns, spread
+from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
 from app.engine.similarity.measures import measure
 from app.engine.similarity.similarities import Similarities
 from app.engine.similarity.vectors import Pairs, Vectors
@@ -101,9 +102,6 @@ class NeighborWeighting:
         self, queries: tuple[Ints, Ints, Floats, Floats, int], others: Vectors, usable: Mask, k: int, room: int
     ) -> Found:
         """`queries` is CSR arrays, sizes and the first row, as `nearest_rows` takes them. `room` bounds the output."""
-        # Imported here, as it loads numba.
-        from app.engine.kernels.neighbors import BINS, FORMS, nearest_rows
-
         columns, size, name = others.columns, len(others), self.measure.removeprefix("adjusted-")
         # Where every entry is alike, as with purchases, products follow from counts.
         by_counts = (queries[-1] >= 0 and others.is_uniform) or name in ("jaccard", "dice")

@@ -30,7 +30,7 @@ def decompose(matrix: Sparse, factors: int) -> tuple[Floats, Floats]:
 
 
 def decompose_roughly(matrix: Sparse, factors: int) -> tuple[Floats, Floats]:
-    """The same from `leading_subspace`, in single precision, for a matrix of many millions of entries."""
+    """Like `decompose`, by `leading_subspace` and in single precision, for many millions of entries."""
     if min(matrix.shape) <= max(SHORT_SIDE, 2 * factors):
         return decompose(matrix, factors)
     matrix = with_values(matrix, matrix.data.astype(np.float32))

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, kept_offsets, offsets, padded, row_ids
+from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, kept_offsets, offsets, padded, pair_codes, row_ids
+from app.engine.kernels.inner_products import TILE, largest_products
 from app.engine.runtime.threads import in_parts
 from app.engine.solvers.least_squares import in_cache_lines
 
@@ -21,9 +22,6 @@ class InnerProducts:
     """Searches the eligible items, but for those whose factors are all 0."""
 
     def __init__(self, factors: Floats, eligible: Mask) -> None:
-        # Imported here, as it loads numba.
-        from app.engine.kernels.inner_products import TILE
-
         self.eligible, norms = eligible.copy(), np.sqrt(np.einsum("ij,ij->i", factors, factors, dtype=np.float64))
         searched = np.flatnonzero(padded(eligible, len(factors)) & (norms > 0))
         self._order = searched[np.argsort(-norms[searched])].astype(np.int32)
@@ -39,13 +37,11 @@ class InnerProducts:
 
         Equal products go by item, and a place that stays empty holds −1.
         """
-        from app.engine.kernels.inner_products import TILE, largest_products
-
         users = np.ascontiguousarray(users, np.float32)
         norms = np.linalg.norm(users.astype(np.float64), axis=1).astype(np.float32)
         indptr, places = offsets(list(map(len, skipped))), self._places[np.concatenate([NO_INDICES, *skipped])]
         places, indptr = places[places >= 0], kept_offsets(indptr, places >= 0)
-        places = np.sort(row_ids(indptr).astype(np.int64) << 32 | places).astype(np.int32)
+        places = np.sort(pair_codes(row_ids(indptr), places)).astype(np.int32)
         items, values = np.full((len(users), k), -1, np.int32), np.full((len(users), k), floor, np.float32)
 
         def search(start: int, stop: int) -> None:

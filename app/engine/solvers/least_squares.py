@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.engine.arrays import Floats, Ints, Sparse
+from app.engine.kernels.least_squares import refiner
 from app.engine.runtime.threads import in_even_parts
 
 LINE_BYTES = 64
@@ -56,9 +57,6 @@ def solve_rows(
     `weights` and `targets` have a value for each entry, `diagonal` for each factor and `ridge` for each row. Each row
     takes up to `steps` steps of conjugate gradients from where it is (Takács, Pilászy and Tikk, 2011).
     """
-    # Imported here, as it loads numba.
-    from app.engine.kernels.least_squares import refiner
-
     weights, targets, ridge = (np.ascontiguousarray(array, np.float32) for array in (weights, targets, ridge))
     diagonal, fixed, working = map(in_cache_lines, (np.array([diagonal, np.ones_like(diagonal)]), fixed, solved))
     refine, indptr = refiner(fixed.shape[1]), pattern.indptr.astype(np.int64)
@@ -71,8 +69,6 @@ class RowSolver:
     """Solves one row of `solve_rows` to the end, for a positive diagonal and no ridge, with nothing to prepare."""
 
     def __init__(self, diagonal: Floats, fixed: Floats) -> None:
-        from app.engine.kernels.least_squares import refiner
-
         # A large table is not copied only to be aligned.
         self._fixed = in_cache_lines(fixed) if fixed.shape[1] * 4 % LINE_BYTES else fixed
         self._diagonal, self._ridge = in_cache_lines(np.array([diagonal, 1 / diagonal])), np.zeros(1, np.float32)
