@@ -47,7 +47,7 @@ def test_a_running_server_serves_what_the_command_publishes(master, likewise, tm
         [best] = films.results("/users/new/recommendations", model=model, n=1, explain=True)
         assert (best["id"] in likely, best["source"]) == (True, model)
         # Word vectors have more components than a reply has reasons.
-        assert model == "words" or explained(best) == pytest.approx(best["score"], abs=1e-4)
+        assert model == "words" or explained(best) == pytest.approx(best["score"], abs=1e-5)
     assert "als" in films.call("POST", "/train", wait=True)["result"]["trained"]
 
 
