@@ -35,6 +35,8 @@ def large(monkeypatch):
         monkeypatch.setattr(base, name, value)
     monkeypatch.setattr(tuning, "TUNED_ROWS", 2200)
     monkeypatch.setattr(next_item, "FEWEST_ROWS", 100)
+    # A large fit collects garbage after each stage, which at this size would be nearly all of its time.
+    monkeypatch.setattr("gc.collect", lambda: 0)
 
 
 def edited(state, *items):
