@@ -13,7 +13,7 @@ from app.engine.pipeline import RankingOptions, recommend
 from app.engine.rerank.explore import Trials
 from app.engine.search.personal import given_matches
 from app.values import DAY
-from tests.support.states import fitted, shop
+from tests.support.states import fitted, shop, state_of
 
 NOW, USERS = 300 * DAY, 240
 SHOP = shop()
@@ -104,6 +104,17 @@ def test_a_new_item_goes_to_those_whom_it_suits_and_before_the_long_tail():
     assert is_shown[shops_there].mean() > 0.4 and is_shown[~shops_there].mean() < 0.1
     is_stranger = ~shops_there & ~is_offered_it
     assert is_stranger.sum() > 50 and not is_shown[is_stranger].any()
+
+
+def test_the_long_tail_leaves_out_items_whose_rows_count_against_them():
+    """Item 20 was bought once, 21 was only written off, and 22 has no rows."""
+    rows = [(user, item, "purchase", 1, DAY, 1) for user in range(9) for item in range(20)]
+    state = state_of([*rows, (0, 20, "purchase", 1, DAY, 1), (0, 21, "purchase", -30, DAY, 1)], items=23)
+    query, options = state.query(None, NOW), RankingOptions(10, NOW, explore=0.3)
+    shown = {
+        item for seed in range(60) for item in explored(recommend(None, replace(query, seed=seed), state, options))
+    }
+    assert shown & {20, 21, 22} == {20, 22}
 
 
 def test_propensities_are_the_chances_of_a_place():

@@ -102,7 +102,9 @@ class Pool(NamedTuple):
 
         came_later = (catalog.arrivals > 0) | (catalog.published > np.median(catalog.published))
         is_recent = came_later & (np.minimum(catalog.published, first_rows) > now - NEW_FOR)
-        is_tail = ~is_recent & (users <= max(float(np.median(users[available])), FEW_USERS))
+        # An item that was mostly returned, disliked or written off is not waiting to be discovered.
+        is_unwanted = np.round(state.item_stats.dated + state.item_stats.undated, 6) < 0
+        is_tail = ~is_recent & ~is_unwanted & (users <= max(float(np.median(users[available])), FEW_USERS))
         # Before its trials, an item is expected to do as well as ordinary results, or as the long tail has done.
         tail_mean = min((responses[is_tail].sum() + TAIL_PRIOR) / (expected[is_tail].sum() + TAIL_PRIOR), 1)
         shapes, scales = 1 + responses, 1 / (expected + np.where(is_recent, 1, 1 / tail_mean))
