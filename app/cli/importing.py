@@ -6,7 +6,7 @@ import shutil
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 import typer
@@ -146,13 +146,25 @@ def _is_url(location: str) -> bool:
 
 
 def _local(location: str, stack: ExitStack) -> Path:
+    """A file that can be read more than once. What comes from a pipe or a URL is saved until `stack` closes."""
     if location == STANDARD_INPUT:
-        path = Path(stack.enter_context(temporary_folder())) / "standard input"
-        with path.open("wb") as copy:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        return path
-    if not _is_url(location):
-        return Path(location).expanduser()
+        return _saved(sys.stdin.buffer, "standard input", stack)
+    if _is_url(location):
+        return _downloaded(location, stack)
+    if (path := Path(location).expanduser()).is_fifo():
+        with path.open("rb") as pipe:
+            return _saved(pipe, path.name, stack)
+    return path
+
+
+def _saved(stream: BinaryIO, name: str, stack: ExitStack) -> Path:
+    path = Path(stack.enter_context(temporary_folder())) / name
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path
+
+
+def _downloaded(location: str, stack: ExitStack) -> Path:
     import httpx
 
     name = Path(unquote(urlsplit(location).path)).name.strip(".") or "download"

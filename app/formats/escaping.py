@@ -4,13 +4,13 @@ import polars as pl
 
 # A spreadsheet runs a cell that starts with a sign, and reading tidies spaces and `.0` away. Such text gets an
 # apostrophe at that end. So does text that already has some there, so that reading can take exactly one off.
-RISKY_START = r"^('*(?:[=+\-@\s]|NULL$|\\N$|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
-RISKY_END = r"(\s'*)$"
+_RISKY_START = r"^('*(?:[=+\-@\s]|NULL$|\\N$|[0-9]+\.0+$|[0-9][.,][0-9]+[eE]\+[0-9][0-9]$))"
+_RISKY_END = r"(\s'*)$"
 
 
 def escaped(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(RISKY_START, "'${1}").str.replace(RISKY_END, "${1}'")
+    return cells.str.replace(_RISKY_START, "'${1}").str.replace(_RISKY_END, "${1}'")
 
 
 def unescaped(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(r"(\s'*)'$", "${1}").str.replace("^'" + RISKY_START[1:], "${1}")
+    return cells.str.replace(r"(\s'*)'$", "${1}").str.replace("^'" + _RISKY_START[1:], "${1}")

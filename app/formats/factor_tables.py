@@ -31,7 +31,7 @@ def read_factors(folder: Path) -> dict[str, Any]:
 
 
 def read_areas(path: Path, areas: dict[str, str]) -> dict[str, Any]:
-    """The same from a workbook. An area is like `Items!A4:A103,C4:Q103`, and has no header."""
+    """The document that the API takes, from a workbook. An area is like `Items!A4:A103,C4:Q103`, and has no header."""
     if "items" not in areas:
         raise Invalid("Say where in the workbook the factors are, as in --items 'Sheet1!A2:P101'.")
     document: dict[str, Any] = {}
@@ -56,7 +56,7 @@ def read_areas(path: Path, areas: dict[str, str]) -> dict[str, Any]:
 def _read(path: Path) -> dict[str, list[float]]:
     options = ImportOptions(header=True)
     with open_table(path, path.name, "items", options) as table:
-        frame = pl.concat(table.batches({str(k): k for k in range(len(table.columns))}, lambda _: None))
+        frame = pl.concat(table.batches({str(k): k for k in range(len(table.columns))}, unheard))
     if (width := len(table.columns)) < 2:
         raise Invalid(f"{path.name} needs a column of names and at least one of numbers.")
     # A header is made of names such as f1, or counts the factors. Any other numbers there are a first row of data.

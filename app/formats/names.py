@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from typing import Literal
 
@@ -149,6 +150,12 @@ def words(name: str) -> tuple[str, ...]:
 
 def key(name: str) -> str:
     return "".join(words(name))
+
+
+def surest(columns: Mapping[int, str], ranked: Iterable[Container[str]]) -> list[int]:
+    """The positions of the columns whose names are in the first group that has any of them."""
+    keys = {position: key(name) for position, name in columns.items()}
+    return next(filter(None, ([k for k, each in keys.items() if each in group] for group in ranked)), [])
 
 
 def summaries(labels: list[str]) -> list[str]:

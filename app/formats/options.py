@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from app.event_types import EventType
 from app.values import DEFAULT_EVENT, Id, Strict
 
-Column = Annotated[str, Field(min_length=1)]
+_NameOrPosition = Annotated[str, Field(min_length=1)]
 DateOrder = Literal["dmy", "mdy"]
 Layout = Literal["long", "user-rows", "item-rows", "baskets", "item-blocks", "user-blocks", "properties"]
 # As a column option, this says that the file has no such column.
@@ -19,27 +19,27 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 
 
 class ImportOptions(Strict):
-    id_column: Column | None = None
+    id_column: _NameOrPosition | None = None
     """The column of ids in a file of items or users: a name, or a position from 1."""
-    user_column: Column | None = None
+    user_column: _NameOrPosition | None = None
     """The column of users: a name, a position from 1, or none."""
-    item_column: Column | None = None
+    item_column: _NameOrPosition | None = None
     """The column of items: a name, or a position from 1."""
-    value_column: Column | None = None
+    value_column: _NameOrPosition | None = None
     """The column of ratings or quantities: a name, a position from 1, or none."""
-    time_column: Column | None = None
+    time_column: _NameOrPosition | None = None
     """The column of times: a name, a position from 1, or none."""
-    type_column: Column | None = None
+    type_column: _NameOrPosition | None = None
     """The column of event types: a name, a position from 1, or none."""
-    order_column: Column | None = None
+    order_column: _NameOrPosition | None = None
     """The column of order or invoice ids: a name, a position from 1, or none."""
-    title_column: Column | None = None
+    title_column: _NameOrPosition | None = None
     """The column of the items' titles, in a file of ratings or events: a name, a position from 1, or none."""
-    price_column: Column | None = None
+    price_column: _NameOrPosition | None = None
     """The column with the price of one unit, in a file of events: a name, a position from 1, or none."""
-    list_id_column: Column | None = None
+    list_id_column: _NameOrPosition | None = None
     """The column of the lists that led to the events: a name, a position from 1, or none."""
-    event_id_column: Column | None = None
+    event_id_column: _NameOrPosition | None = None
     """The column of your own ids of events: a name, a position from 1, or none."""
     user: Id | None = None
     """The one user whose ratings or events these are, for a personal export that has no column of users."""
@@ -61,7 +61,7 @@ class ImportOptions(Strict):
     """The value that means "not rated" or "not known", such as 99 or -1. With none, every rating is one."""
     layout: Layout | None = None
     """Whether a row is one record (long), part of a matrix or of a block, a whole order (baskets) or one property."""
-    sheet: Column | None = None
+    sheet: _NameOrPosition | None = None
     """The sheet of a workbook: a name, or a position from 1."""
     range: str | None = None
     """The cells that hold the table, such as A1:K21, or several areas, such as A1:A21,O1:P21."""

@@ -16,7 +16,7 @@ _SPAN = 2**36
 
 
 class Spill:
-    """Nothing else can reach its file, so what it unpickles is only what it was given."""
+    """A temporary file of pickled values. Nothing else can reach it, so it unpickles only what it was given."""
 
     def __init__(self) -> None:
         self._file = temporary_file()
@@ -104,7 +104,7 @@ class ByColumn:
         return (self._spill.get(start * _SPAN + length) for start, length, _ in self._places(name))
 
     def runs(self, name: str) -> Iterator[list[list[Any]]]:
-        """The same, as many at once as make a batch."""
+        """The lists that were added under this name, as many at once as make a batch."""
         for run in bounded(self._places(name), lambda piece: piece[1] + piece[2] * CELL_BYTES):
             yield [self._spill.get(start * _SPAN + length) for start, length, _ in run]
 

@@ -1,3 +1,4 @@
+import os
 import signal
 import threading
 import zipfile
@@ -96,3 +97,11 @@ def test_a_fee_is_named_as_hidden_unless_the_items_beside_the_orders_have_it(lik
     (tmp_path / "feed.csv").write_text("id,title\nshipping,A History of Ships\n")
     printed = likewise.run("import", "shop", str(tmp_path / "shop"), "--items", str(tmp_path / "feed.csv"))
     assert "come in hidden: postage. To have one listed" in printed
+
+
+def test_a_pipe_is_read_once_and_whole(likewise, tmp_path):
+    """A shell gives one for `<(command)`."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    text = "user,item\n" + "".join(f"user-{k},tea\n" for k in range(2000))
+    threading.Thread(target=pipe.write_text, args=(text,), daemon=True).start()
+    assert "2,000 read, 2,000 stored" in likewise.run("import", "shop", "--events", pipe)

@@ -8,3 +8,4 @@ def test_an_import_is_listed_and_undone(likewise, tmp_path):
     [line] = likewise.run("imports", "shop").splitlines()
     assert "ratings.csv (1 ratings)" in line
     assert "undone" in likewise.run("undo", "shop", line.split()[0])
+    assert likewise.run("export", "shop", "ratings").splitlines() == ["user_id,item_id,rating,timestamp"]

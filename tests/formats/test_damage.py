@@ -1,23 +1,15 @@
 """Damaged and hostile files end in a refusal that names the cause."""
 
-import io
 import struct
 import zipfile
 
 import pytest
 
 from app.errors import Invalid
+from tests.support.archives import zipped
 
 RATINGS = "user,item,rating\nann,alien,3\n"
 WORKBOOK = {"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": "<row/>"}
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])

@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import unicodedata
-import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,18 +10,11 @@ from hypothesis import strategies as st
 from app.errors import Invalid, TooLarge
 from app.formats.sources import archives, delimited
 from app.formats.sources.splitting import split_cells, split_rows
+from tests.support.archives import zipped
 
 CLEAN = "user,item,rating\nJürgen,Käsekuchen,4.5\nRené,Größe für Bären,3\nann,Brazil,1\n"
 BODY = CLEAN.partition("\n")[2]
 ROWS = [("Jürgen", "Käsekuchen", 4.5), ("René", "Größe für Bären", 3), ("ann", "Brazil", 1)]
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 SAVED = {

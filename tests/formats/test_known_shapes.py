@@ -204,3 +204,23 @@ def test_our_own_export_is_read_whatever_its_cells_hold(write, rows):
     with open_table(write(frame.select(escaped(pl.all())).write_csv()), "a", "items", ImportOptions()) as table:
         read = pl.concat(table.batches({"id": 0, "title": 1}, lambda _: None))
     assert read.select(unescaped(pl.col("id", "title")), "fault").rows() == [(*row, None) for row in rows]
+
+
+@pytest.mark.parametrize("column", ["items.item_name", "item_name"])
+def test_google_analytics_items_may_be_keyed_by_name_and_count_once(interactions, column):
+    items = [{"item_id": "1", "item_name": "Tea", "quantity": 2}, {"item_id": "2", "item_name": "Cup", "quantity": 1}]
+    events = [{"event_name": "purchase", "user_pseudo_id": user, "items": items} for user in "ab"]
+    rows, _ = interactions("\n".join(map(json.dumps, events)), "events", item_column=column)
+    assert rows == [("a", "Tea", 2), ("a", "Cup", 1), ("b", "Tea", 2), ("b", "Cup", 1)]
+
+
+@pytest.mark.parametrize("no_items", [{}, {"items": []}])
+def test_google_analytics_items_may_first_come_after_many_events(interactions, no_items):
+    events = [{"event_name": "page_view", "user_pseudo_id": "a"} | no_items] * 150
+    order = {"transaction_id": "T1"}
+    events.append(
+        {"event_name": "purchase", "user_pseudo_id": "a", "items": [{"item_id": "x"}, {"item_id": "y"}]}
+        | {"ecommerce": order, "event_params": [{"key": "transaction_id", "value": {"string_value": "T1"}}]}
+    )
+    rows, _ = interactions("\n".join(map(json.dumps, events)), "events", show="item order")
+    assert rows == [("x", "T1"), ("y", "T1")]

@@ -109,3 +109,10 @@ def test_the_id_column_can_be_named(records):
 def test_refusals(records, text, remedy):
     with pytest.raises(Invalid, match=remedy):
         records(text)
+
+
+@pytest.mark.parametrize("gap", ["null", "None", "NaN"])
+def test_a_vector_with_a_gap_is_not_stored_with_its_numbers_shifted(records, gap):
+    rows, report = records(column("point:vector", "[1, 2, 3]", f"[1, {gap}, 3]"))
+    assert [each["point"] for each in rows.attributes.values()] == [[1, 2, 3], None]
+    assert "line 3" in report.warnings[0]

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import zipfile
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -13,21 +12,15 @@ from app.errors import Invalid, TooLarge
 from app.formats import batching
 from app.formats.escaping import unescaped
 from app.formats.factor_tables import read_areas
+from app.formats.interactions.reader import read_interactions
 from app.formats.options import ImportOptions
 from app.formats.sources import json_text, parquet, workbooks
 from app.formats.tables.table import open_table
+from tests.support.archives import zipped
 
 RECORDS = [{"user": "007", "item": 17850.0, "rating": -2.5}, {"user": "René", "item": 3.0, "rating": 4.0}]
 ROWS = [("007", "17850", -2.5), ("René", "3", 4)]
 SHEET = [list(RECORDS[0]), *(list(record.values()) for record in RECORDS)]
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def xlsx(top=1, left="A", **sheets):
@@ -182,3 +175,35 @@ def test_factors_come_from_areas_of_a_workbook(write):
     assert read_areas(book, areas) == {"items": {"7": [0.1, -0.25]}, "singular_values": [3, 2]}
     with pytest.raises(Invalid, match="titles out"):
         read_areas(book, {"items": "A3:D3"})
+
+
+def as_csv(records):
+    return pl.DataFrame(records).write_csv()
+
+
+@pytest.mark.parametrize("save", [as_csv, as_lines, as_parquet])
+class TestTextThatStartsWithASign:
+    """The sources of JSON and Parquet escape such text, so every reader of cells must take that off again."""
+
+    def test_a_title_beside_an_event(self, write, save):
+        path = write(save([{"user": "a", "item": "x", "title": "@Home mug"}] * 2))
+        rows, _ = read_interactions(path, "a", "events", ImportOptions(), None, lambda _: None)
+        assert dict(rows.titles) == {"x": "@Home mug"}
+
+    def test_lists(self, records, save):
+        item = {"tags": "@home|+size", "point:vector": "-1 2"}
+        rows, _ = records(save([{"id": "a"} | item, {"id": "b"} | item]))
+        assert rows.attributes["a"] == {"tags": ["@home", "+size"], "point": [-1, 2]}
+
+    def test_tags_one_to_a_row(self, records, save):
+        rows, _ = records(save([{"userId": user, "movieId": "x", "tag": "@home"} for user in "ab"]))
+        assert rows.attributes["x"] == {"tags": ["@home"]}
+
+    def test_numbers_and_their_gaps(self, records, save):
+        cells = ["-$5.50", "-", "NULL", "7"]
+        rows, report = records(save([{"id": f"i{k}", "margin": cell} for k, cell in enumerate(cells)]))
+        assert ([each["margin"] for each in rows.attributes.values()], report.warnings) == ([-5.5, None, None, 7], [])
+
+    def test_the_missing_value(self, interactions, save):
+        content = save([{"user": "a", "item": "x", "rating": cell} for cell in ("4.0", "99.0")])
+        assert interactions(content, missing="99", show="value")[0] == [4]

@@ -9,13 +9,14 @@ from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.values import MAX_ID_LENGTH
 
-# How databases, spreadsheets and people say that a number or a time is not known.
+# How databases, spreadsheets and people say that a number or a time is not known. `-` and `NULL` may come escaped.
 UNKNOWN = (
-    r"(?i)^(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?)$"
+    r"(?i)^'?(n/?a|nan|nat|null|none|\\N|[-–—?]|#[a-z/0]+[!?]?|"
+    r"(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?)$"
 )
 # Words that people put where a number or a time is wanting. Unlike those above, they are reported.
 PLACEHOLDER = (
-    r"(?i)^(unknown|unspecified|undefined|unrated|missing|tb[acd]|pending|var(ies|ious)( with device)?|no data|"
+    r"(?i)^'?(unknown|unspecified|undefined|unrated|missing|tb[acd]|pending|var(ies|ious)( with device)?|no data|"
     r"not (yet )?(available|applicable|known|rated|set|specified)|(price )?on request|n\.a\.|\?+|-+)$"
 )
 # A long number as a spreadsheet shows it, with its last digits lost.
@@ -49,15 +50,15 @@ def id_faults(column: str, role: str, as_written: str) -> list[tuple[pl.Expr, pl
     ]
 
 
-def about(cells: pl.Expr, query: str, fault: str) -> pl.Expr:
+def about(cells: pl.Expr, subject: str, fault: str) -> pl.Expr:
     """A reason that quotes the cell."""
-    return pl.concat_str(pl.lit(f"{query} '"), cells.str.head(60), pl.lit(f"' {fault}"))
+    return pl.concat_str(pl.lit(f"{subject} '"), cells.str.head(60), pl.lit(f"' {fault}"))
 
 
 def is_missing(cells: pl.Expr, options: ImportOptions) -> pl.Expr:
     """Whether a cell holds the `missing` value: 99 also stands for 99.0 and 99,0."""
     if options.missing is None:
         return pl.lit(False)
-    missing = pl.lit(options.missing.strip())
+    cells, missing = unescaped(cells), pl.lit(options.missing.strip())
     number, missing_number = (each.str.replace(",", ".").cast(pl.Float64, strict=False) for each in (cells, missing))
     return ((cells.fill_null("") == missing) | (number == missing_number)).fill_null(False)

@@ -1,17 +1,14 @@
 """Reads a file of ratings or events."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from app import list_ids
 from app.engine.data.clock import CLOCK_SKEW
 from app.event_types import LOWER_CASE_TYPES
 from app.formats import names
@@ -19,10 +16,10 @@ from app.formats.cells.base import ROUNDED, UNKNOWN, Column, about, as_ids, id_f
 from app.formats.cells.numbers import NumberReader
 from app.formats.cells.times import TimeReader
 from app.formats.escaping import unescaped
+from app.formats.interactions.gathering import ID_ROLES, Gathered
 from app.formats.interactions.non_products import find_non_products
 from app.formats.interactions.prices import PriceReader
 from app.formats.interactions.refunds import RefundReader
-from app.formats.interactions.titles import Titles
 from app.formats.interactions.unrated import check_unrated, is_shelf
 from app.formats.known.table import open_described
 from app.formats.options import ImportOptions
@@ -34,8 +31,7 @@ from app.formats.tables.table import Table
 from app.progress import Progress
 from app.values import DAY, MAX_VALUE, RATING, UNDATED, iso, now
 
-_ID_ROLES = ("user", "item", "type", "order")
-# On average. A few events are sent both as a guest's and as the user's.
+# This is an average, and is over 1 since a few events are sent both as a guest's and as the user's.
 MAX_USERS_PER_EVENT_ID = 1.5
 
 
@@ -48,7 +44,7 @@ def read_interactions(
     progress: Progress,
 ) -> tuple[InteractionRows, Report]:
     """The sound rows in file order, not merged, and what became of the others."""
-    report, gathered, left_out = Report(), _Gathered(), 0
+    report, gathered, left_out = Report(), Gathered(), 0
     default_type = RATING if kind == "ratings" else options.event_type
     with open_described(path, filename, kind, options) as table:
         options = table.options
@@ -169,9 +165,9 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     )
     event_id = pl.col("event_id")
     tidy["event_id"] = pl.when(~event_id.str.contains(UNKNOWN) & ~event_id.str.contains(ROUNDED)).then(as_ids(event_id))
-    absent = {role: pl.lit(None, pl.String) for role in (*_ID_ROLES, "value", "time") if role not in batch}
+    absent = {role: pl.lit(None, pl.String) for role in (*ID_ROLES, "value", "time") if role not in batch}
     present = {role: cells for role, cells in tidy.items() if role in batch}
-    present |= {f"written {role}": pl.col(role) for role in _ID_ROLES if role in batch}
+    present |= {f"written {role}": pl.col(role) for role in ID_ROLES if role in batch}
     type = type.fill_null(default_type)
     if "label" in batch:
         is_no = pl.col("label").str.to_lowercase().is_in(contents.NO).fill_null(True)
@@ -182,14 +178,14 @@ def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
 def _faults(kind: str, scale: tuple[float, float] | None, roles: dict[str, int]) -> list[Fault]:
     value, number, time, type = pl.col("value"), pl.col("number"), pl.col("time"), pl.col("type")
     is_rating = type == RATING
-    query = "the rating" if kind == "ratings" else "the value"
+    subject = "the rating" if kind == "ratings" else "the value"
     faults = [
         (pl.col("user").is_null() & (is_rating | pl.col("order").is_null()), pl.lit("the user is blank")),
         (pl.col("item").is_null(), pl.lit("the item is blank")),
-        *(fault for role in _ID_ROLES if role in roles for fault in id_faults(role, role, f"written {role}")),
+        *(fault for role in ID_ROLES if role in roles for fault in id_faults(role, role, f"written {role}")),
         (is_rating & value.is_null(), pl.lit("the rating is blank" if "value" in roles else "no value_column is set")),
-        (value.is_not_null() & number.is_null(), about(value, query, "is not a finite number")),
-        (number.abs() > MAX_VALUE, about(value, query, f"is beyond ±{MAX_VALUE:g}")),
+        (value.is_not_null() & number.is_null(), about(value, subject, "is not a finite number")),
+        (number.abs() > MAX_VALUE, about(value, subject, f"is beyond ±{MAX_VALUE:g}")),
         (time.is_not_null() & pl.col("micros").is_null(), about(time, "the time", "is not a date or a Unix time")),
     ]
     if kind == "ratings":
@@ -209,70 +205,3 @@ def _ranges(rows: InteractionRows) -> dict[str, object]:
         "dates": [iso(int(first)), iso(int(last))] if dated.any() else None,
         "types": rows.type.names[:100],
     }
-
-
-class _Codes:
-    """Numbers the texts of a column in the order in which they first appear."""
-
-    def __init__(self) -> None:
-        # Polars finds each text's category quickly, but numbers the categories in no fixed order.
-        self._type = pl.Categorical(pl.Categories.random())
-        self._by_category = np.zeros(0, np.int32)
-        self._firsts = [pl.Series(dtype=self._type)]
-        self.count = 0
-
-    def of(self, texts: pl.Series) -> NDArray[np.int32]:
-        cells = texts.cast(self._type)
-        categories = cells.to_physical().cast(pl.Int32).fill_null(ABSENT).to_numpy()
-        # The last entry stays `ABSENT`, for the empty cells.
-        missing = max(int(categories.max(initial=ABSENT)) + 2 - len(self._by_category), 0)
-        self._by_category = np.append(self._by_category, np.full(missing, ABSENT, np.int32))
-        new = cells.filter((self._by_category[categories] == ABSENT) & (categories != ABSENT)).unique(
-            maintain_order=True
-        )
-        self._by_category[new.to_physical().to_numpy()] = np.arange(self.count, self.count + len(new))
-        self._firsts.append(new)
-        self.count += len(new)
-        return self._by_category.take(categories)
-
-    def names(self) -> list[str]:
-        return pl.concat(self._firsts).cast(pl.String).to_list()
-
-
-class _Gathered:
-    """Sound rows as arrays, in a fraction of the memory that their text takes."""
-
-    def __init__(self) -> None:
-        self.codes: dict[str, _Codes] = defaultdict(_Codes)
-        self.arrays: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self.titles = Titles()
-
-    def add(self, rows: pl.DataFrame) -> None:
-        for role in (*_ID_ROLES, "event_id") if "event_id" in rows else _ID_ROLES:
-            self.arrays[role].append(self.codes[role].of(rows[role]))
-        if "title" in rows:
-            self.titles.add(rows)
-        self.arrays["value"].append(rows["number"].fill_null(1.0).to_numpy())
-        self.arrays["time"].append(rows["micros"].fill_null(UNDATED).to_numpy())
-        if "price" in rows:
-            self.arrays["price"].append(rows["price"].fill_null(np.nan).to_numpy())
-            self.arrays["negative"].append(rows["is_negative"].to_numpy())
-        else:
-            self.arrays["negative"].append(np.zeros(len(rows), bool))
-        if "list_id" in rows:
-            lists = rows["list_id"].str.extract(f"^({list_ids.FORM.pattern})$").str.to_integer(base=16)
-            self.arrays["list_id"].append(lists.fill_null(0).to_numpy())
-
-    def negative_prices(self) -> NDArray[np.bool_]:
-        return self._joined("negative")
-
-    def rows(self) -> InteractionRows:
-        user, item, type, order = (Coded(self._joined(role), self.codes[role].names()) for role in _ID_ROLES)
-        titles = self.titles.commonest()
-        price, list_id = (self._joined(role) if role in self.arrays else None for role in ("price", "list_id"))
-        ids = Coded(self._joined("event_id"), self.codes["event_id"].names()) if self.codes["event_id"].count else None
-        value, time = self._joined("value"), self._joined("time")
-        return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
-
-    def _joined(self, role: str) -> NDArray[Any]:
-        return np.concatenate(self.arrays.pop(role))

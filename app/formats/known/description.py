@@ -1,8 +1,8 @@
 """The terms in which an export is described.
 
-A `Column` is a heading, or several that are parted by `|`, of which the first that the file has is meant. Letter case,
-spaces and punctuation do not matter. Rules are Polars expressions over `cell(column)`, which is trimmed text, and null
-where the cell is blank or the file has no such column. So a description needs no column but its `marks`.
+A `Heading` is a column's name, or several that are parted by `|`, of which the first that the file has is meant. Letter
+case, spaces and punctuation do not matter. Rules are Polars expressions over `cell(column)`, which is trimmed text, and
+null where the cell is blank or the file has no such column. So a description needs no column but its `marks`.
 """
 
 from collections.abc import Mapping
@@ -15,14 +15,14 @@ from app.formats.names import Role
 from app.formats.rows import Kind
 from app.values import AttributeType
 
-Column = str
+Heading = str
 OF_PARENT = "parent:"
 # Whether another row of the file names this one as its parent.
 HAS_CHILDREN = "has:children"
 cell = pl.col
 
 
-def parents_cell(column: Column) -> pl.Expr:
+def parents_cell(column: Heading) -> pl.Expr:
     return pl.col(OF_PARENT + column)
 
 
@@ -32,7 +32,7 @@ def is_one_of(cells: pl.Expr, *words: str) -> pl.Expr:
 
 
 class Undone(IntEnum):
-    """Why an order line is no purchase. The higher the reason, the less likely it is to pass."""
+    """Why an order line is no purchase. A higher reason is less likely to be reversed later."""
 
     NO = 0
     UNPAID = 1
@@ -47,12 +47,12 @@ class Undone(IntEnum):
 class PartialRefunds:
     """The columns that say how much of a whole order was refunded, and how much it had cost."""
 
-    refunded: Column
-    total: Column
-    shipping: Column
-    subtotal: Column
+    refunded: Heading
+    total: Heading
+    shipping: Heading
+    subtotal: Heading
     # A quantity from which returned units have been taken already.
-    net_quantity: Column = ""
+    net_quantity: Heading = ""
 
 
 @dataclass(frozen=True)
@@ -74,24 +74,22 @@ class Export:
     name: str
     kinds: tuple[Kind, ...]
     # A file is this export if it has all of the `marks`, and not the column `unless`.
-    marks: tuple[Column, ...] = ()
-    unless: Column = ""
+    marks: tuple[Heading, ...] = ()
+    unless: Heading = ""
     # A file with no header is this export if its first columns match these regular expressions.
     patterns: tuple[str, ...] = ()
 
     # What a user would otherwise have to say. An option or a type that they do give wins.
-    roles: Mapping[Role, Column] = field(default_factory=dict)
-    types: Mapping[Column, AttributeType] = field(default_factory=dict)
+    roles: Mapping[Role, Heading] = field(default_factory=dict)
+    types: Mapping[Heading, AttributeType] = field(default_factory=dict)
 
-    # A column of JSON lists. Unless the item has a column, a row stands for one row for each element.
-    split: Column | None = None
     # A column in which a blank cell repeats the one above.
-    repeated: Column | None = None
+    repeated: Heading | None = None
     # What the cells of these columns mean. A name that the file does not have holds a value for later rules.
-    cleaned: Mapping[Column, pl.Expr] = field(default_factory=dict)
+    cleaned: Mapping[Heading, pl.Expr] = field(default_factory=dict)
     inheritance: Inheritance | None = None
     # Like `cleaned`, for values that depend on the row's parent or children.
-    derived: Mapping[Column, pl.Expr] = field(default_factory=dict)
+    derived: Mapping[Heading, pl.Expr] = field(default_factory=dict)
     # What stands in for a role's blank cell, or for its whole column.
     fallbacks: Mapping[Role, pl.Expr] = field(default_factory=dict)
     # The rows that are no records, such as those of a product's further pictures.
@@ -102,7 +100,7 @@ class Export:
     undone: pl.Expr | None = None
     partial_refunds: PartialRefunds | None = None
     # The column whose value the variants of one product share.
-    product: Column | None = None
+    product: Heading | None = None
 
     def names_read(self) -> set[str]:
         """The columns that the rules read, those of a parent with their prefix, and perhaps `HAS_CHILDREN`."""
@@ -110,6 +108,5 @@ class Export:
         rules += [rule for rule in (self.passed_over, self.undone) if rule is not None]
         if self.inheritance:
             rules += [self.inheritance.parent, *self.inheritance.names]
-        return {name for rule in rules for name in rule.meta.root_names()} | {
-            *filter(None, (self.split, self.repeated))
-        }
+        read = {name for rule in rules for name in rule.meta.root_names()}
+        return read | {self.repeated} if self.repeated else read

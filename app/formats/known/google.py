@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from app.formats.known.description import Column, Export, cell, is_one_of
+from app.formats.known.description import Export, cell, is_one_of
 
 _GROUP = "item_group_id|g:item_group_id"
 _AVAILABILITY = "availability|g:availability"
@@ -29,11 +29,7 @@ def _if_set(cells: pl.Expr) -> pl.Expr:
     return pl.when(~is_one_of(cells, "(not set)", "null", "")).then(cells)
 
 
-def _field(record: Column, name: str) -> pl.Expr:
-    return _if_set(cell(record).str.json_path_match(f"$.{name}"))
-
-
-# As it is exported, with a list of `items` in each event, or flattened by a query.
+# As it is exported, with a list of `items` that `NestedColumns` makes into rows, or flattened by a query.
 ANALYTICS_EVENTS = Export(
     "Google Analytics 4",
     ("events",),
@@ -47,25 +43,11 @@ ANALYTICS_EVENTS = Export(
         "price": "price|items.price|price (items)|item_price",
         "title": _NAME,
     },
-    split="items",
     cleaned={
-        column: _if_set(cell(column))
-        for column in (
-            "user_id",
-            "user_pseudo_id",
-            _ITEM,
-            _ORDER,
-            _NAME,
-            _QUANTITY,
-        )
+        column: _if_set(cell(column)) for column in ("user_id", "user_pseudo_id", _ITEM, _ORDER, _NAME, _QUANTITY)
     },
-    fallbacks={
-        "item": _field("items", "item_id"),
-        "order": _field("ecommerce", "transaction_id"),
-        "value": _field("items", "quantity"),
-        "price": _field("items", "price"),
-        "title": _field("items", "item_name"),
-    },
+    # `NestedColumns` leaves this key out where `event_params` has one of the same name.
+    fallbacks={"order": _if_set(cell("ecommerce").str.json_path_match("$.transaction_id"))},
     # Most events, such as `session_start`, are about no item.
     passed_over=cell(_ITEM).is_null(),
 )

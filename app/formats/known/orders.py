@@ -8,7 +8,7 @@ _STATUS = "order_status|financial_status|payment_status|status"
 
 
 def undone_by(status: pl.Expr) -> pl.Expr:
-    """WooCommerce's database puts `wc-` before a status."""
+    """The `Undone` that an order's status stands for. WooCommerce's database puts `wc-` before a status."""
     word = status.str.strip_prefix("wc-")
     return pl.max_horizontal(
         Undone.UNPAID.where(is_one_of(word, "failed", "draft", "checkout-draft")),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from app.formats.known import google, gorse, orders, reviews, shopify, woocommerce
-from app.formats.known.description import Column, Export
+from app.formats.known.description import Export, Heading
 from app.formats.rows import Kind
 from app.formats.tables.table import Table
 
@@ -34,10 +34,10 @@ class Headings:
     def __init__(self, headings: Sequence[str]) -> None:
         self._positions = {_key(heading): k for k, heading in reversed(list(enumerate(headings))) if _key(heading)}
 
-    def position(self, column: Column) -> int | None:
+    def position(self, column: Heading) -> int | None:
         return next((self._positions[key] for key in map(_key, column.split("|")) if key in self._positions), None)
 
-    def __contains__(self, column: Column) -> bool:
+    def __contains__(self, column: Heading) -> bool:
         return self.position(column) is not None
 
 

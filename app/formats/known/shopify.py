@@ -5,7 +5,7 @@ Both files key a variant by its SKU, or else by the name that an order line give
 
 import polars as pl
 
-from app.formats.known.description import Column, Export, Inheritance, PartialRefunds, Undone, cell, is_one_of
+from app.formats.known.description import Export, Heading, Inheritance, PartialRefunds, Undone, cell, is_one_of
 
 HANDLE = "Handle|URL handle"
 SKU = "Variant SKU|SKU"
@@ -13,7 +13,7 @@ BARCODE = "Variant Barcode|Variant Barcodes|Barcode|Barcodes"
 OPTIONS = ("Option1 Value", "Option2 Value", "Option3 Value")
 
 
-def _without_apostrophe(column: Column) -> pl.Expr:
+def _without_apostrophe(column: Heading) -> pl.Expr:
     """Shopify puts one before digits, so that a spreadsheet keeps their leading zeros."""
     return cell(column).str.replace(r"^'(\d)", "${1}")
 

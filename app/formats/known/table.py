@@ -1,21 +1,22 @@
-"""The one step that applies a description: a table as the export's owner means it."""
+"""Applies the description of a known export to a table."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import orjson
 import polars as pl
 
+from app.errors import Invalid
 from app.event_types import is_refund
-from app.formats.known.description import HAS_CHILDREN, OF_PARENT, Column, Export, parents_cell
+from app.formats.known.description import HAS_CHILDREN, OF_PARENT, Export, Heading, parents_cell
 from app.formats.known.parents import Parents
 from app.formats.known.recognition import Headings, recognise
 from app.formats.options import NO_COLUMN, ImportOptions
 from app.formats.rows import Kind
 from app.formats.sources.base import SAMPLE_ROWS, as_cells, unheard
 from app.formats.spill import Spill
+from app.formats.tables.header import given_position
 from app.formats.tables.table import Table, cell_at, open_table
 from app.progress import Progress
 from app.values import RATING, AttributeType
@@ -78,7 +79,7 @@ class DescribedTable(Table):
         settled = {name.removesuffix("_column") for name in given}
         settled |= {"user"} if options.user else set()
         settled |= {"value"} if options.event_type == RATING else set()
-        self._fallbacks: dict[Column, pl.Expr] = {}
+        self._fallbacks: dict[Heading, pl.Expr] = {}
         self._roles: dict[str, int] = {}
         for role, column in export.roles.items():
             position, fallback = self._in_file.position(column), export.fallbacks.get(role)
@@ -107,9 +108,11 @@ class DescribedTable(Table):
         self.refund_columns = {name: position for name, position in found.items() if position is not None}
 
     def _position_of_option(self, value: str) -> int | None:
-        if value in self.columns:
-            return self.columns.index(value)
-        return int(value) - 1 if re.fullmatch(r"[0-9]{1,9}", value) else self._in_file.position(value)
+        """None for a column that the file does not have, which is refused later with the option's name."""
+        try:
+            return given_position(self.columns, "", value)
+        except Invalid:
+            return None
 
     @property
     def types(self) -> dict[str, AttributeType]:
@@ -138,7 +141,7 @@ class DescribedTable(Table):
         cells = as_cells([self._cell(k) for k in range(len(self.columns))]) if self._written else "cells"
         return rows.select("line", cells, "fault")
 
-    def _rewritten(self, rows: pl.DataFrame, rules: Mapping[Column, pl.Expr]) -> pl.DataFrame:
+    def _rewritten(self, rows: pl.DataFrame, rules: Mapping[Heading, pl.Expr]) -> pl.DataFrame:
         """A column may go by several names, and all of them get its new cells."""
         by_position = {k: rule for column, rule in rules.items() if (k := self._positions[column]) is not None}
         aliases = {column: by_position[k] for column, k in self._positions.items() if k in by_position}
@@ -151,9 +154,6 @@ class DescribedTable(Table):
         cells = [(pl.lit(None, pl.String) if k is None else cell_at(k)).alias(column) for column, k in found.items()]
         for rows in self._table.rows(progress):
             rows = rows.with_columns(cells)
-            if export.split and export.split in self._in_file and export.roles["item"] not in self._in_file:
-                elements = pl.Series(export.split, map(_elements, rows[export.split]), pl.List(pl.String))
-                rows = rows.with_columns(elements).explode(export.split)
             if export.repeated and len(rows):
                 filled = pl.col(export.repeated).forward_fill().fill_null(pl.lit(above, pl.String))
                 rows = self._rewritten(rows, {export.repeated: filled})
@@ -199,12 +199,3 @@ class DescribedTable(Table):
         self._listed = items.filter("is_listed")["id"].implode()
         if at is not None and items.drop_nulls().unique(["id", "product"])["product"].is_duplicated().any():
             self.product_attribute = self.columns[at]
-
-
-def _elements(cell: str | None) -> list[str | None]:
-    """The elements of a JSON list, each as JSON. A row that has none still stands for one row."""
-    try:
-        elements = orjson.loads(cell or "[]")
-    except orjson.JSONDecodeError:
-        return [None]
-    return [orjson.dumps(each).decode() for each in elements] if elements and isinstance(elements, list) else [None]

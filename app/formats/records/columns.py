@@ -1,18 +1,17 @@
 """The type and the stored values of a column of attributes."""
 
-import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
-import orjson
 import polars as pl
 
 from app.formats import names
 from app.formats.attributes import FLAGS, LINK, MAX_LABEL_LENGTH, PROSE_LENGTH, convert
+from app.formats.cells import nested
 from app.formats.cells.base import UNKNOWN, Column, as_ids
 from app.formats.cells.numbers import NumberReader, is_number
 from app.formats.cells.times import TimeReader, is_date
@@ -86,6 +85,7 @@ def value_reader(column: Column, type: AttributeType) -> Reader:
 
 
 def _telling(cells: Cells) -> Iterator[pl.Series]:
+    """Without the cells such as `n/a`, which say nothing of a column's type."""
     return (each.filter(~each.str.contains(UNKNOWN)) for each in cells)
 
 
@@ -164,29 +164,15 @@ def _are_vectors(cells: Iterable[str]) -> bool:
     return [are_numbers for _, are_numbers in shapes] == [True]
 
 
-def _as_list(cell: str) -> list[object] | None:
-    """A JSON list, or a Python one as pandas writes it."""
-    if re.match(_LIST, cell):
-        for parse in (orjson.loads, ast.literal_eval):
-            try:
-                return list(_leaves(parse(cell)))
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-    return None
+def _as_list(cell: str, keeps_gaps: bool = False) -> list[object] | None:
+    """The members of a JSON list, or of a Python one as pandas writes it. None for any other cell."""
+    values = nested.parsed(cell) if re.match(_LIST, cell) else None
+    if not isinstance(values, list):
+        return None
+    return values if keeps_gaps and None in values else nested.members(values)
 
 
-def _leaves(value: object) -> Iterator[object]:
-    """Lists within lists are flattened. An object stands for its `name`, or else for its first text."""
-    if isinstance(value, list | tuple):
-        for each in value:
-            yield from _leaves(each)
-    elif isinstance(value, dict):
-        yield from [each for each in (value.get("name"), *value.values()) if isinstance(each, str)][:1]
-    elif value is not None:
-        yield value
-
-
-def _texts(cells: pl.Series) -> list[object]:
+def _texts(cells: pl.Series) -> list[Any]:
     return pl.select(unescaped(pl.lit(cells))).to_series().to_list()
 
 
@@ -207,7 +193,7 @@ def _times(column: Column) -> Reader:
     return lambda cells: [iso(micros) for micros in reader.read(cells).to_list()]
 
 
-def _lists(column: Column, marks: str) -> Reader:
+def _lists(column: Column, marks: str, keeps_gaps: bool = False) -> Reader:
     if names.names_tags(column.name) or names.key(column.name) == "genre":
         marks += ";,"
     used: set[str] = set()
@@ -216,8 +202,8 @@ def _lists(column: Column, marks: str) -> Reader:
         used.update(mark for mark in marks if plain.str.contains(mark, literal=True).any())
     mark = next((mark for mark in marks if mark in used), "|")
     return lambda cells: [
-        [piece.strip() for piece in cell.split(mark)] if (values := _as_list(cell)) is None else values
-        for cell in cells.to_list()
+        [piece.strip() for piece in cell.split(mark)] if (values := _as_list(cell, keeps_gaps)) is None else values
+        for cell in _texts(cells)
     ]
 
 
@@ -227,5 +213,6 @@ _READERS: dict[AttributeType, Callable[[Column], Reader]] = {
     "flag": lambda _: lambda cells: _flag_words(cells).to_list(),
     "id": lambda _: lambda cells: pl.select(as_ids(pl.lit(cells))).to_series().to_list(),
     "tags": partial(_lists, marks="|"),
-    "vector": partial(_lists, marks="|;, "),
+    # Without its nulls, a vector's later numbers would move to other dimensions. With them, it is a misfit.
+    "vector": partial(_lists, marks="|;, ", keeps_gaps=True),
 }

@@ -10,6 +10,7 @@ import polars as pl
 from app.formats import names
 from app.formats.attributes import MAX_LABEL_LENGTH
 from app.formats.cells.base import as_ids, id_faults
+from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.formats.rejections import refuse_if_unusable, sound_rows
 from app.formats.rows import RecordRows, Report
@@ -54,7 +55,7 @@ def read_long_tags(
         for batch in table.batches({"id": id_at, "tag": tag_at}, progress):
             rows = sound_rows(batch, faults, report, options.strict)
             check_size(size := size + int(rows["tag"].estimated_size()))
-            counts.append(_counted(rows.select("line", as_ids(pl.col("id")), tag.str.to_lowercase()), spill))
+            counts.append(_counted(rows.select("line", as_ids(pl.col("id")), unescaped(tag).str.to_lowercase()), spill))
         refuse_if_unusable(report)
         for id, own in groupby(heapq.merge(*counts), itemgetter(0)):
             commonest = heapq.nsmallest(TAGS_KEPT, _ranked(own))

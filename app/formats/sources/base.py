@@ -35,7 +35,7 @@ class Source(Protocol):
 
 
 def unheard(share: float) -> None:
-    pass
+    """The `Progress` of a pass over a file that is not reported."""
 
 
 def head(source: Source) -> tuple[list[int], list[Row]]:

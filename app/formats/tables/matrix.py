@@ -11,7 +11,7 @@ from app.formats import names
 from app.formats.cells.base import UNKNOWN
 from app.formats.sources.base import CELLS, Source, bounded_rows, text_sizes, unheard
 from app.formats.sources.ranges import Range
-from app.formats.tables.layout import Grid
+from app.formats.tables.grids import Grid
 from app.progress import Progress
 from app.values import MAX_ID_LENGTH
 

@@ -60,7 +60,7 @@ class NestedColumns:
             option.removesuffix("_column"): name for option, name in options if option.endswith("_column") and name
         }
         asked = [name for name in given.values() if name not in table.columns and self._holder(name) is not None]
-        if not holders and not asked:
+        if not (holders or asked or ("item" not in given and _items_may_come_later(table))):
             return
         plain = {names.key(name) for k, name in enumerate(table.columns) if k not in holders}
         wanted = {
@@ -142,6 +142,14 @@ class NestedColumns:
         beside = path if path in self._table.columns else _parent(path)
         for product in values.pop(path):
             yield values | dict(nested.fields(product, beside)) if isinstance(product, dict) else values
+
+
+def _items_may_come_later(table: _Table) -> bool:
+    """Whether no column names the items, and one that is empty in the first rows may hold them further down."""
+    if any(names.key(name) in group for name in table.columns for group in names.ITEM):
+        return False
+    filled = {k for row in table.sample for k, cell in enumerate(row) if cell not in ("", "[]")}
+    return not filled.issuperset(range(len(table.columns)))
 
 
 def _are_products(value: Any) -> bool:

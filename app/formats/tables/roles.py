@@ -72,15 +72,14 @@ def _refuse_dates_as_ids(table: Table, roles: Roles, options: ImportOptions) -> 
 
 def optional_roles(table: Table, taken: Roles, are_ratings: bool, options: ImportOptions, warnings: list[str]) -> Roles:
     """Guesses the columns of prices, lists and event ids. One that is in doubt is left out, with a warning."""
-    free = {k: name for k, name in enumerate(table.columns) if k not in taken.values()}
+    free = _free(table, taken)
     roles: Roles = {}
 
     def guess(role: Role, ranked: Ranked, among: dict[int, str], option: str) -> bool:
         """Whether the matter is settled, by the option or by a column of such a name."""
         if getattr(options, option):
             return True
-        matches = ([k for k, name in among.items() if names.key(name) in group] for group in ranked)
-        found = next(filter(None, matches), [])
+        found = names.surest(among, ranked)
         if len(found) == 1:
             roles[role] = found[0]
         elif found:
@@ -105,10 +104,9 @@ def optional_roles(table: Table, taken: Roles, are_ratings: bool, options: Impor
 
 def _title(table: Table, roles: Roles) -> Roles:
     """The item's name beside its id. It is only a nicety, so one that is in doubt is left out."""
-    free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
-    ranked = names.ITEM_TITLE if names.REVIEW_TEXT.isdisjoint(free.values()) else names.ITEM_TITLE[:1]
-    groups = [*ranked, {"description"} if "order" in roles else set()]
-    found = next(filter(None, ([k for k, key in free.items() if key in group] for group in groups)), [])
+    free = _free(table, roles)
+    ranked = names.ITEM_TITLE if names.REVIEW_TEXT.isdisjoint(map(names.key, free.values())) else names.ITEM_TITLE[:1]
+    found = names.surest(free, [*ranked, {"description"} if "order" in roles else set()])
     return {"title": found[0]} if len(found) == 1 else {}
 
 
@@ -146,11 +144,13 @@ def _by_name(table: Table, usual: Mapping[Role, Ranked], options: ImportOptions)
                 raise Invalid(f"{role}_column names a column that another option names too.")
             roles[role] = position
     for role, ranked in usual.items():
-        free = {k: names.key(name) for k, name in enumerate(table.columns) if k not in roles.values()}
-        matches = ([k for k, key in free.items() if key in group] for group in ranked)
-        if role not in roles and (found := next(filter(None, matches), None)):
+        if role not in roles and (found := names.surest(_free(table, roles), ranked)):
             roles[role] = only(table.columns, role, found)
     return roles
+
+
+def _free(table: Table, taken: Roles) -> dict[int, str]:
+    return {k: name for k, name in enumerate(table.columns) if k not in taken.values()}
 
 
 def _not_found(table: Table, role: Role, what: str, advice: str = "") -> Invalid:

@@ -22,8 +22,8 @@ from app.formats.sources.workbooks import Workbook
 from app.formats.spill import Spill
 from app.formats.tables.baskets import Baskets, are_evident_baskets
 from app.formats.tables.blocks import Blocks, evident_blocks
+from app.formats.tables.grids import evident_layout, find_grid
 from app.formats.tables.header import find_start, names_the_ids
-from app.formats.tables.layout import evident_layout, find_grid
 from app.formats.tables.matrix import Matrix
 from app.formats.tables.nested_columns import NestedColumns
 from app.progress import Progress
@@ -41,7 +41,7 @@ class Table:
             lines, rows = head(source)
         self.source = source
         self.delimiter = source.understood().get("delimiter")
-        self.published: movielens.Layout | None = None
+        self.published: movielens.PublishedFile | None = None
         self.has_header, self.first_line, self.sample = True, lines[0], rows
         # Names are read back as cells are.
         self.columns: Row = (
@@ -52,7 +52,7 @@ class Table:
 
     def _find_columns(self, lines: list[int], rows: list[Row], name: str, kind: Kind, options: ImportOptions) -> None:
         check_width(max(map(len, rows)))
-        published = movielens.layout(name, mode(map(len, rows)))
+        published = movielens.published_file(name, mode(map(len, rows)))
         start, self.has_header = find_start(rows, kind, options, published is not None)
         self.published = None if self.has_header else published
         self.first_line = lines[start]

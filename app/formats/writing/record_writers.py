@@ -94,7 +94,8 @@ class RecordWriter:
         unused = {heading: None for name, heading in headings.items() if name in self._unused}
         ranks = {name: rank for rank, name in enumerate(headings)}
         for batch in batches:
-            lines = []
+            # Each result of `orjson.dumps` holds a buffer of some kilobytes, so none is kept.
+            lines = bytearray()
             for id, attributes, states in batch:
                 line: dict[str, Any] = {self._id_column: id}
                 for name in sorted((name for name in attributes if name in ranks), key=ranks.__getitem__):
@@ -102,9 +103,9 @@ class RecordWriter:
                 for name in self._states:
                     if (value := states[name]) is not None:
                         line[name] = iso(value) if STATE_TYPES[name] == "time" else value
-                lines.append(orjson.dumps(line | unused, option=orjson.OPT_APPEND_NEWLINE))
+                lines += orjson.dumps(line | unused, option=orjson.OPT_APPEND_NEWLINE)
                 unused = {}
-            yield b"".join(lines)
+            yield bytes(lines)
 
     def _frames(
         self, batches: Iterable[Sequence[Record]], headings: Mapping[str, str], format: FileFormat

@@ -13,14 +13,7 @@ from app.progress import Progress
 from app.service.data import refunded_lines, shop_files
 from app.service.data.events import how_counted
 from app.service.data.import_reports import Result
-from app.store import (
-    attributes,
-    erasures,
-    event_ids,
-    event_types,
-    feeds,
-    interactions,
-)
+from app.store import attributes, erasures, event_ids, event_types, feeds, interactions
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.interactions import Newcomers
@@ -46,7 +39,7 @@ class Storing:
         self._newcomers: Callable[[], Newcomers] | None = None
 
     def store(self, kind: Kind, rows: InteractionRows | RecordRows, report: Report, progress: Progress) -> Result:
-        """Returns counts of what it did."""
+        """Stores one file, and returns the counts for its report."""
         edit, dataset = self._edit, self._edit.dataset
         if isinstance(rows, InteractionRows):
             if self._skip_interactions:

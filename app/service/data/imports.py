@@ -15,12 +15,7 @@ from app.progress import Progress, within
 from app.service.data import shop_files
 from app.service.data.import_reports import Result, result_of
 from app.service.data.import_storing import Storing, foreseen
-from app.store import (
-    bulk,
-    datasets,
-    imports,
-    refunds,
-)
+from app.store import bulk, datasets, imports, refunds
 from app.store import jobs as job_rows
 from app.store.datasets import Dataset
 from app.store.jobs import Job

@@ -20,7 +20,7 @@ _places = threading.BoundedSemaphore(MAX_SPOOLS)
 
 
 class _ReaderGone(Exception):
-    """The reader has gone."""
+    """Stops the writing of an export that nobody reads any more."""
 
 
 class Spool:
