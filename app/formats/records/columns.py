@@ -54,7 +54,10 @@ def column_type(name: str, cells: Cells, known: AttributeType | None) -> Attribu
         return "text"
     with Spill() as spill:
         telling = Replay(_telling(cells), spill)
-        return _evident_type(name, telling) if any(map(len, telling)) else None
+        if any(map(len, telling)):
+            return _evident_type(name, telling)
+    # With nothing else to go by, an escaped `-` is text that its writer meant to keep.
+    return "category" if _any(cells, _matches("^'")) else None
 
 
 def first_non_number(cells: Cells) -> str | None:
