@@ -50,7 +50,8 @@ _LINE = """
     SELECT value, price FROM interactions
     WHERE dataset = ? AND "user" = ? AND item = ? AND type = ? AND "order" = ? AND stamp = ?
 """
-_ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
+# A row as it is read for a history.
+HISTORY_ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
 
 class Newcomers(NamedTuple):
@@ -98,7 +99,7 @@ def store(
     duplicates = np.zeros(len(erased), bool)
     if rows.id is not None:
         sifted = event_ids.sift(edit.connection, dataset, rows, whole_orders)
-        event_ids.remember(edit, sifted.digests)
+        event_ids.remember(edit, sifted)
         duplicates[~erased] = sifted.duplicates
         rows = _with_stored_lines(edit, replace(rows, time=sifted.time, id=None), sifted.additions)
         rows = rows.where(np.append(~sifted.duplicates, np.ones(len(sifted.additions), bool))).merged()
@@ -320,7 +321,7 @@ def histories_of(connection: Connection, dataset: Dataset, changed: Ints, since:
         connection, _OF_CHANGED_USERS, dataset.id, dataset.id, since, int(changed.max(initial=-1)), arrival
     )
     coded = ((u, i, t, v, time, order_code(order) if order else 0, k) for u, i, t, v, time, order, k in found)
-    rows = np.fromiter(coded, _ROW)
+    rows = np.fromiter(coded, HISTORY_ROW)
     columns = {name: rows[name] for name in COLUMNS}
     return Interactions.of(np.searchsorted(changed, rows["user"]), len(changed), columns, rows["arrival"])
 

@@ -8,9 +8,8 @@ from sqlalchemy import Connection, select
 from app.engine.data.interactions import COLUMNS, Interactions, order_code
 from app.store.datasets import Dataset
 from app.store.edit import batches
+from app.store.interactions import HISTORY_ROW
 from app.store.tables import interactions as table
-
-_ROW = np.dtype([("user", np.int32), *COLUMNS.items(), ("arrival", np.int64)])
 
 
 def before_and_after(
@@ -21,7 +20,7 @@ def before_and_after(
         table.c.dataset == dataset.id, table.c.arrival < dataset.arrivals
     )
     found = (row for batch in batches(users) for row in connection.execute(query.where(table.c.user.in_(batch))))
-    rows = np.fromiter(((*row[:-2], order_code(row[-2]), row[-1]) for row in found), _ROW)
+    rows = np.fromiter(((*row[:-2], order_code(row[-2]), row[-1]) for row in found), HISTORY_ROW)
 
     def grouped(chosen: np.ndarray) -> Interactions:
         columns = {name: chosen[name] for name in COLUMNS}
