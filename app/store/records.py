@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Text, bindparam, cast, func, select
 
 from app.engine.data.catalog import Item, User
 from app.errors import NotFound
-from app.store import bulk, factors, interactions, journal, purges, scans, tables
+from app.store import bulk, factors, interactions, journal, planner, purges, scans, tables
 from app.store.datasets import Dataset
 from app.store.edit import RECORDS_IN_A_STEP, TABLES, Edit, batches
 from app.values import Attributes, Side
@@ -112,10 +112,11 @@ def put(edit: Edit, side: Side, records: Sequence[Mapping[str, Any]]) -> None:
         for name in columns.keys() & {"attributes", "stamps"}:
             columns[name] = [None if value is None else orjson.dumps(value).decode() for value in columns[name]]
         positions, setting = [each["position"] for each in batch], ", ".join(f'"{name}" = ?' for name in columns)
-        statement = f"UPDATE {side} SET {setting} WHERE dataset = {edit.dataset.id} AND position = ?"
         with edit.step():
             edit.keep(side, positions)
-            bulk.for_each(edit.connection, statement, zip(*columns.values(), positions, strict=True))
+            chosen, places = planner.each_record(edit, side, positions)
+            statement = f"UPDATE {side} SET {setting} WHERE {chosen}"
+            bulk.for_each(edit.connection, statement, zip(*columns.values(), places, strict=True))
 
 
 def write_attributes(edit: Edit, side: Side, attributes: Mapping[int, Attributes]) -> None:

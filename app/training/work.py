@@ -11,7 +11,7 @@ from app.engine.fitting import CannotTrain
 from app.engine.registry import Definition
 from app.errors import Conflict, DiskFull, Problem, Unavailable
 from app.progress import Progress, within
-from app.store import datasets, jobs, models, purges, writes
+from app.store import datasets, jobs, models, planner, purges, writes
 from app.store.datasets import Dataset
 from app.store.edit import editing
 from app.store.jobs import Job
@@ -50,6 +50,7 @@ def train(installation: Installation, job: Job, progress: Progress) -> dict[str,
     started = now()
     _refresh_snapshot(installation, job.dataset)
     dataset, state, rows = read_dataset(installation, job.dataset)
+    planner.catch_up(installation.database, dataset)
     stale = [row for row in rows.values() if not is_current(installation, dataset, row, job)]
     result: dict[str, Any] = {
         "trained": [],
