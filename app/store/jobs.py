@@ -86,6 +86,12 @@ def claim(connection: Connection, job: Job, owner: str | None, request: dict[str
     connection.execute(update(table).where(table.c.id == job.id).values(owner=owner, request=request))
 
 
+def keep_waiting(connection: Connection, job: Job) -> bool:
+    """Whether the job still waits for the trainer. If so, it cannot be claimed until this transaction ends."""
+    query = select(table.c.id).where(table.c.id == job.id, table.c.owner.is_(None))
+    return connection.scalar(query.with_for_update()) is not None
+
+
 def set_progress(connection: Connection, job: Job, share: float) -> None:
     free = select(table.c.id).where(table.c.id == job.id).with_for_update(skip_locked=True)
     connection.execute(update(table).where(table.c.id.in_(free)).values(progress=share))

@@ -20,16 +20,16 @@ def request_training(
     """Returns a training job that will cover the dataset as it is now, and queues one if there is none."""
     dataset = datasets.get(connection, name)
     for job in job_rows.unfinished(connection, name):
-        # An automatic run that is under way may reject a model, and requests do not wait for what it publishes.
-        suits = background or not job.request.get("background")
-        covers = job.owner is None or (suits and job.request.get("covers") == dataset.version)
-        if (
-            (job.kind, job.request.get("hurried")) == ("train", hurried)
-            and covers
-            and jobs.unrecorded_outcome(installation, job) is None
-        ):
-            if job.owner is None and not background:
+        is_alike = (job.kind, job.request.get("hurried")) == ("train", hurried)
+        if not is_alike or jobs.unrecorded_outcome(installation, job) is not None:
+            continue
+        # It must not start before the caller's own changes are committed.
+        if job.owner is None and job_rows.keep_waiting(connection, job):
+            if not background:
                 job_rows.claim(connection, job, None, job.request | {"background": False})
+            return job
+        # An automatic run that is under way may reject a model, and requests do not wait for what it publishes.
+        if (background or not job.request.get("background")) and job.request.get("covers") == dataset.version:
             return job
     return job_rows.add(connection, Job(name, "train", {"background": background, "hurried": hurried}))
 

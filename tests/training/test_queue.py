@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 from app.service.service import Service
 from app.settings import Settings
-from app.store import jobs
+from app.store import datasets, jobs
+from app.training.queue import request_training
+from tests.support import servers
 from tests.support.client import Dataset
 from tests.support.servers import running
 
@@ -22,3 +26,21 @@ def test_deleting_a_model_calls_off_its_job(tmp_path):
         job = films.call("PUT", "/models/svd", {"algorithm": "svd", "params": {"center": "none"}})
         films.call("DELETE", "/models/svd")
         assert films.get(f"/jobs/{job['id']}")["error"]["status"] == 409
+
+
+def test_a_waiting_job_is_not_claimed_before_the_change_that_it_is_to_cover_is_stored(tmp_path):
+    def start(job):
+        with database.writing() as connection:
+            jobs.claim(connection, job, "trainer", job.request)
+
+    with (
+        Service(Settings(home=tmp_path, database_url=servers.database_for(tmp_path))) as service,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        service.submit(datasets.create, "d").result()
+        waiting, database = service.train("d").result(), service.installation.database
+        with database.writing("d") as connection:
+            assert request_training(connection, service.installation, "d", background=True).id == waiting.id
+            claiming = pool.submit(start, waiting)
+            assert not wait([claiming], 0.2).done
+        claiming.result()
