@@ -31,7 +31,7 @@ IN_A_STEP = dict.fromkeys((tables.interactions, tables.replaced_interactions), R
 
 
 def hold_of(dataset: Dataset) -> Hold:
-    """No dataset can have its name, and no write its version."""
+    """The hold that stands for a deletion. It has a name that no dataset can have, and 0 in place of a version."""
     return Hold(f"/{dataset.id}", dataset.id, 0, dataset.users, dataset.items, dataset.arrivals, 0)
 
 
@@ -40,7 +40,7 @@ def is_deletion(hold: Hold) -> bool:
 
 
 def remove(connection: Connection, name: str) -> Dataset:
-    """Follow its commit with `Database.finish`, for the name of the dataset's `hold_of`."""
+    """Deletes the dataset and returns it. After the commit, call `Database.finish(hold_of(dataset).name)`."""
     holds.require_turn(connection, name)
     dataset, is_whole = datasets.get(connection, name), bulk.is_postgres(connection)
     for table in tables.MAIN:
@@ -59,11 +59,9 @@ def clear(connection: Connection, step: Step, hold: Hold) -> None:
     """Removes the rows that `remove` has left. It may be cut short and begun again."""
     for table, count in IN_A_STEP.items():
         while last := _last_key(connection, table, hold.id, count):
+            chosen = f"dataset = ? AND ({_key(table)}) <= ({','.join('?' * len(last))})"
             with step():
-                statement = (
-                    f"DELETE FROM {table.name} WHERE dataset = ? AND ({_key(table)}) <= ({','.join('?' * len(last))})"
-                )
-                bulk.changed(connection, statement, hold.id, *last)
+                bulk.changed(connection, f"DELETE FROM {table.name} WHERE {chosen}", hold.id, *last)
     with step():
         (purges.rewrite_users if hold.users else purges.request)(connection)
         holds.remove(connection, hold.name)

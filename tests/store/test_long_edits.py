@@ -10,15 +10,30 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import func, select, update
 
-from app.errors import DiskFull, Invalid
+from app.artifacts import backups, moving
+from app.errors import Conflict, DiskFull, Invalid
 from app.formats import groups
 from app.formats.options import ImportOptions
 from app.service.data import imports, undo
 from app.service.service import Service
-from app.settings import Settings
-from app.store import bulk, datasets, deletions, edit, holds, interactions, jobs, long_edits, records, sqlite, tables
+from app.settings import Settings, sqlite_url
+from app.store import (
+    bulk,
+    datasets,
+    deletions,
+    edit,
+    holds,
+    interactions,
+    jobs,
+    long_edits,
+    purges,
+    records,
+    sqlite,
+    tables,
+)
 from app.store.log import crediting
 from app.store.long_edits import LongEdit
+from app.store.opening import file_of
 from tests.support import servers
 from tests.support.client import Dataset
 from tests.support.servers import running
@@ -236,6 +251,8 @@ def test_a_process_of_another_home_leaves_a_live_import_alone(service, films, so
         paused_before_publishing(service, monkeypatch, lambda: load(service, "films", sources)),
     ):
         other.installation.database.recover()
+        with pytest.raises(Conflict, match="Stop it first"):
+            moving.move(other.installation, sqlite_url(tmp_path / "moved.db"))
     assert {("alien", "rating", 1), ("jedi", "wish", 1)} <= set(films.history("s0"))
 
 
@@ -289,6 +306,32 @@ def test_others_write_between_the_steps_of_a_deletion_and_one_that_was_cut_short
     doomed.call("DELETE", "")
     service.installation.database.recover()
     assert stored(service) == kept
+
+
+@pytest.mark.sqlite
+def test_an_unfinished_deletion_leaves_no_trace_after_a_restore_or_a_move(sources, tmp_path):
+    def assert_only_kept(service):
+        assert stored(service) == kept
+        assert purges.purge(service.installation.database)
+        assert b"stranger" not in file_of(service.installation.settings.url).read_bytes()
+
+    with Service(Settings(home=tmp_path / "old")) as old:
+        load(old, "kept", sources[2:])
+        kept = stored(old)
+        for _ in range(2):
+            load(old, "doomed", sources)
+        doomed = old.submit(deletions.remove, "doomed").result()
+        backups.back_up(old.installation, tmp_path / "backup.tar")
+        moving.move(old.installation, url := sqlite_url(tmp_path / "moved.db"))
+        assert_only_kept(old)
+    with Service(Settings(home=tmp_path / "old", database_url=url)) as moved:
+        assert_only_kept(moved)
+    backups.restore(settings := Settings(home=tmp_path / "new"), tmp_path / "backup.tar")
+    with Service(settings) as restored:
+        # A dataset with the same id would get the rows that are left.
+        assert restored.submit(datasets.create, "doomed").result().id > doomed.id
+        restored.installation.database.recover()
+        assert_only_kept(restored)
 
 
 def test_a_deletion_and_a_write_of_keys_and_jobs_do_not_wait_for_each_other_in_a_ring(service, films):
