@@ -23,7 +23,7 @@ Columns = Mapping[str, Any]
 
 def listed(numbers: Iterable[int]) -> str:
     """SQL for the right side of IN."""
-    return f"({','.join(map(str, numbers)) or 'NULL'})"
+    return f"({','.join(map(str, map(int, numbers))) or 'NULL'})"
 
 
 def column_list(names: Table | Iterable[str], prefix: str = "") -> str:

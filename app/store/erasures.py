@@ -38,7 +38,7 @@ def person_in(digest: str) -> int:
 
 
 def person_of(dataset: Dataset, user: str | None) -> int:
-    """The same from the user's id. It is 0 for nobody."""
+    """The number by which the list log knows the user of this id. It is 0 for nobody."""
     return 0 if user is None else person_in(digest(dataset, user))
 
 

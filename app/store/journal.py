@@ -49,7 +49,7 @@ def keep_records(connection: Connection, dataset: Dataset, side: Side, positions
 
 
 def keep_rows(connection: Connection, dataset: Dataset, source: str) -> int:
-    """The same for rows. `source` is SQL from FROM to the end of a WHERE clause, which calls them `stored`."""
+    """As `keep_records`, for rows. `source` is SQL from FROM to the end of a WHERE clause, and calls them `stored`."""
     columns = bulk.column_list(tables.interactions, "stored.")
     statement = f"INSERT INTO {ROWS.name} (write, {bulk.COLUMNS}) SELECT ?, {columns} {source} ON CONFLICT DO NOTHING"
     return bulk.changed(connection, statement, dataset.version)

@@ -14,7 +14,7 @@ from app.store.tables import refunds as table
 
 
 class Remainder(NamedTuple):
-    """See `Refund`."""
+    """What is left of an order line. See `formats.rows.Refund`."""
 
     value: float
     revenue: float | None

@@ -29,5 +29,5 @@ def transfer(source: Connection, target: Connection) -> None:
         columns = zip(tables.interactions.c.keys(), map(list, zip(*batch, strict=True)), strict=True)
         bulk.insert(target, tables.interactions, dict(columns))
     bulk.refresh_statistics(target)
-    if target.dialect.name == "postgresql":
+    if bulk.is_postgres(target):
         target.exec_driver_sql("SELECT setval(pg_get_serial_sequence('datasets', 'id'), max(id)) FROM datasets")

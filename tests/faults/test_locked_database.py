@@ -32,7 +32,7 @@ def test_another_programs_lock_gives_503_and_reads_go_on(server, films, likewise
 def test_a_write_outwaits_a_long_transaction_of_our_own(server, films):
     server.start()
     with closing(Installation(Settings(home=server.home))) as installation, ThreadPoolExecutor() as pool:
-        # As the deletion of a large dataset does, in this server or any other process.
+        # As a change of an attribute's type does in a large dataset, in this server or any other process.
         with installation.database.writing():
             write = pool.submit(films.rate, "s0", "jedi", 1)
             time.sleep(FOREIGN_SECONDS + 1.5)

@@ -97,10 +97,10 @@ class Crediting:
     def _credit_new(self, arrived: int, users: Sequence[int], since: int) -> None:
         """Works out these users' outcomes on the items of their rows from the arrival number `arrived` on."""
         # Any other row is a click or the like. It changes no earlier outcome, and replaces only a row of its own time.
-        types = sql.among({RATING_TYPE, *self._kinds.purchases, *self._kinds.refunds})
+        types = bulk.listed({RATING_TYPE, *self._kinds.purchases, *self._kinds.refunds})
         reaches_back = f"""max(CASE WHEN type IN {types} OR "order" <> '' OR stamp <> time THEN 1 ELSE 0 END)"""
         rest = f"""
-            FROM interactions WHERE dataset = ? AND "user" IN {sql.among(users)} AND time >= ? AND arrival >= ?
+            FROM interactions WHERE dataset = ? AND "user" IN {bulk.listed(users)} AND time >= ? AND arrival >= ?
             GROUP BY 1, 2
         """
         columns = ('"user"', "item", "min(time)", reaches_back)
@@ -122,12 +122,12 @@ class Crediting:
         With `clicks_from`, it leaves purchases and earlier outcomes alone, of which a bot may have any number.
         """
         main, log, recent = self._main, self._log, (self._dataset.id, since - DAY)
-        chosen, of_events, of_outcomes = f'dataset = ? AND "user" IN {sql.among(users)}', "", ""
+        chosen, of_events, of_outcomes = f'dataset = ? AND "user" IN {bulk.listed(users)}', "", ""
         if pairs is not None:
             # The plus keeps the database from looking up every item for every user.
-            chosen += f" AND +item IN {sql.among({item for _, item in pairs})}"
+            chosen += f" AND +item IN {bulk.listed({item for _, item in pairs})}"
         if clicks_from is not None:
-            since, no_purchase = max(since, clicks_from), f"AND type NOT IN {sql.among({-1, *self._kinds.purchases})}"
+            since, no_purchase = max(since, clicks_from), f"AND type NOT IN {bulk.listed({-1, *self._kinds.purchases})}"
             # A time in whole seconds may stand for a later moment.
             of_events = f"{no_purchase} AND (time >= {since} OR time / {SECOND} * {SECOND} = time)"
             of_outcomes = f"{no_purchase} AND +time >= {since}"
@@ -138,10 +138,10 @@ class Crediting:
                 events[user, item].append(Event(*event))
         stored = sql.select(log, _OUTCOME_COLUMNS, f"FROM log_outcomes WHERE {chosen} {of_outcomes}", self._key)
         before = {tuple(row) for row in stored if pairs is None or (row[1], row[2]) in pairs}
-        rest = f"FROM users WHERE dataset = ? AND position IN {sql.among({user for user, _ in events})}"
+        rest = f"FROM users WHERE dataset = ? AND position IN {bulk.listed({user for user, _ in events})}"
         after = self._outcomes(events, dict(sql.select(main, ("position", "key"), rest, self._dataset.id)), before)
         if outdated := before - after:
-            owners, arrivals = (sql.among({row[k] for row in outdated}) for k in (1, 3))
+            owners, arrivals = (bulk.listed({row[k] for row in outdated}) for k in (1, 3))
             statement = f'DELETE FROM log_outcomes WHERE dataset = ? AND "user" IN {owners} AND +arrival IN {arrivals}'
             bulk.changed(log, statement, self._key)
         sql.insert(log, log_outcomes, list(after - before))
@@ -157,7 +157,7 @@ class Crediting:
         persons = {user: erasures.person_of(dataset, id_) for user, id_ in ids.items()}
         first = min(event.time for own in events.values() for event in own)
         said = {abs(event.list_id) for own in events.values() for event in own if event.list_id}
-        named = {each.id: each for each in lists.where(log, dataset, f"id IN {sql.among(said)}")}
+        named = {each.id: each for each in lists.where(log, dataset, f"id IN {bulk.listed(said)}")}
         recent = lists.latest_of(log, dataset, set(persons.values()) - {0}, first - self._window, LISTS_SEARCHED)
         # By person and product, and then by list.
         places: dict[tuple[int, int], dict[int, Place]] = {(persons[u], self._product_of(i)): {} for u, i in events}

@@ -40,7 +40,7 @@ def append(connection: Connection, shown: Sequence[Shown]) -> None:
 
 def _of_pairs(keys: Iterable[Sequence[int]]) -> str:
     """SQL for the rows of a dataset that have any of these keys' people and any of their items."""
-    people, items = (sql.among({key[k] for key in keys}) for k in range(2))
+    people, items = (bulk.listed({key[k] for key in keys}) for k in range(2))
     # The plus keeps the database from looking up every item for every person.
     return f"WHERE dataset = ? AND person IN {people} AND +item IN {items}"
 

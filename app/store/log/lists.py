@@ -19,7 +19,8 @@ from app.store.log.tables import log_counts, log_lists, log_participants, log_pe
 from app.values import HOUR, LATEST
 
 LISTS_AT_ONCE = 5000
-COLUMNS = log_lists.c.keys()[1:]
+# The key of `tables.log_counts`, without the dataset.
+Shape = tuple[int, str, str, str, int, int]
 
 
 class Details(TypedDict, total=False):
@@ -76,7 +77,7 @@ class Logged(NamedTuple):
         )
 
 
-def shapes(lists: Iterable[Served | Logged]) -> Counter[tuple[int, str, str, str, int, int]]:
+def shapes(lists: Iterable[Served | Logged]) -> Counter[Shape]:
     """How many of the lists there are for each key of `tables.log_counts`."""
     return Counter(
         (
@@ -143,15 +144,17 @@ def append(connection: Connection, lists: Sequence[Served]) -> None:
 def where(connection: Connection, dataset: Dataset, condition: str, *parameters: object) -> list[Logged]:
     """The lists that meet an SQL condition, oldest first."""
     rows = sql.select(
-        connection, COLUMNS, f"FROM log_lists WHERE dataset = ? AND {condition}", key_of(dataset), *parameters
+        connection, Logged._fields, f"FROM log_lists WHERE dataset = ? AND {condition}", key_of(dataset), *parameters
     )
     return list(map(Logged.of, sorted(rows)))
 
 
 def of_people(connection: Connection, dataset: Dataset, people: Iterable[int], since: int, until: int) -> list[Logged]:
     index = _by_person(connection)
-    rest = f"FROM log_lists {index} WHERE dataset = ? AND person IN {sql.among(people)} AND id >= ? AND id < ?"
-    rows = sql.select(connection, COLUMNS, rest, key_of(dataset), list_ids.first_at(since), list_ids.first_at(until))
+    rest = f"FROM log_lists {index} WHERE dataset = ? AND person IN {bulk.listed(people)} AND id >= ? AND id < ?"
+    rows = sql.select(
+        connection, Logged._fields, rest, key_of(dataset), list_ids.first_at(since), list_ids.first_at(until)
+    )
     return list(map(Logged.of, sorted(rows)))
 
 
@@ -161,7 +164,7 @@ def latest_of(connection: Connection, dataset: Dataset, people: set[int], since:
         SELECT id FROM log_lists l {_by_person(connection)} WHERE l.dataset = p.dataset AND l.person = p.person
         AND l.id >= ? ORDER BY l.id DESC LIMIT 1 OFFSET {most - 1}
     )"""
-    rest = f"FROM log_people p WHERE dataset = ? AND person IN {sql.among(people)}"
+    rest = f"FROM log_people p WHERE dataset = ? AND person IN {bulk.listed(people)}"
     found = sql.select(connection, ("person", oldest), rest, list_ids.first_at(since), key_of(dataset))
     busy = {person: list_ids.time_of(id_) for person, id_ in found if id_}
     lists = of_people(connection, dataset, people - busy.keys(), since, LATEST)
@@ -172,7 +175,7 @@ def latest_of(connection: Connection, dataset: Dataset, people: set[int], since:
 
 def _by_person(connection: Connection) -> str:
     """With no statistics, SQLite would rather read every list of a time than look people up."""
-    return "INDEXED BY log_lists_by_person" if connection.dialect.name == "sqlite" else ""
+    return "" if bulk.is_postgres(connection) else "INDEXED BY log_lists_by_person"
 
 
 def between(connection: Connection, dataset: Dataset, since: int, until: int) -> Iterator[list[Logged]]:
@@ -186,5 +189,5 @@ def between(connection: Connection, dataset: Dataset, since: int, until: int) ->
 def remove(connection: Connection, dataset: Dataset, lists: Sequence[Logged]) -> int:
     """Takes these lists out of the log and out of its counts."""
     count(connection, dataset, lists, -1)
-    ids = sql.among(each.id for each in lists)
+    ids = bulk.listed(each.id for each in lists)
     return bulk.changed(connection, f"DELETE FROM log_lists WHERE dataset = ? AND id IN {ids}", key_of(dataset))

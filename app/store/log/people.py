@@ -24,14 +24,14 @@ def is_known(connection: Connection, dataset: Dataset, person: int) -> bool:
 
 
 def ids_of(connection: Connection, dataset: Dataset, people: Iterable[int]) -> dict[int, str]:
-    rest = f"FROM log_people WHERE dataset = ? AND person IN {sql.among(set(people))}"
+    rest = f"FROM log_people WHERE dataset = ? AND person IN {bulk.listed(set(people))}"
     return dict(sql.select(connection, ("person", '"user"'), rest, key_of(dataset)))
 
 
 def merge(connection: Connection, dataset: Dataset, guest: int, person: int, moment: int) -> int:
     """What the guest was served and shown up to this moment becomes the person's. Returns how many impressions went."""
     key = key_of(dataset)
-    ids = sql.among(each.id for each in lists.of_people(connection, dataset, [guest], 0, moment + 1))
+    ids = bulk.listed(each.id for each in lists.of_people(connection, dataset, [guest], 0, moment + 1))
     bulk.changed(connection, f"UPDATE log_lists SET person = ? WHERE dataset = ? AND id IN {ids}", person, key)
     shown = sql.select(connection, ("item", "mark", "time", "list_id"), f"FROM log_impressions {_OWN}", key, guest)
     moved = sql.insert(connection, log_impressions, [(key, person, *row) for row in shown])

@@ -4,7 +4,7 @@ Python's driver for SQLite gives up the GIL for each row. Beside a busy event lo
 than the row does. So rows go in and out as one JSON document.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -13,11 +13,6 @@ from sqlalchemy import Connection, Table
 from app.store import bulk
 
 KEEPING = "DO NOTHING"
-
-
-def among(numbers: Iterable[int]) -> str:
-    """SQL for the right side of `IN`."""
-    return f"({','.join(map(str, map(int, numbers))) or 'NULL'})"
 
 
 def adding_up(table: Table, column: str) -> str:
@@ -32,12 +27,12 @@ def insert(connection: Connection, table: Table, rows: Sequence[Sequence[Any]], 
     """Each row has every column, in the table's order. Returns how many were written."""
     if not rows:
         return 0
-    if connection.dialect.name == "postgresql":
+    if bulk.is_postgres(connection):
         values = (f"(value->>{k})::{column.type.compile(connection.dialect)}" for k, column in enumerate(table.c))
         source = "jsonb_array_elements(?::jsonb)"
     else:
         values, source = (f"json_extract(value, '$[{k}]')" for k in range(len(table.c))), "json_each(?)"
-    names, keys = (", ".join(f'"{column.name}"' for column in columns) for columns in (table.c, table.primary_key))
+    names, keys = bulk.column_list(table), bulk.column_list(table.primary_key.columns.keys())
     statement = f"INSERT INTO {table.name} ({names}) SELECT {', '.join(values)} FROM {source} WHERE TRUE"
     return bulk.changed(
         connection, f"{statement} ON CONFLICT ({keys}) {on_conflict}", orjson.dumps(rows, tuple).decode()
@@ -47,7 +42,7 @@ def insert(connection: Connection, table: Table, rows: Sequence[Sequence[Any]], 
 def select(connection: Connection, columns: Sequence[str], rest: str, *parameters: object) -> list[Any]:
     """The rows of `SELECT columns rest`, in no order."""
     named = ", ".join(f"{column} AS c{k}" for k, column in enumerate(columns))
-    if connection.dialect.name == "postgresql":
+    if bulk.is_postgres(connection):
         gathered = "coalesce(json_agg(json_build_array({})), '[]')::text"
     else:
         gathered = "json_group_array(json_array({}))"

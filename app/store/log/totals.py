@@ -9,12 +9,13 @@ from sqlalchemy import Connection
 from app import list_ids
 from app.engine.outcomes.kinds import Kinds
 from app.engine.rerank.explore import EXPLORE
+from app.store import bulk
 from app.store.datasets import Dataset
 from app.store.log import lists, sql
 from app.store.log.database import key_of
 from app.values import DAY, HOUR
 
-Shape = tuple[int, str, str, str, int, int]
+Shape = lists.Shape
 # SQL for the group of an outcome in each kind of report. A day is counted from 1970.
 GROUPS = {
     **{name: f'"{name}"' for name in ("scenario", "model", "source", "position")},
@@ -24,7 +25,7 @@ GROUPS = {
 
 def goal_of(kinds: Kinds, goal: str) -> str:
     """SQL for what one outcome adds to `clicks`, `purchases` or `revenue`."""
-    types = sql.among(kinds.clicks if goal == "clicks" else kinds.purchases)
+    types = bulk.listed(kinds.clicks if goal == "clicks" else kinds.purchases)
     return f"CASE WHEN type IN {types} THEN {'revenue' if goal == 'revenue' else 1} ELSE 0 END"
 
 
@@ -52,7 +53,7 @@ def credited(
     connection: Connection, dataset: Dataset, kinds: Kinds, by: str | None, since: int, until: int
 ) -> list[Any]:
     """For the lists of this time, each group with its clicked lists, and its clicks, purchases and revenue."""
-    clicked = f"count(DISTINCT CASE WHEN type IN {sql.among(kinds.clicks)} THEN list_id END)"
+    clicked = f"count(DISTINCT CASE WHEN type IN {bulk.listed(kinds.clicks)} THEN list_id END)"
     rest = f"FROM log_outcomes WHERE dataset = ? AND list_id >= ? AND list_id < ? {'GROUP BY 1' if by else ''}"
     ids = (max(list_ids.first_at(since), 1), list_ids.first_at(until))
     return sql.select(connection, [GROUPS[by] if by else "0", clicked, *sums(kinds)], rest, key_of(dataset), *ids)
@@ -77,7 +78,7 @@ def last_simulated(connection: Connection, dataset: Dataset, since: int, until: 
 
 def by_place(connection: Connection, dataset: Dataset, kinds: Kinds, ids: Iterable[int]) -> dict[tuple[int, int], Any]:
     """The clicks, purchases and revenue of these lists, by list and position."""
-    rest = f"FROM log_outcomes WHERE dataset = ? AND list_id IN {sql.among(ids)} GROUP BY 1, 2"
+    rest = f"FROM log_outcomes WHERE dataset = ? AND list_id IN {bulk.listed(ids)} GROUP BY 1, 2"
     rows = sql.select(connection, ["list_id", '"position"', *sums(kinds)], rest, key_of(dataset))
     return {(row[0], row[1]): row[2:] for row in rows}
 
