@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.local_proxies import proxy_behind
+from app.api.local_proxies import LocalProxies
 from app.api.problems import problem_response
 from app.errors import Problem, Unauthenticated
 from app.service.access import keys, tokens
@@ -56,7 +56,7 @@ def key_needed(cause: str = "This server needs a key.") -> Problem:
 
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+        self._app, self._settings, self._proxies = app, settings, LocalProxies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -97,11 +97,11 @@ class Guard:
             caller = demo.VISITOR
         else:
             raise key_needed()
-        if sign := self._sign_of_remote_call(scope, headers):
+        if sign := await self._sign_of_remote_call(scope, headers):
             raise key_needed(f"{sign} needs a key.")
         return caller
 
-    def _sign_of_remote_call(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+    async def _sign_of_remote_call(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
         """Describes what shows that a call is not from this machine, or returns None.
 
         A program on this machine may pass calls on and leave no sign, so None never opens anything by itself.
@@ -119,6 +119,6 @@ class Guard:
         # `*` does not count here. It would let any page that the operator visits read and change the data.
         if origin and origin.partition("://")[2] != host and origin not in self._settings.cors_origins:
             return f"A call from the origin {origin}, which LIKEWISE_CORS_ORIGINS does not name,"
-        if peer.is_loopback and (proxy := proxy_behind(scope["client"], scope["server"][1])):
-            return f"A call through a proxy, here {proxy},"
-        return None
+        # A test client that calls the application directly has no port.
+        port = scope["server"][1]
+        return await self._proxies.sign_of(scope["client"], port) if peer.is_loopback and port else None
