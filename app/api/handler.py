@@ -2,7 +2,7 @@
 
 This replaces FastAPI's handler, whose work on each parameter is most of the cost of a request. It runs no dependencies,
 and gives a function these, by name: its path parameters, `query`, `body`, `request`, `service` and `loaded`. A
-coroutine runs on the event loop, and a plain function on a thread unless it is declared with `on_loop_if`.
+coroutine runs on the event loop, and a plain function on a thread.
 """
 
 import inspect
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from app.api.bodies import reader_for
 from app.api.bodies.whole import MAX_JSON_BYTES
-from app.api.declarations import DECLARED
+from app.api.counting import RESULTS_OF
 from app.api.guard import key_needed
 from app.api.inputs import QueryReader, limited_body, path_value
 from app.api.outputs import json_response
@@ -42,7 +42,7 @@ class Handler:
         self._body_limit, self._takes_tokens = extra.get("x-max-bytes", MAX_JSON_BYTES), extra.get("x-user-token")
         self._wanted = list(inspect.signature(route.endpoint).parameters)
         self._is_coroutine = inspect.iscoroutinefunction(route.endpoint)
-        self._declared = DECLARED[route.endpoint]
+        self._results_of = RESULTS_OF.get(route.endpoint)
 
     async def respond(self, request: Request) -> Response:
         scope = request.scope
@@ -79,7 +79,6 @@ class Handler:
         return caller.token
 
     async def _answer(self, scope: Any, given: dict[str, Any], token: UserToken | None) -> Response:
-        load: Load = scope["state"]["load"]
         if self._body and scope.get("caller") is demo.VISITOR:
             # While the body came, the demo may have been deleted, or another dataset may have taken its name.
             scope["head"] = await given["service"].heads.of(demo.DEMO)
@@ -89,17 +88,15 @@ class Handler:
             given["loaded"] = await given["service"].loaded(given["dataset"], scope["head"])
         if token:
             given["loaded"] = token_policy.TokenPolicy(token, given["loaded"]).admit(given)
-        call = partial(self._endpoint, **{name: given[name] for name in self._wanted})
+        arguments = {name: given[name] for name in self._wanted}
         if self._is_coroutine:
-            reply = await call()
-        elif self._declared.is_quick and self._declared.is_quick(**call.keywords):
-            reply = await load.on_loop(call)
+            reply = await self._endpoint(**arguments)
         else:
-            reply = await load.on_thread(call)
+            reply = await scope["state"]["load"].on_thread(partial(self._endpoint, **arguments))
         if isinstance(reply, Response):
             return reply
         if reply is None:
             return Response(status_code=self._status)
-        if self._declared.results_of:
-            scope["state"]["counts"].results(given["dataset"], self._declared.results_of(reply))
+        if self._results_of:
+            scope["state"]["counts"].results(given["dataset"], self._results_of(reply))
         return json_response(reply, self._status)

@@ -6,7 +6,7 @@ from app.service.data import datasets, events
 from app.service.data.datasets import SettingsBody
 from app.service.data.events import Event
 from app.service.lists import recommendations
-from app.service.lists.recommendations import is_quick, warm_up
+from app.service.lists.recommendations import PendingList, warm_up
 from app.service.lists.requests import ListOptions, ListRequest, Scenario
 from app.service.lists.scenarios import store as store_scenario
 from app.service.service import Service
@@ -16,6 +16,10 @@ from app.training import work
 
 def view(user, item="i0"):
     return Event(user=user, item=item, type="view")
+
+
+def is_quick(loaded, user, options):
+    return PendingList(loaded, user, options, posted=getattr(options, "history", ())).is_quick()
 
 
 def train(service):
@@ -45,6 +49,7 @@ def test_a_plain_list_is_quick_once_its_model_has_served(service, monkeypatch):
     for options in (ListOptions(), ListOptions(n=100), ListRequest(history=[{"item": "i0"}] * 10)):
         assert is_quick(loaded, "u0", options), options
     assert is_quick(loaded, "stranger", ListOptions())
+    assert is_quick(loaded, "u0", ListRequest(boosts=[{"filter": 'id = "i1"', "add": 1}]))
     for options in (
         ListOptions(n=101),
         ListOptions(explain=True),
@@ -52,6 +57,7 @@ def test_a_plain_list_is_quick_once_its_model_has_served(service, monkeypatch):
         ListOptions(diversity=0.5),
         ListOptions(filter=" OR ".join(['id = "i1"'] * 40)),
         ListRequest(history=[{"item": "i0"}] * 2000),
+        ListRequest(boosts=[{"filter": " OR ".join(['id = "i1"'] * 40), "add": 1}]),
     ):
         assert not is_quick(loaded, "u0", options), options
     monkeypatch.setattr(recommendations, "QUICK_ENTRIES", 7)

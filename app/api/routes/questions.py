@@ -1,9 +1,11 @@
+from collections.abc import Awaitable
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from app.api.declarations import counts_results, on_loop_if
+from app.api.counting import counts_results
 from app.api.outputs import json_response
+from app.api.overload import Load
 from app.api.routing import FOR_TOKENS, TheDataset, TheService, router
 from app.service.lists import neighbors, predictions, profiles, recommendations, sets
 from app.service.lists.neighbors import (
@@ -18,7 +20,7 @@ from app.service.lists.neighbors import (
 )
 from app.service.lists.predictions import PredictionRequest, Predictions, UserPredictionOptions
 from app.service.lists.profiles import ProfileOptions, ProfileReply
-from app.service.lists.recommendations import Page, Recommendations, UserList
+from app.service.lists.recommendations import Page, PendingList, Recommendations, UserList
 from app.service.lists.requests import BulkRequest, GuestOptions, ListOptions, ListRequest, PageRequest
 from app.service.lists.sets import MatrixFormat, MatrixRequest, ProximityReply, ProximityRequest, SimilarityMatrix
 from app.service.replies import Listing
@@ -27,32 +29,34 @@ from app.values import Id
 routes = router("Questions", changing="read", demo=True)
 
 
+def _answer(request: Request, pending: PendingList) -> Awaitable[Recommendations]:
+    load: Load = request.scope["state"]["load"]
+    return load.on_loop(pending.make) if pending.is_quick() else load.on_thread(pending.make)
+
+
 @routes.get("/users/{user}/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, user, query, service: recommendations.is_quick(loaded, user, query))
 @counts_results()
-def recommend_for_user(
-    service: TheService, loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]
+async def recommend_for_user(
+    service: TheService, request: Request, loaded: TheDataset, user: Id, query: Annotated[ListOptions, Query()]
 ) -> Recommendations:
     """The best items for a user. Popular items answer for an unknown user, and fill a list that is short."""
-    return recommendations.for_user(loaded, user, query, service.recorder)
+    return await _answer(request, PendingList(loaded, user, query, service.recorder))
 
 
 @routes.get("/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, query, service: recommendations.is_quick(loaded, query.user, query))
 @counts_results()
-def recommend_by_query(
-    service: TheService, loaded: TheDataset, query: Annotated[GuestOptions, Query()]
+async def recommend_by_query(
+    service: TheService, request: Request, loaded: TheDataset, query: Annotated[GuestOptions, Query()]
 ) -> Recommendations:
     """A list that needs no user, such as `scenario=trending`, or `scenario=similar` with an `item`."""
-    return recommendations.for_user(loaded, query.user, query, service.recorder)
+    return await _answer(request, PendingList(loaded, query.user, query, service.recorder))
 
 
 @routes.post("/recommendations", **FOR_TOKENS)
-@on_loop_if(lambda loaded, body, service: recommendations.is_quick(loaded, body.user, body))
 @counts_results()
-def recommend(service: TheService, loaded: TheDataset, body: ListRequest) -> Recommendations:
+async def recommend(service: TheService, request: Request, loaded: TheDataset, body: ListRequest) -> Recommendations:
     """The best items for a user, a guest or a basket. The history is not stored."""
-    return recommendations.for_request(loaded, body, service.recorder)
+    return await _answer(request, PendingList(loaded, body.user, body, service.recorder, body.history))
 
 
 @routes.post("/pages", **FOR_TOKENS)

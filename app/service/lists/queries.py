@@ -29,12 +29,24 @@ class HistoryEntry(Strict):
         return self
 
 
+def look_up(loaded: LoadedDataset, user: str | None) -> tuple[int | None, Interactions]:
+    """The user's position and stored history. A guest or an unknown user has no position."""
+    position = loaded.state.user_index.index.get(user)
+    return position, loaded.state.stored_history(position)
+
+
 def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEntry] = ()) -> Query:
+    return query_from(loaded, *look_up(loaded, user), posted)
+
+
+def query_from(
+    loaded: LoadedDataset, position: int | None, stored: Interactions, posted: Sequence[HistoryEntry]
+) -> Query:
     """Posted entries count as the latest. Those for items that the dataset does not know are no evidence."""
     state = loaded.state
-    position = None if user is None else state.user_index.index.get(user)
+    attributes = {} if position is None else state.user_index.users[position].attributes
     if not posted:
-        return state.query(position)
+        return state.by_product(Query(stored, state.policy, now(), position, attributes))
     given = np.array([entry.rating for entry in posted if entry.rating is not None])
     check_scale(loaded.dataset, given)
     known = [entry for entry in posted if entry.item in state.catalog.index]
@@ -54,10 +66,8 @@ def query_of(loaded: LoadedDataset, user: str | None, posted: Sequence[HistoryEn
         "time": [now()] * len(known),
         "order": [0] * len(known),
     }
-    stored = state.stored_history(position)
     rated_anew = np.isin(state.product_of(stored.item), list(last_rating))
     kept = stored.columns(~(rated_anew & (stored.type == RATING_TYPE)))
     columns = {name: np.concatenate([kept[name], np.array(added[name], kept[name].dtype)]) for name in kept}
     history = Interactions(np.array([0, len(columns["item"])]), **columns)
-    attributes = {} if position is None else state.user_index.users[position].attributes
     return state.by_product(Query(history, policy, now(), position, attributes, posted=len(known)))

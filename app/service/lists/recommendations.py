@@ -1,6 +1,6 @@
 """Top-N lists: for one person, as the rows of a page, and in bulk."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import tee
 from typing import Any, NamedTuple, NotRequired, cast
@@ -23,7 +23,7 @@ from app.service.lists.delivery import Delivery
 from app.service.lists.notes import note_for
 from app.service.lists.options import has_quick_cosines, next_page, with_scenario
 from app.service.lists.planning import ListPlan
-from app.service.lists.queries import query_of
+from app.service.lists.queries import HistoryEntry, look_up, query_from, query_of
 from app.service.lists.requests import BulkRequest, ListOptions, ListRequest, PageRequest, PageRow, Personal
 from app.service.outcomes.recorder import Recorder
 from app.service.replies import Cause, Details, Ranked, ReasonReply, known_items, require_room_for_fields
@@ -39,6 +39,7 @@ QUICK_TEXT = 40
 QUICK_COMPARED = 15_000
 # By model, the kinds of list that it has made. The first of each loads compiled code and builds what it needs.
 _HAVE_SERVED: WeakKeyDictionary[Model, set[tuple[object, ...]]] = WeakKeyDictionary()
+_BLANK = PageRow()
 
 
 class Recommendation(Ranked):
@@ -72,24 +73,49 @@ class Page(TypedDict):
     rows: list[Recommendations]
 
 
-def is_quick(loaded: LoadedDataset, user: str | None, options: ListOptions | ListRequest) -> bool:
-    """Whether this list takes a few milliseconds at most, and so less than handing it to a thread would."""
-    if options.scenario is None:
-        return _is_quick(loaded, user, options, options)
-    experiment = loaded.dataset.running_experiments.get(options.scenario)
-    variants = experiment["variants"] if experiment else [""]
-    return all(_is_quick(loaded, user, _with_scenario(loaded, options, each), options) for each in variants)
+class PendingList:
+    """One person's list, before it is made. What both `is_quick` and `make` need is worked out once, here."""
+
+    def __init__(
+        self,
+        loaded: LoadedDataset,
+        user: str | None,
+        options: ListOptions | ListRequest,
+        recorder: Recorder | None = None,
+        posted: Sequence[HistoryEntry] = (),
+    ) -> None:
+        self._loaded, self._cursor, self._posted = loaded, options.cursor, posted
+        self._position, self._stored = look_up(loaded, user)
+        self._delivery = Delivery(loaded, recorder, user, options.scenario, preview=options.preview)
+        # The options with their scenario's, for each variant that this person gets.
+        self._requests: dict[str, Personal] = (
+            {"": options}
+            if options.scenario is None
+            else {variant: _with_scenario(loaded, options, variant) for variant in self._delivery.variants}
+        )
+
+    def is_quick(self) -> bool:
+        """Whether it takes a few milliseconds at most, and so less than handing it to a thread would."""
+        entries = len(self._stored) + 3 * len(self._posted)
+        return all(_is_quick(self._loaded, request, entries) for request in self._requests.values())
+
+    def make(self) -> Recommendations:
+        asker = query_from(self._loaded, self._position, self._stored, self._posted)
+        return _logged(self._delivery, _made(self._delivery, self._plan, asker))
+
+    def _plan(self, variant: str) -> ListPlan:
+        return ListPlan(self._loaded, self._requests[variant], self._cursor)
 
 
-def _is_quick(loaded: LoadedDataset, user: str | None, request: Personal, options: ListOptions | ListRequest) -> bool:
+def _is_quick(loaded: LoadedDataset, request: Personal, entries: int) -> bool:
     state, catalog, settings = loaded.state, loaded.state.catalog, loaded.dataset.settings
-    given = len(request.exclude) + len(state.stored_history(state.user_index.index.get(user or "")))
-    filters = len(request.filter)
+    given, filters = entries + len(request.exclude), len(request.filter)
     if isinstance(request, PageRow):
         given += 3 * len(request.candidates or ())
-        filters += QUICK_FILTER * len(request.boosts)
-    if isinstance(options, ListRequest):
-        given += 3 * len(options.history)
+        for boost in request.boosts:
+            filters += max(len(boost.filter), QUICK_FILTER)
+            if filters > QUICK_FILTER or not is_quick_to_match(boost.filter, catalog):
+                return False
     model = loaded.models.get(request.model)
     return (
         request.n <= QUICK_N
@@ -112,19 +138,9 @@ def _kind(request: Personal) -> tuple[object, ...]:
     return request.basis, request.only_seen, bool(request.q), bool(request.diversity), bool(request.explore)
 
 
-def for_user(
-    loaded: LoadedDataset, user: str | None, options: ListOptions, recorder: Recorder | None = None
-) -> Recommendations:
-    delivery = Delivery(loaded, recorder, user, options.scenario, preview=options.preview)
-    return _served(delivery, partial(_plan, loaded, options), query_of(loaded, user))
-
-
-def for_request(loaded: LoadedDataset, request: ListRequest, recorder: Recorder) -> Recommendations:
-    delivery, asker = (
-        Delivery(loaded, recorder, request.user, request.scenario, preview=request.preview),
-        query_of(loaded, request.user, request.history),
-    )
-    return _served(delivery, partial(_plan, loaded, request), asker)
+def for_user(loaded: LoadedDataset, user: str | None, options: ListOptions) -> Recommendations:
+    """A list that is not logged."""
+    return PendingList(loaded, user, options).make()
 
 
 def for_page(loaded: LoadedDataset, page: PageRequest, recorder: Recorder) -> Page:
@@ -136,7 +152,7 @@ def for_page(loaded: LoadedDataset, page: PageRequest, recorder: Recorder) -> Pa
     for place, row in enumerate(page.rows):
         pins = (key for later in rows[place + 1 :] for key in later.pin if key not in rows[place].pin)
         plan_for = partial(
-            _plan, loaded, row, excluded=np.append(listed, known_items(state, pins)), page_item=page.item
+            _plan_row, loaded, row, excluded=np.append(listed, known_items(state, pins)), page_item=page.item
         )
         try:
             delivery = Delivery(loaded, recorder, page.user, row.scenario, preview=row.preview)
@@ -179,18 +195,12 @@ def _with_scenario(loaded: LoadedDataset, options: ListOptions | PageRow, varian
     return with_scenario(loaded, options.scenario, _BLANK.model_copy(update=given), variant)
 
 
-def _plan(
-    loaded: LoadedDataset,
-    options: ListOptions | PageRow,
-    variant: str,
-    excluded: Ints = NO_INDICES,
-    page_item: str | None = None,
-) -> ListPlan:
-    request = options if options.scenario is None else _with_scenario(loaded, options, variant)
+def _plan_row(loaded: LoadedDataset, row: PageRow, variant: str, excluded: Ints, page_item: str | None) -> ListPlan:
+    request = row if row.scenario is None else _with_scenario(loaded, row, variant)
     if request.item is None and page_item is not None:
         # A plain row stays the user's own. A scenario says for itself what it is based on.
         request = request.model_copy(update={"item": page_item, "based_on": request.basis})
-    return ListPlan(loaded, request, options.cursor, excluded)
+    return ListPlan(loaded, request, row.cursor, excluded)
 
 
 class _Made(NamedTuple):
@@ -200,10 +210,6 @@ class _Made(NamedTuple):
     ranked: RankedList
     cursor: str = ""
     details: LogDetails | None = None
-
-
-def _served(delivery: Delivery, plan_for: Callable[[str], ListPlan], asker: Query) -> Recommendations:
-    return _logged(delivery, _made(delivery, plan_for, asker))
 
 
 def _logged(delivery: Delivery, made: _Made) -> Recommendations:
@@ -296,6 +302,3 @@ def warm_up(loaded: LoadedDataset) -> None:
     )
     for user in (None, next(iter(state.user_index.index), None)):
         for_user(loaded, user, ListOptions())
-
-
-_BLANK = PageRow()
