@@ -91,7 +91,7 @@ class Counts:
     def totals(self) -> Totals:
         totals = self._own.copy()
         if self._file:
-            # Or the next scrape, through another worker, could show less.
+            # Saved first, or the next scrape, through another worker, could show lower totals.
             self._save(self._file)
             for other in set(self._file.parent.glob("*.json")) - {self._file}:
                 for key, value in orjson.loads(other.read_bytes()):

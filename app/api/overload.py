@@ -43,7 +43,7 @@ class Load:
 
     async def on_loop(self, work: Callable[[], T]) -> T:
         """Runs `work` on the event loop. Raises if the requests before it in this turn have taken too long."""
-        # So that those requests take each step together, which keeps its code in the processor's caches.
+        # The pauses let requests that came together take each step together, so its code stays in the CPU's caches.
         await asyncio.sleep(0)
         if self._turn_began is None:
             self._turn_began = time.monotonic()

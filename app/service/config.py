@@ -34,7 +34,7 @@ from app.training.queue import request_training
 from app.values import MAX_NAMES, AttributeType, Id, Name, Side, Strict
 
 SIDES: tuple[Side, Side] = ("items", "users")
-# Its parameters come with its factors, which are data.
+# How the document lists a model of imported factors. Its parameters are left out, as they come with the factors.
 IMPORTED = Definition(algorithm="imported")
 
 
@@ -187,7 +187,7 @@ def _store(connection: Connection, name: str, config: Config) -> tuple[list[str]
 
 
 def _expect_attributes(edit: Edit, config: Config) -> None:
-    """Only where no data has brought attributes yet. Elsewhere an attribute that the data lacks is a mistake."""
+    """Adds the `inferred_types` if no data has brought attributes yet. After that, an unknown one is a mistake."""
     for side, types in config.inferred_types.items():
         known = edit.dataset.attribute_types[side]
         if (missing := types.keys() - known.keys()) and known.keys() <= attributes.configured(edit, side):
@@ -207,7 +207,7 @@ def _define(edit: Edit, row: ModelRow | None, name: str, definition: Definition)
 
 
 def _check(edit: Edit, changed_models: list[str], changed_scenarios: list[str]) -> None:
-    """As their own routes do, against a dataset with these attributes and models."""
+    """Checks models and scenarios as their own routes do, against an empty dataset with these attributes."""
     dataset, rows, users = edit.dataset, models.every(edit.connection, edit.dataset), UserIndex()
     users.types = dataset.attribute_types["users"]
     policy = inference.policy_of(dataset, inference.Inferred())

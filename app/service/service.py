@@ -18,6 +18,7 @@ from app.artifacts.installation import Installation
 from app.engine.registry import AUTO
 from app.engine.runtime.threads import keep_to_one_thread
 from app.errors import NotFound, Problem
+from app.progress import Progress
 from app.service.access.keys import Keyring
 from app.service.data import events
 from app.service.lists.recommendations import warm_up
@@ -185,9 +186,9 @@ class Service:
             for row in rows
         )
 
-    def wait_for(self, job: Job, watch: Callable[[float], None] = lambda _: None) -> Job:
+    def wait_for(self, job: Job, progress: Progress = lambda _: None) -> Job:
         while (job := jobs.read(self.installation, job.dataset, job.id)).status == "running":
-            watch(jobs.progress_of(self.installation, job))
+            progress(jobs.progress_of(self.installation, job))
             if self._closing.wait(POLL_SECONDS / 2):
                 break
         return job

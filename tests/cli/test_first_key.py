@@ -89,7 +89,7 @@ def test_a_key_in_the_settings_takes_the_place_of_the_file_and_is_never_logged(l
     file = likewise.home / "api-key"
     assert not file.exists()
     file.write_text("from-the-file\n")
-    client = likewise.serve(api_key="hunter2")
+    client = likewise.serve(api_key="hunter2\n")
     assert [status(client, key) for key in (None, "from-the-file", "hunter2")] == [401, 401, 200]
     assert "hunter2" not in likewise.log.read_text()
 

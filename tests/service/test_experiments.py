@@ -109,3 +109,11 @@ def test_an_experiment_is_checked_and_guards_what_it_uses(shop):
     shop.call("DELETE", "/experiments/trial")
     shop.refusal(404, "GET", "/experiments/trial")
     assert "variant" not in visit(shop, 1)[0]
+
+
+def test_a_variant_that_no_longer_fits_its_scenario_is_not_kept(shop):
+    start(shop, variants={"control": {}, "again": {"only_seen": True}})
+    shop.call("POST", "/experiments/trial/finish", {})
+    shop.call("PUT", "/scenarios/row", {"based_on": "item"})
+    assert "In the variant 'again'" in shop.refusal(422, "POST", "/experiments/trial/finish", {"keep": "again"})
+    assert shop.get("/scenarios/row")["options"] == {"based_on": "item"}

@@ -83,7 +83,8 @@ def _digest(key: bytes) -> str:
 
 def operator_key(settings: Settings) -> str | None:
     """The admin key that is not in the database. LIKEWISE_API_KEY takes the place of the one in the key file."""
-    return settings.api_key.get_secret_value() if settings.api_key else key_file.read(settings.key_file)
+    # A secret often ends in a line break, which no header could carry.
+    return settings.api_key.get_secret_value().strip() if settings.api_key else key_file.read(settings.key_file)
 
 
 def make_first_key(installation: Installation) -> bool:

@@ -116,7 +116,7 @@ class TokenPolicy:
                 "A token may not state a price, or any visitor could forge revenue. Leave it out, and send orders "
                 "from your backend or import them."
             )
-        # Or any visitor could put text of their own into everyone's lists.
+        # A token creates no item, or any visitor could put text of their own into everyone's lists.
         catalog = self._loaded.state.catalog
         item = catalog.items[catalog.index[event.item]] if event.item in catalog.index else None
         if item is None or item.deleted or (item.available_from or 0) > now():

@@ -150,7 +150,7 @@ def _rules(stored: dict[str, EventRule], given: dict[str, EventRule]) -> dict[st
 
 
 def _check_product_attribute(name: str, types: dict[str, AttributeType]) -> None:
-    """It may be set ahead of the first items."""
+    """Any name passes while the items have no attributes, so that it can be set before they are loaded."""
     require_attributes([name] if types else [], types)
     if types.get(name) in ("tags", "vector"):
         raise Invalid(f"An item is a variant of one product, so {name!r}, of type {types[name]}, cannot name it.")

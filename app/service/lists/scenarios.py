@@ -53,7 +53,7 @@ def every(loaded: LoadedDataset) -> Scenarios:
 
 
 def check(loaded: LoadedDataset, options: Scenario) -> None:
-    """So that a mistake shows now, and not on the page that uses it."""
+    """Raises if the options could not be served, so that a mistake shows now and not on the page that uses them."""
     loaded.row(options.model)
     ResultFormatter(loaded, options.fields)
     ranking_options(loaded, options, "", NO_INDICES, options.boosts)
@@ -65,7 +65,7 @@ def require_deletable(dataset: Dataset, name: str) -> None:
 
 
 def store(connection: Connection, dataset: str, name: str, options: Scenario | None) -> None:
-    """None deletes it."""
+    """Stores a scenario, or deletes it if `options` is None."""
     with editing(connection, dataset, data=False) as edit:
         scenarios = edit.dataset.scenarios
         scenarios.pop(name, None)

@@ -1,6 +1,8 @@
 """Starting, reading and finishing experiments on a scenario."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
@@ -14,7 +16,7 @@ from app.engine.outcomes.kinds import Kinds
 from app.errors import Conflict, Invalid, NotFound, Problem, choices, in_words
 from app.service.lists import scenarios
 from app.service.lists.built_in import BUILT_IN_SCENARIOS
-from app.service.lists.options import scenario
+from app.service.lists.options import scenario, scenarios_of
 from app.service.lists.requests import Scenario
 from app.service.outcomes.assignment import INTERLEAVED
 from app.service.runtime.loaded import LoadedDataset
@@ -97,16 +99,22 @@ def _stored(dataset: Dataset, name: str) -> dict[str, Any]:
 
 
 def check(loaded: LoadedDataset, body: ExperimentBody) -> None:
-    """So that a mistake shows now, and not to a share of the users."""
+    """Raises if a variant could not be served, so that the operator meets the mistake and no user does."""
     usual = scenario(loaded, body.scenario)
     for name, options in body.definition()["variants"].items():
-        try:
+        with _about_variant(name):
             scenarios.check(loaded, merged := Scenario.model_validate(usual | options))
             loaded.scorer(merged.model)
-        except ValidationError as error:
-            raise Invalid(f"In the variant {name!r}: {in_words(error, 'option')}") from None
-        except Problem as problem:
-            raise type(problem)(f"In the variant {name!r}: {problem.detail}") from None
+
+
+@contextmanager
+def _about_variant(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise Invalid(f"In the variant {name!r}: {in_words(error, 'option')}") from None
+    except Problem as problem:
+        raise type(problem)(f"In the variant {name!r}: {problem.detail}") from None
 
 
 def start(connection: Connection, dataset: str, name: str, body: ExperimentBody) -> None:
@@ -141,9 +149,10 @@ def finish(service: Service, loaded: LoadedDataset, name: str, body: FinishBody)
     if body.keep is not None and body.keep not in experiment["variants"]:
         raise Invalid(f"There is no variant {body.keep!r}. {choices(body.keep, experiment['variants'])}")
     if body.keep is not None:
-        usual = BUILT_IN_SCENARIOS.get(experiment["scenario"], {})
-        options = loaded.dataset.scenarios.get(experiment["scenario"], usual) | experiment["variants"][body.keep]
-        scenarios.check(loaded, Scenario.model_validate(options))
+        # The scenario may have been changed or deleted since the experiment started.
+        options = scenarios_of(loaded).get(experiment["scenario"], {}) | experiment["variants"][body.keep]
+        with _about_variant(body.keep):
+            scenarios.check(loaded, Scenario.model_validate(options))
     verdict = experiment.get("verdict") or verdict_on(service, loaded, experiment, until=now())
     service.submit(_finish, loaded.dataset.name, name, experiment["id"], verdict, body.keep).result()
     return describe(service, service.dataset_cache.get(loaded.dataset.name), name)

@@ -98,7 +98,7 @@ class Recorder:
             await asyncio.wait([asyncio.wrap_future(self._next_round(with_upkeep))], timeout=PATIENCE_SECONDS)
 
     def settle(self) -> None:
-        """The same on a thread."""
+        """Waits as `settled` does, for a caller that is not on the event loop."""
         if self._is_running:
             with suppress(TimeoutError):
                 self._next_round(with_upkeep=True).result(PATIENCE_SECONDS)
@@ -198,7 +198,7 @@ class Recorder:
                         if is_behind:
                             self._credit(loaded)
                     finally:
-                        # Even so, since this is what makes room on a full disk.
+                        # The log is trimmed even if crediting fails, since that makes room on a full disk.
                         if is_sweep or is_over:
                             self._trim(loaded.dataset, is_sweep)
             return None

@@ -10,7 +10,7 @@ export class Problem extends Error {
 
 // What the key may do, as the server last said.
 export const access = { scope: "read", datasets: null };
-const SCOPES = ["read", "write", "admin"];
+export const SCOPES = ["read", "write", "admin"];
 export const may = (scope) => SCOPES.indexOf(access.scope) >= SCOPES.indexOf(scope);
 
 // For this tab only.

@@ -1,11 +1,9 @@
 import { go, refresh } from "../address.js";
-import { access, Call, key, may, path, Problem } from "../api.js";
+import { access, Call, key, may, path, Problem, SCOPES } from "../api.js";
 import { fill, h } from "../dom.js";
 import { day } from "../format.js";
 import { action, checkbox, checked, field, form } from "../parts/forms.js";
 import { copyButton, empty, heading, Panel, select, table } from "../parts/widgets.js";
-
-const SCOPES = ["read", "write", "admin"];
 
 export function askForKey(complaint) {
   const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
