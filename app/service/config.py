@@ -164,8 +164,8 @@ def _store(connection: Connection, name: str, config: Config) -> tuple[list[str]
             dataset.scenarios = {
                 key: options.model_dump(exclude_unset=True) for key, options in config.scenarios.items()
             }
-            for gone in stored.keys() - dataset.scenarios.keys():
-                scenarios.require_deletable(dataset, gone)
+            for tested in dataset.running_experiments:
+                scenarios.require_fit_for_experiment(dataset, tested)
         if config.models is not None:
             wanted = BUILT_IN | config.models
             for row in rows.values():

@@ -117,3 +117,11 @@ def test_a_variant_that_no_longer_fits_its_scenario_is_not_kept(shop):
     shop.call("PUT", "/scenarios/row", {"based_on": "item"})
     assert "In the variant 'again'" in shop.refusal(422, "POST", "/experiments/trial/finish", {"keep": "again"})
     assert shop.get("/scenarios/row")["options"] == {"based_on": "item"}
+
+
+def test_a_scenario_cannot_be_changed_so_that_a_running_variant_would_fail(shop):
+    start(shop, variants={"control": {}, "again": {"only_seen": True}})
+    before, changed = shop.get("/scenarios/row"), {"based_on": "item"}
+    assert "The variant 'again'" in shop.refusal(409, "PUT", "/scenarios/row", changed)
+    assert "The variant 'again'" in shop.refusal(409, "PUT", "/config", {"scenarios": {"row": changed}})
+    assert shop.get("/scenarios/row") == before

@@ -63,6 +63,7 @@ def test_endless_small_imports_are_trained_on_without_taking_the_machine(every):
     assert max(later - earlier for earlier, later in pairwise(starts)) <= 60
 
 
+@pytest.mark.slow
 def test_a_model_says_what_it_waits_for_and_steady_imports_do_not_hold_it_back(tmp_path):
     with running(home=tmp_path) as client:
         films = Client(client, "films").with_films()

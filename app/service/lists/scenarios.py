@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import ValidationError, model_validator
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.engine.arrays import NO_INDICES
-from app.errors import Conflict, Invalid
+from app.errors import Conflict, Invalid, in_words
 from app.service.lists.built_in import BUILT_IN_SCENARIOS
 from app.service.lists.options import ranking_options, scenario
 from app.service.lists.requests import Scenario
@@ -59,9 +59,18 @@ def check(loaded: LoadedDataset, options: Scenario) -> None:
     ranking_options(loaded, options, "", NO_INDICES, options.boosts)
 
 
-def require_deletable(dataset: Dataset, name: str) -> None:
-    if name in dataset.running_experiments and name not in BUILT_IN_SCENARIOS:
+def require_fit_for_experiment(dataset: Dataset, name: str) -> None:
+    """Raises if a scenario, as it has just been changed or deleted, cannot serve the experiment that runs on it."""
+    if (experiment := dataset.running_experiments.get(name)) is None:
+        return
+    if (options := (BUILT_IN_SCENARIOS | dataset.scenarios).get(name)) is None:
         raise Conflict(f"An experiment is running on {name!r}. Finish or delete that first.")
+    for variant, own in experiment["variants"].items():
+        try:
+            Scenario.model_validate(options | own)
+        except ValidationError as error:
+            cause = in_words(error, "option")
+            raise Conflict(f"The variant {variant!r} of the experiment on {name!r} would fail: {cause}") from None
 
 
 def store(connection: Connection, dataset: str, name: str, options: Scenario | None) -> None:
@@ -71,7 +80,6 @@ def store(connection: Connection, dataset: str, name: str, options: Scenario | N
         scenarios.pop(name, None)
         if options is not None:
             scenarios[name] = options.model_dump(exclude_unset=True)
-        else:
-            require_deletable(edit.dataset, name)
+        require_fit_for_experiment(edit.dataset, name)
         if len(scenarios) > MAX_SCENARIOS:
             raise Invalid(f"A dataset has at most {MAX_SCENARIOS} scenarios. Delete one.")
