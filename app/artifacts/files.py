@@ -79,6 +79,11 @@ class Files:
             return True
         return False
 
+    def is_of_older_format(self, name: str) -> bool:
+        with suppress(Damaged), _as_damage(name):
+            return bool(orjson.loads((self.root / name / MANIFEST).read_bytes())["format"] < FORMAT)
+        return False
+
     def ensure_kept(self, name: str) -> bool:
         """Makes sure that every process can get a sound copy of the folder. False if none is left."""
         return self.is_sound(name)

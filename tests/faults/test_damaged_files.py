@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from app.artifacts.files import MAPPED_FROM_BYTES, Damaged, Files
+from app.artifacts.files import FORMAT, MANIFEST, MAPPED_FROM_BYTES, Damaged, Files
 from tests.faults.helpers import answers, no_job_runs, query
 from tests.support.client import Dataset
 from tests.support.servers import eventually
@@ -76,3 +76,13 @@ def test_a_mapped_snapshot_that_is_written_to_is_dropped_and_rebuilt(server):
     eventually(lambda: "Files of large are missing or damaged" in server.log.read_text())
     assert (data.history(last), data.get(f"/users/{last}")["mean"]) == (history, 4)
     eventually(lambda: server.home / "models" / name not in published(server.home))
+
+
+def test_files_of_an_older_format_are_rebuilt_with_no_word_of_damage(server):
+    Dataset(server.start().client, "old").load("ratings", "user,item,rating\nann,tea,4\n")
+    eventually(lambda: no_job_runs(server.home))
+    for folder in (older := published(server.home)):
+        (manifest := folder / MANIFEST).chmod(0o600)
+        manifest.write_text(manifest.read_text().replace(f'"format":{FORMAT}', f'"format":{FORMAT - 1}'))
+    eventually(lambda: not published(server.home) & older)
+    assert "Files of old are from an earlier version" in (log := server.log.read_text()) and "damaged" not in log

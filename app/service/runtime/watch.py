@@ -88,7 +88,10 @@ class Watch:
             due, pause = self._retries.get(name, (0, FIRST_RETRY_SECONDS))
             if time.monotonic() >= due:
                 self._retries[name] = (time.monotonic() + pause, min(2 * pause, LAST_RETRY_SECONDS))
-                log.warning("Files of %s are missing or damaged, and will be rebuilt", name)
+                if all(map(files.is_of_older_format, unsound)):
+                    log.info("Files of %s are from an earlier version of Likewise, and are being rebuilt", name)
+                else:
+                    log.warning("Files of %s are missing or damaged, and will be rebuilt", name)
                 self._rebuild(name)
         elif self._retries.pop(name, None) and self._installation.settings.model_store:
             # Files that could not be fetched may be there now, with no new version to say so.
