@@ -11,6 +11,7 @@ from app.engine.data.products import Products
 from app.engine.data.state import DatasetState
 from app.engine.pipeline import RankingOptions, recommend
 from app.engine.rerank.explore import Trials
+from app.engine.rerank.trials import NO_TRIALS, Pool
 from app.engine.search.personal import given_matches
 from app.values import DAY
 from tests.support.states import fitted, shop, state_of
@@ -115,6 +116,19 @@ def test_the_long_tail_leaves_out_items_whose_rows_count_against_them():
         item for seed in range(60) for item in explored(recommend(None, replace(query, seed=seed), state, options))
     }
     assert shown & {20, 21, 22} == {20, 22}
+
+
+@pytest.mark.parametrize("has_catalog, expected", [(False, {21, 23}), (True, {21, 22, 23})])
+def test_the_long_tail_leaves_out_items_that_have_long_stopped_selling(has_catalog, expected):
+    """Items 20 and 21 sold alike at first, and only 21 still does. 22 sold once, long ago, and 23 has no rows."""
+    rows = [(user, item, "purchase", 1, (1 + 10 * user) * DAY, 1) for user in range(30) for item in range(20)]
+    rows += [(user, item, "purchase", 1, DAY, 1) for user in range(6) for item in (20, 21)]
+    state = state_of([*rows, (7, 21, "purchase", 1, 200 * DAY, 1), (0, 22, "purchase", 1, DAY, 1)], items=24)
+    if has_catalog:
+        state = replace(state, catalog=state.catalog.updated([], {"brand": "category"}))
+    # The dataset's own time counts, so an export that is years old gives the same.
+    for moment in (NOW, 9 * NOW):
+        assert set(Pool.of(state, NO_TRIALS, moment).rings[-1].products.tolist()) - set(range(20)) == expected
 
 
 def test_propensities_are_the_chances_of_a_place():

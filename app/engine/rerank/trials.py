@@ -11,7 +11,7 @@ from app.engine.data.catalog import WIDE_CATALOG
 from app.engine.data.state import DatasetState
 from app.engine.kernels.rerank import gamma_quantile
 from app.engine.runtime.cache import DERIVED
-from app.values import DAY
+from app.values import DAY, UNDATED
 
 # The response rate per place that is assumed while it is unknown, and the least that is believed.
 ASSUMED_RATE, LEAST_RATE = 0.02, 0.001
@@ -27,6 +27,9 @@ NEW_FOR, PROVEN_RESPONSES = 30 * DAY, 10
 LEARNED_USERS, LEARNED_AFTER = 50, 7 * DAY
 # The long tail is the items with no more users than the median item, or than this.
 FEW_USERS = 4
+# An item has stopped selling after this long with nothing in its favour, by the dataset's own clock. A trend with a
+# half-life that is short beside this tells the age of each item's latest rows.
+STOPPED_AFTER, STOPPED_HALF_LIFE = 150 * DAY, 4 * DAY
 # How many of the newest items every list considers, and how many items stand for everyone's taste.
 NEWEST_ITEMS, TYPICAL_ITEMS = 8, 32
 # A pool is made again after this many microseconds, even if the trials and the catalog are the same.
@@ -104,7 +107,8 @@ class Pool(NamedTuple):
         is_recent = came_later & (np.minimum(catalog.published, first_rows) > now - NEW_FOR)
         # An item that was mostly returned, disliked or written off is not waiting to be discovered.
         is_unwanted = np.round(state.item_stats.dated + state.item_stats.undated, 6) < 0
-        is_tail = ~is_recent & ~is_unwanted & (users <= max(float(np.median(users[available])), FEW_USERS))
+        has_few_users = users <= max(float(np.median(users[available])), FEW_USERS)
+        is_tail = ~is_recent & ~is_unwanted & ~_has_stopped(state) & has_few_users
         # Before its trials, an item is expected to do as well as ordinary results, or as the long tail has done.
         tail_mean = min((responses[is_tail].sum() + TAIL_PRIOR) / (expected[is_tail].sum() + TAIL_PRIOR), 1)
         shapes, scales = 1 + responses, 1 / (expected + np.where(is_recent, 1, 1 / tail_mean))
@@ -124,6 +128,23 @@ class Pool(NamedTuple):
         bars = np.where(is_new, np.minimum(gamma_quantile(shapes, 0) * scales, BAR), BAR)
         members = (is_newest, is_new & ~is_newest, is_earning & is_recent, is_earning & ~is_recent, is_rest)
         return cls(tuple(map(_ring, members)), shapes, scales, bars, typical)
+
+
+def _has_stopped(state: DatasetState) -> Mask:
+    """Flags the items that used to sell and have long stopped. Most of them are discontinued."""
+    stats = state.item_stats
+    if not len(stats.clock.days):
+        return np.zeros(len(stats.rows), bool)
+    is_old = stats.clock(stats.first_times) < stats.clock(stats.clock.days[-1] * DAY) - STOPPED_AFTER
+    used_to_sell = is_old & (stats.first_times != UNDATED) & (np.round(stats.dated, 6) > 0)
+    # Rows give an item a title at most. Other attributes come from a catalog, which says what is still on offer, and
+    # there an item that only a few ever found deserves its chance.
+    if state.catalog.types.keys() - {"title"}:
+        used_to_sell &= stats.user_counts > FEW_USERS
+    if not used_to_sell.any():
+        return np.asarray(used_to_sell)
+    lately = state.trend(STOPPED_HALF_LIFE).sums(len(stats.rows))
+    return np.asarray(used_to_sell & (lately < 2.0 ** (-STOPPED_AFTER / STOPPED_HALF_LIFE)))
 
 
 def _ring(members: Mask) -> Ring:
