@@ -14,3 +14,13 @@ def escaped(cells: pl.Expr) -> pl.Expr:
 
 def unescaped(cells: pl.Expr) -> pl.Expr:
     return cells.str.replace(r"(\s'*)'$", "${1}").str.replace("^'" + _RISKY_START[1:], "${1}")
+
+
+def unpadded(cells: pl.Series) -> pl.Series:
+    """For numbers, times and flags: without the spaces that escaping has kept around them, and null if that is all."""
+    if not (cells.str.starts_with("'") | cells.str.ends_with("'")).any():
+        return cells
+    text = pl.lit(cells)
+    trimmed = unescaped(text).str.strip_chars().replace("", None)
+    is_padded = text.str.contains(r"^'\s|\s'$")
+    return pl.select(pl.when(is_padded).then(trimmed).otherwise(text)).to_series().alias(cells.name)

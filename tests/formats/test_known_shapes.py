@@ -224,3 +224,28 @@ def test_google_analytics_items_may_first_come_after_many_events(interactions, n
     )
     rows, _ = interactions("\n".join(map(json.dumps, events)), "events", show="item order")
     assert rows == [("x", "T1"), ("y", "T1")]
+
+
+@pytest.mark.parametrize(
+    "kind, header, row, also_read",
+    [
+        (
+            "events",
+            "Name,Email,Lineitem sku,Lineitem quantity,Financial Status,Cancelled at,Refunded Amount,Shipping",
+            "#1,a@example.com,A1,1,paid,,0,3",
+            ["Financial Status", "Cancelled at", "Refunded Amount", "Shipping"],
+        ),
+        (
+            "events",
+            "Order Number,Email (Billing),SKU,Order Status,Order Refund Amount,Order Shipping Amount",
+            "1,a@example.com,A1,completed,0,3",
+            ["Order Status", "Order Refund Amount", "Order Shipping Amount"],
+        ),
+        ("events", "order_id,user_id,item_id,status", "1,ann,A1,paid", ["status"]),
+        ("ratings", "Book Id,My Rating,Date Read,Date Added", "7,4,,2024/03/25", ["Date Added"]),
+    ],
+)
+def test_a_column_that_a_rule_reads_is_not_reported_as_ignored(interactions, kind, header, row, also_read):
+    options = {"user": "ann"} if kind == "ratings" else {"event_type": "purchase"}
+    understood = interactions(f"{header},Remark\n{row},none\n", kind, **options)[1].understood
+    assert (understood["also_read"], understood["ignored"]) == (also_read, ["Remark"])

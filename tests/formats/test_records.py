@@ -116,3 +116,18 @@ def test_a_vector_with_a_gap_is_not_stored_with_its_numbers_shifted(records, gap
     rows, report = records(column("point:vector", "[1, 2, 3]", f"[1, {gap}, 3]"))
     assert [each["point"] for each in rows.attributes.values()] == [[1, 2, 3], None]
     assert "line 3" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "end, is_reported",
+    [
+        ("d,Desk,4\n\nCount,,4\n\nNotes,,\n", True),
+        ("d,Desk,4\n\ne,Easel,5\n", False),
+        ("d,Desk,4\ne,,5\n", False),
+        ('d,"Desk,\noak",4\ne,,5\n', False),
+    ],
+)
+def test_rows_that_stand_apart_below_the_table_are_reported(records, end, is_reported):
+    _, report = records(f"sku,title,price\na,Awl,1\nb,Bell,2\nc,Cup,3\n{end}")
+    said = "7 on stand below a blank row and have no 'title', so they may not belong to the table: 'Count', 'Notes'."
+    assert [said in warning for warning in report.warnings] == [True] * is_reported

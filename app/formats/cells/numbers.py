@@ -6,6 +6,7 @@ import polars as pl
 
 from app.errors import Invalid
 from app.formats.cells.base import Column
+from app.formats.escaping import unpadded
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -75,7 +76,7 @@ class NumberReader:
 
 def _plain(cells: pl.Series) -> pl.Series:
     """Without a currency, and with an accountant's or a typographer's minus as `-`."""
-    text = cells.str.normalize("NFKC").str.replace("[−–]", "-").str.replace_all("\u2019", "'")
+    text = unpadded(cells).str.normalize("NFKC").str.replace("[−–]", "-").str.replace_all("\u2019", "'")
     # A string of JSON, Parquet or a database such as "4.0" or "-$5" comes escaped, so that it stays exact as an id.
     text = text.str.replace(r"^'(\d+\.0+$|-.*\p{Sc})", "$1")
     text = text.str.replace(rf"^([-(]?){_BEFORE}|{_AFTER}$", "$1")

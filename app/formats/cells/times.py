@@ -4,6 +4,7 @@ import polars as pl
 
 from app.errors import Invalid
 from app.formats.cells.base import Column
+from app.formats.escaping import unpadded
 from app.formats.options import DateOrder
 from app.values import DAY, EARLIEST, LATEST, SECOND
 
@@ -28,13 +29,13 @@ _MOST_COMPARED = 1_000_000
 
 
 def is_date(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(_DATE)
+    return unpadded(cells).str.contains(_DATE)
 
 
 def is_calendar_date(cells: pl.Series) -> pl.Series:
     """Stricter than `is_date`: the day exists, and the cell is no code or version such as 10-11-12 or 1.2.10."""
     exists = _midnight("dmy").is_not_null() | _midnight("mdy").is_not_null()
-    return _parts(cells).select(exists & pl.col("cell").str.contains(r"(19|20)\d\d|[/:A-Za-z]")).to_series()
+    return _parts(unpadded(cells)).select(exists & pl.col("cell").str.contains(r"(19|20)\d\d|[/:A-Za-z]")).to_series()
 
 
 class TimeReader:

@@ -71,12 +71,12 @@ class Gathered:
         return self._joined("negative")
 
     def rows(self) -> InteractionRows:
+        """Without their titles, which are chosen once the stock corrections are known."""
         user, item, type, order = (Coded(self._joined(role), self.codes[role].names()) for role in ID_ROLES)
-        titles = self.titles.commonest()
         price, list_id = (self._joined(role) if role in self.arrays else None for role in ("price", "list_id"))
         ids = Coded(self._joined("event_id"), self.codes["event_id"].names()) if self.codes["event_id"].count else None
         value, time = self._joined("value"), self._joined("time")
-        return InteractionRows(user, item, type, order, value, time, titles, price, list_id, ids)
+        return InteractionRows(user, item, type, order, value, time, {}, price, list_id, ids)
 
     def _joined(self, role: str) -> NDArray[Any]:
         return np.concatenate(self.arrays.pop(role))

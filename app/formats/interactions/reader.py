@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,11 +14,12 @@ from app.formats import names
 from app.formats.cells.base import ROUNDED, UNKNOWN, Column, about, as_ids, id_faults, is_missing
 from app.formats.cells.numbers import NumberReader
 from app.formats.cells.times import TimeReader
-from app.formats.escaping import unescaped
+from app.formats.escaping import unescaped, unpadded
 from app.formats.interactions.gathering import ID_ROLES, Gathered
 from app.formats.interactions.non_products import find_non_products
 from app.formats.interactions.prices import PriceReader
 from app.formats.interactions.refunds import RefundReader
+from app.formats.interactions.stock_corrections import StockCorrections
 from app.formats.interactions.unrated import check_unrated, is_shelf
 from app.formats.known.table import open_described
 from app.formats.options import ImportOptions
@@ -33,6 +33,7 @@ from app.values import DAY, MAX_VALUE, RATING, UNDATED, iso, now
 
 # This is an average, and is over 1 since a few events are sent both as a guest's and as the user's.
 MAX_USERS_PER_EVENT_ID = 1.5
+_NOT_TEXT = ("value", "time", "clock", "price", "label")
 
 
 def read_interactions(
@@ -90,15 +91,22 @@ def read_interactions(
             f"Users share the ids in {table.columns[roles.pop('event_id')]!r}, so it was ignored. "
             "If they are ids of single events, set event_id_column."
         )
-    report.non_products = find_non_products(result, gathered.negative_prices())
+    corrections = StockCorrections(result)
+    result = replace(result, titles=gathered.titles.commonest(corrections.items_with_notes()))
+    report.non_products = find_non_products(result, gathered.negative_prices()) | corrections.never_sold()
+    also_read = sorted(table.read_by_rules() - set(roles.values()))
     report.understood = {
         **table.understood(),
         "columns": {role: table.columns[position] for role, position in roles.items()},
-        "ignored": [name for k, name in enumerate(table.columns) if name and k not in roles.values()],
+        "ignored": [name for k, name in enumerate(table.columns) if name and k not in (*roles.values(), *also_read)],
         "date_order": times.date_order,
         "missing": left_out,
         **_ranges(result),
     }
+    if also_read:
+        report.understood["also_read"] = [table.columns[k] for k in also_read]
+    if len(corrections):
+        report.understood["stock_corrections"] = len(corrections)
     result = refunds.net(result, report)
     if "value" in roles and len(result) and not (result.value.any() or result.is_rating().any()):
         # Some programs write 0 for "no value", which would leave every event with no weight.
@@ -121,7 +129,7 @@ def read_interactions(
 
 
 def _column(table: Table, position: int, options: ImportOptions) -> Column:
-    return Column(table.columns[position], partial(table.column, position), options, table.delimiter)
+    return Column(table.columns[position], lambda: map(unpadded, table.column(position)), options, table.delimiter)
 
 
 def _clock(table: Table, roles: dict[str, int]) -> dict[str, int]:
@@ -145,6 +153,7 @@ def _are_event_ids(rows: InteractionRows, ids: Coded) -> bool:
 
 def _tidied(batch: pl.DataFrame, default_type: str) -> pl.DataFrame:
     """Every role as a column of text."""
+    batch = batch.with_columns(unpadded(batch[role]) for role in _NOT_TEXT if role in batch)
     time, type = pl.col("time"), pl.col("type")
     tidy = {role: as_ids(pl.col(role)) for role in ("user", "item")}
     # Most files have no id to tidy, and finding that out is quicker than tidying.

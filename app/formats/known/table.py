@@ -120,6 +120,13 @@ class DescribedTable(Table):
         found = ((self._in_file.position(column), type_) for column, type_ in self._export.types.items())
         return {self.columns[k]: type_ for k, type_ in found if k is not None and self.sampled(k)}
 
+    def read_by_rules(self) -> set[int]:
+        """The positions of the columns that decide refunds, or that stand in for a role's blank cells."""
+        rules = [*self._fallbacks.values(), *([] if self._undone is None else [self._undone])]
+        found = {self._in_file.position(name) for rule in rules for name in rule.meta.root_names()}
+        amounts = self.refund_columns.values() if "refunded" in self.refund_columns else ()
+        return {position for position in (*found, *amounts) if position is not None}
+
     def understood(self) -> dict[str, object]:
         found = {"export": self._export.name, "passed_over": self._passed_over}
         return self._table.understood() | {name: value for name, value in found.items() if value}

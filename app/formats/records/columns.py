@@ -15,7 +15,7 @@ from app.formats.cells import nested
 from app.formats.cells.base import UNKNOWN, Column, as_ids
 from app.formats.cells.numbers import NumberReader, is_number
 from app.formats.cells.times import TimeReader, is_date
-from app.formats.escaping import unescaped
+from app.formats.escaping import unescaped, unpadded
 from app.formats.spill import Replay, Spill
 from app.values import AttributeType, iso
 
@@ -73,6 +73,7 @@ def value_reader(column: Column, type: AttributeType) -> Reader:
     read = _READERS.get(type, lambda _: _texts)(replace(column, all_cells=lambda: _telling(column.all_cells())))
 
     def stored_values(cells: pl.Series) -> list[object]:
+        cells = cells if takes_any_text else unpadded(cells)
         distinct = cells.unique(maintain_order=True)
         if not takes_any_text:
             [distinct] = _telling([distinct])
@@ -89,7 +90,7 @@ def value_reader(column: Column, type: AttributeType) -> Reader:
 
 def _telling(cells: Cells) -> Iterator[pl.Series]:
     """Without the cells such as `n/a`, which say nothing of a column's type."""
-    return (each.filter(~each.str.contains(UNKNOWN)) for each in cells)
+    return (each.filter(~each.str.contains(UNKNOWN)) for each in map(unpadded, cells))
 
 
 def _matches(pattern: str) -> _Test:

@@ -88,6 +88,8 @@ def read_records(
     report.understood = {**table.understood(), "columns": roles, "ignored": ignored, "types": records.types}
     if isinstance(source, PropertyCells):
         source.account(report)
+    else:
+        report.warnings += source.footer.warnings()
     return records, report
 
 

@@ -12,6 +12,7 @@ from app.formats.cells.base import as_ids, is_missing
 from app.formats.escaping import unescaped
 from app.formats.options import ImportOptions
 from app.formats.records.columns import split_heading
+from app.formats.records.footer import Footer
 from app.formats.records.totals import Totals
 from app.formats.sources.base import CELLS, bounded_rows
 from app.formats.tables.table import Table, cell_at
@@ -44,11 +45,13 @@ class RecordCells:
                 self._spaced.append(position)
             self._positions[name] = position
         self.headings = list(self._named({}))
+        self.footer = Footer(table, id_at)
 
     def batches(self, progress: Progress) -> Iterator[tuple[pl.DataFrame, dict[str, pl.DataFrame]]]:
         """Each row's `line`, `fault`, `id` and id as `written`, and under each heading any `cell` with its `row`."""
         totals = Totals(self._table, self._id_at, self._options)
         for batch in map(totals.marked, self._table.rows(progress)):
+            self.footer.add(batch)
             for part in bounded_rows(batch, batch.select(_ROW_BYTES).to_series()):
                 rows = part.select("line", "fault", written=cell_at(self._id_at))
                 rows = rows.with_columns(id=as_ids(pl.col("written")))
