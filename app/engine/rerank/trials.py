@@ -136,7 +136,7 @@ def _has_stopped(state: DatasetState) -> Mask:
     if not len(stats.clock.days):
         return np.zeros(len(stats.rows), bool)
     is_old = stats.clock(stats.first_times) < stats.clock(stats.clock.days[-1] * DAY) - STOPPED_AFTER
-    used_to_sell = is_old & (stats.first_times != UNDATED) & (np.round(stats.dated, 6) > 0)
+    used_to_sell = is_old & (stats.first_times != UNDATED) & (stats.user_counts > 0)
     # Rows give an item a title at most. Other attributes come from a catalog, which says what is still on offer, and
     # there an item that only a few ever found deserves its chance.
     if state.catalog.types.keys() - {"title"}:
