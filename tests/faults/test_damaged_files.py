@@ -79,10 +79,10 @@ def test_a_mapped_snapshot_that_is_written_to_is_dropped_and_rebuilt(server):
 
 
 def test_files_of_an_older_format_are_rebuilt_with_no_word_of_damage(server):
-    Dataset(server.start().client, "old").load("ratings", "user,item,rating\nann,tea,4\n")
-    eventually(lambda: no_job_runs(server.home))
+    server.start()
     for folder in (older := published(server.home)):
-        (manifest := folder / MANIFEST).chmod(0o600)
-        manifest.write_text(manifest.read_text().replace(f'"format":{FORMAT}', f'"format":{FORMAT - 1}'))
+        text = (folder / MANIFEST).read_text().replace(f'"format":{FORMAT}', f'"format":{FORMAT - 1}')
+        (folder / "older").write_text(text)
+        (folder / "older").replace(folder / MANIFEST)
     eventually(lambda: not published(server.home) & older)
-    assert "Files of old are from an earlier version" in (log := server.log.read_text()) and "damaged" not in log
+    assert "Files of films are from an earlier version" in (log := server.log.read_text()) and "damaged" not in log

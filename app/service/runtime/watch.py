@@ -84,11 +84,11 @@ class Watch:
         if sum(map(files.take_altered, unsound)):
             self._dataset_cache.forget(name)
         # A folder may only have been replaced meanwhile.
-        if unsound and unsound & self._published().keys():
+        if unsound and (in_use := unsound & self._published().keys()):
             due, pause = self._retries.get(name, (0, FIRST_RETRY_SECONDS))
             if time.monotonic() >= due:
                 self._retries[name] = (time.monotonic() + pause, min(2 * pause, LAST_RETRY_SECONDS))
-                if all(map(files.is_of_older_format, unsound)):
+                if all(map(files.is_of_older_format, in_use)):
                     log.info("Files of %s are from an earlier version of Likewise, and are being rebuilt", name)
                 else:
                     log.warning("Files of %s are missing or damaged, and will be rebuilt", name)
