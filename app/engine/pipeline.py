@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask
+from app.engine.data.item_stats import TrendKey
 from app.engine.data.leaders import Ranking
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
@@ -24,7 +25,7 @@ from app.engine.rerank.explore import explore
 from app.engine.rerank.fatigue import Fatigue
 from app.engine.rerank.ranked import RankedList as RankedList
 from app.engine.rerank.ranked import ScoredItem as ScoredItem
-from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
+from app.engine.rerank.trials import NO_TRIALS, Pool, Trials, pool_trend_keys
 from app.engine.rerank.variants import best_variants, in_variants
 from app.engine.scoring import Candidates, ExhaustiveScorer, RankingScorer, Scorer
 from app.engine.search.personal import Find, MatchScorer
@@ -78,6 +79,12 @@ class Source(NamedTuple):
     scorer: Scorer
     # Whether popular items follow, so that an item that this source leaves out can still be listed.
     has_fill: bool = False
+
+
+def trend_keys(models: Iterable[Model], state: DatasetState) -> set[TrendKey]:
+    """The trends that lists by these models read. Working them out ahead spares a list the pass over all rows."""
+    of_models = (key for model in models for key in model.trend_keys(state))
+    return {(state.policy.half_life, True), *pool_trend_keys(state), *of_models}
 
 
 def recommend(model: Model | None, query: Query, state: DatasetState, options: RankingOptions) -> RankedList:

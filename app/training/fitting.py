@@ -109,15 +109,15 @@ def keep_sums(installation: Installation, dataset: Dataset, state: DatasetState)
         state = DatasetState.of(state.catalog, state.user_index, state.policy, snapshot.rows)
     with installation.database.reading() as connection:
         rows = models.every(connection, dataset).values()
-    keys = {(state.policy.half_life, True)}
+    serving = []
     for row in rows:
         model, params = row.definition.resolve()
         if not model.needs_training:
-            keys.update(model(params, Fitted()).trend_keys(state))
+            serving.append(model(params, Fitted()))
         elif row.files:
             with suppress(Damaged):
-                keys.update(model_files.load(installation.files, row.files).trend_keys(state))
-    sums.save(installation.files, dataset.snapshot, state, keys)
+                serving.append(model_files.load(installation.files, row.files))
+    sums.save(installation.files, dataset.snapshot, state, trend_keys(serving, state))
 
 
 def publish(

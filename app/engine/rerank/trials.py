@@ -8,6 +8,7 @@ import numpy as np
 
 from app.engine.arrays import Floats, Ints, Mask, padded, top, totals
 from app.engine.data.catalog import WIDE_CATALOG
+from app.engine.data.item_stats import TrendKey
 from app.engine.data.state import DatasetState
 from app.engine.kernels.rerank import gamma_quantile
 from app.engine.runtime.cache import DERIVED
@@ -130,10 +131,16 @@ class Pool(NamedTuple):
         return cls(tuple(map(_ring, members)), shapes, scales, bars, typical)
 
 
+def pool_trend_keys(state: DatasetState) -> list[TrendKey]:
+    """The trends that `Pool.of` may read."""
+    days = state.item_stats.clock.days
+    return [(STOPPED_HALF_LIFE, True)] if len(days) and (days[-1] - days[0]) * DAY > STOPPED_AFTER else []
+
+
 def _has_stopped(state: DatasetState) -> Mask:
     """Flags the items that used to sell and have long stopped. Most of them are discontinued."""
     stats = state.item_stats
-    if not len(stats.clock.days):
+    if not pool_trend_keys(state):
         return np.zeros(len(stats.rows), bool)
     is_old = stats.clock(stats.first_times) < stats.clock(stats.clock.days[-1] * DAY) - STOPPED_AFTER
     used_to_sell = is_old & (stats.first_times != UNDATED) & (stats.user_counts > 0)

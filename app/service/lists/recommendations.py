@@ -15,7 +15,7 @@ from app.engine.data.columns import has_column
 from app.engine.data.filters import is_quick_to_match
 from app.engine.data.query import Query
 from app.engine.models.base import Model
-from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many
+from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many, trend_keys
 from app.engine.rerank.interleave import team_draft
 from app.engine.search.index import is_indexed
 from app.errors import Invalid, Problem
@@ -297,8 +297,6 @@ def _reply(plan: ListPlan, query: Query | None, ranked: RankedList) -> Any:
 def warm_up(loaded: LoadedDataset) -> None:
     """Has the kernels loaded and the live sums made, which the first caller would otherwise wait for."""
     state = loaded.state
-    state.keep_trends(
-        {(state.policy.half_life, True), *(key for m in loaded.models.values() for key in m.trend_keys(state))}
-    )
+    state.keep_trends(trend_keys(loaded.models.values(), state))
     for user in (None, next(iter(state.user_index.index), None)):
         for_user(loaded, user, ListOptions())
