@@ -14,6 +14,7 @@ from app.engine.cluster import Cluster, working_on
 from app.engine.data.state import DatasetState
 from app.engine.data.subsets import LARGE_ROWS, retired_items, without_items
 from app.engine.fitting import EVIDENCE_BYTES, ROW_BYTES, CannotTrain, FitContext, Fitted
+from app.engine.pipeline import trend_keys
 from app.engine.runtime.cache import DERIVED
 from app.engine.runtime.memory import give_back_free_memory
 from app.progress import Progress
