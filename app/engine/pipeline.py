@@ -23,8 +23,7 @@ from app.engine.rerank.boosts import Boost, retrieve_boosted
 from app.engine.rerank.diversity import Caps, Cosines, choose
 from app.engine.rerank.explore import explore
 from app.engine.rerank.fatigue import Fatigue
-from app.engine.rerank.ranked import RankedList as RankedList
-from app.engine.rerank.ranked import ScoredItem as ScoredItem
+from app.engine.rerank.ranked import RankedList, ScoredItem
 from app.engine.rerank.trials import NO_TRIALS, Pool, Trials, pool_trend_keys
 from app.engine.rerank.variants import best_variants, in_variants
 from app.engine.scoring import Candidates, ExhaustiveScorer, RankingScorer, Scorer

@@ -10,8 +10,7 @@ from app.engine.data.catalog import Item
 from app.engine.data.products import Products
 from app.engine.data.state import DatasetState
 from app.engine.pipeline import RankingOptions, recommend
-from app.engine.rerank.explore import Trials
-from app.engine.rerank.trials import NO_TRIALS, Pool
+from app.engine.rerank.trials import NO_TRIALS, Pool, Trials
 from app.engine.search.personal import given_matches
 from app.values import DAY
 from tests.support.states import fitted, shop, state_of

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from app.engine.data.products import Products
-from app.engine.pipeline import RankedList, ScoredItem
 from app.engine.rerank.interleave import team_draft
+from app.engine.rerank.ranked import RankedList, ScoredItem
 from tests.support.states import state_of
 
 STATE = state_of([], [{"group": f"g{k // 2}"} for k in range(20)], {"group": "category"})

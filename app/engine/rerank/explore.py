@@ -12,8 +12,6 @@ from app.engine.kernels import rerank as kernels
 from app.engine.rerank.diversity import Caps, Cosines
 from app.engine.rerank.ranked import RankedList, ScoredItem
 from app.engine.rerank.trials import HOPE, LEARNED_USERS, NEWEST_ITEMS, Pool
-from app.engine.rerank.trials import NO_TRIALS as NO_TRIALS
-from app.engine.rerank.trials import Trials as Trials
 
 EXPLORE = "explore"
 # For each of the pool's rings: how many of its items a list considers, and a factor for their draws.

@@ -5,8 +5,10 @@ from zlib import crc32
 
 from app import list_ids
 from app.engine.data.query import Query
-from app.engine.pipeline import MODEL, ScoredItem
-from app.engine.rerank.explore import EXPLORE, NO_TRIALS, Trials
+from app.engine.pipeline import MODEL
+from app.engine.rerank.explore import EXPLORE
+from app.engine.rerank.ranked import ScoredItem
+from app.engine.rerank.trials import NO_TRIALS, Trials
 from app.service.lists.options import served_before
 from app.service.outcomes.assignment import INTERLEAVED, variants_for
 from app.service.outcomes.recorder import Recorder

@@ -3,8 +3,9 @@
 from app.engine.data.query import Query
 from app.engine.data.state import DatasetState
 from app.engine.models.base import Model
-from app.engine.pipeline import POPULAR, RankedList, RankingOptions
+from app.engine.pipeline import POPULAR, RankingOptions
 from app.engine.rerank.explore import EXPLORE
+from app.engine.rerank.ranked import RankedList
 from app.service.lists.planning import ListPlan
 
 

@@ -16,9 +16,10 @@ from app.engine.data.filters import matching
 from app.engine.data.marks import items_marked
 from app.engine.models.base import HasCosines
 from app.engine.models.content import Content
-from app.engine.pipeline import RankingOptions, ScoredItem
+from app.engine.pipeline import RankingOptions
 from app.engine.rerank.boosts import Boost
 from app.engine.rerank.diversity import Cosines
+from app.engine.rerank.ranked import ScoredItem
 from app.errors import Invalid, NotFound, choices, in_words
 from app.service.lists.built_in import BUILT_IN_SCENARIOS
 from app.service.replies import MAX_N, Count, WithFields, known_items

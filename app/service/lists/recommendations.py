@@ -15,8 +15,9 @@ from app.engine.data.columns import has_column
 from app.engine.data.filters import is_quick_to_match
 from app.engine.data.query import Query
 from app.engine.models.base import Model
-from app.engine.pipeline import MODEL, RankedList, recommend, recommend_many, trend_keys
+from app.engine.pipeline import MODEL, recommend, recommend_many, trend_keys
 from app.engine.rerank.interleave import team_draft
+from app.engine.rerank.ranked import RankedList
 from app.engine.search.index import is_indexed
 from app.errors import Invalid, Problem
 from app.service.lists.delivery import Delivery

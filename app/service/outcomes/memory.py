@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.engine.rerank import fatigue
-from app.engine.rerank.explore import NO_TRIALS, Trials
+from app.engine.rerank.trials import NO_TRIALS, Trials
 from app.store.datasets import Dataset
 from app.store.erasures import person_of
 from app.store.log import impressions, people, totals

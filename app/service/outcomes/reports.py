@@ -14,7 +14,7 @@ from app.errors import Invalid, NotFound, Problem
 from app.service.runtime.loaded import LoadedDataset
 from app.service.service import Service
 from app.store.log import cursors, totals
-from app.store.log.totals import Shape
+from app.store.log.lists import Shape
 from app.values import DAY, HOUR, LATEST, Strict, Time, iso, now
 
 By = Literal["scenario", "model", "source", "position", "day"]

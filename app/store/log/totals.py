@@ -15,7 +15,6 @@ from app.store.log import lists, sql
 from app.store.log.database import key_of
 from app.values import DAY, HOUR
 
-Shape = lists.Shape
 # SQL for the group of an outcome in each kind of report. A day is counted from 1970.
 GROUPS = {
     **{name: f'"{name}"' for name in ("scenario", "model", "source", "position")},
@@ -34,7 +33,7 @@ def sums(kinds: Kinds) -> list[str]:
     return [f"coalesce(sum({goal_of(kinds, goal)}), 0)" for goal in ("clicks", "purchases", "revenue")]
 
 
-def served(connection: Connection, dataset: Dataset, since: int, until: int) -> Counter[Shape]:
+def served(connection: Connection, dataset: Dataset, since: int, until: int) -> Counter[lists.Shape]:
     """The lists of this time by their shape. Whole hours come from the counts, and the ends from the lists."""
     first, stop = -(-since // HOUR), until // HOUR
     # No report is finer than a day, so the first hour of each stands for all.
