@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, select
 
 from app.formats.rows import Refund
-from app.store import bulk
+from app.store import bulk, tables
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
 from app.store.tables import refunds as table
@@ -36,6 +36,21 @@ def of_orders(connection: Connection, dataset: Dataset, orders: list[str]) -> It
         ids = {digest(dataset, order): order for order in batch}
         for order, item, *remainder in connection.execute(query.where(table.c.order.in_(ids))).all():
             yield ids[order], item, Remainder(*remainder)
+
+
+def stored_lines(edit: Edit, orders: list[str], types: list[int]) -> Iterator[Any]:
+    """The user, item, type, order, time and arrival of each stored line of these orders and types that still counts."""
+    stored, users, items = tables.interactions.c, tables.users.c, tables.items.c
+    query = (
+        select(users.key, items.key, stored.type, stored.order, stored.time, stored.arrival)
+        .join_from(
+            tables.interactions, tables.users, (users.dataset == stored.dataset) & (users.position == stored.user)
+        )
+        .join(tables.items, (items.dataset == stored.dataset) & (items.position == stored.item))
+        .where(stored.dataset == edit.dataset.id, stored.type.in_(types), stored.value > 0)
+    )
+    for batch in batches(orders):
+        yield from edit.connection.execute(query.where(stored.order.in_(batch))).all()
 
 
 def add(edit: Edit, refunds: Iterable[Refund]) -> None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from app.event_types import is_buying, is_refund, type_key
 from app.formats.options import ImportOptions
 from app.formats.rows import Coded, InteractionRows, Refund, Report
-from app.store import imports, interactions, refunds, tables
+from app.store import imports, interactions, refunds
 from app.store.datasets import Dataset
-from app.store.edit import Edit, batches
+from app.store.edit import Edit
 from app.store.refunds import Remainder
 from app.values import LATEST, as_time
 
@@ -95,15 +95,7 @@ def _covers(old: Remainder, new: Refund) -> bool:
 
 def _to_void(edit: Edit, report: Report, event_type: str) -> list[tuple[str | None, str, str, str, int]]:
     """The user, item, type, order and time of each such purchase."""
-    names, stored, users, items = edit.dataset.event_types, tables.interactions.c, tables.users.c, tables.items.c
-    query = (
-        select(users.key, items.key, stored.type, stored.order, stored.time, stored.arrival)
-        .join_from(
-            tables.interactions, tables.users, (users.dataset == stored.dataset) & (users.position == stored.user)
-        )
-        .join(tables.items, (items.dataset == stored.dataset) & (items.position == stored.item))
-        .where(stored.dataset == edit.dataset.id, stored.type.in_(_purchases(names, event_type)), stored.value > 0)
-    )
+    names = edit.dataset.event_types
     lines = {(each.order, each.item): each for each in report.refunds if not each.value}
     newer = _arrivals_of_newer_exports(edit, report.latest)
 
@@ -111,10 +103,10 @@ def _to_void(edit: Edit, report: Report, event_type: str) -> list[tuple[str | No
         """Whether this file has the order as unpaid, and a newer one has stored it."""
         return refund.holds_until < report.latest and any(arrival in arrivals for arrivals in newer)
 
+    orders, types = sorted({order for order, _ in lines}), _purchases(names, event_type)
     return [
         (user, item, names[type_], order, time)
-        for orders in batches(sorted({order for order, _ in lines}))
-        for user, item, type_, order, time, arrival in edit.connection.execute(query.where(stored.order.in_(orders)))
+        for user, item, type_, order, time, arrival in refunds.stored_lines(edit, orders, types)
         if (order, item) in lines and not is_paid_since(lines[order, item], arrival)
     ]
 
