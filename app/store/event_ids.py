@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.engine.arrays import Ints, Mask
+from app.engine.arrays import Ints, Mask, places_in
 from app.event_types import type_key
 from app.formats.rows import ABSENT, Coded, InteractionRows
 from app.store import bulk, tables
@@ -169,11 +169,7 @@ class _Ledger:
 
 def _among(digests: Digests, others: Digests) -> Mask:
     """As `np.isin`, but quicker, since it does not sort the two together."""
-    if not len(others):
-        return np.zeros(len(digests), bool)
-    ordered = np.sort(others)
-    is_among: Mask = ordered.take(ordered.searchsorted(digests), mode="clip") == digests
-    return is_among
+    return np.asarray(places_in(np.sort(others), digests) >= 0)
 
 
 def _spread(ledger: _Ledger, rows: Ints, time: Ints) -> None:
