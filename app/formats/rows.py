@@ -14,6 +14,8 @@ from app.values import EARLIEST, LATEST, MAX_VALUE, RATING, Attributes, Attribut
 Kind = Literal["ratings", "events", "items", "users"]
 FileFormat = Literal["csv", "jsonl", "parquet"]
 ABSENT = -1
+# In `Report.non_products`, the name of an item that is in nothing but stock corrections.
+STOCK_CORRECTION = "stock correction"
 # Any large odd number mixes the parts of a hash well enough.
 _MULTIPLIER = 0x5851F42D4C957F2D
 # In a file of items, these columns hold each item's availability and are not attributes.

@@ -4,14 +4,15 @@ from collections.abc import Collection, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from app.errors import Conflict
 from app.formats.batching import CELL_BYTES, RECORD_CELLS, bounded
-from app.formats.rows import STATE_TYPES, RecordRows
+from app.formats.rows import STATE_TYPES, STOCK_CORRECTION, RecordRows
 from app.progress import Progress
 from app.store import attributes, records, scans, tables
-from app.store.edit import Edit
+from app.store.datasets import Dataset
+from app.store.edit import Edit, batches
 from app.values import Side, as_time
 
 
@@ -75,11 +76,30 @@ def withdraw_newcomers(edit: Edit, rows: RecordRows) -> int:
     return len(strangers)
 
 
-def hide_non_products(edit: Edit, keys: Sequence[str]) -> Collection[str]:
+def hide_non_products(edit: Edit, names: Mapping[str, str]) -> Collection[str]:
     """Hides those of these items that exist, and returns their ids. This edit must have created them."""
-    created, stamps = edit.find("items", keys), {records.NON_PRODUCT: edit.dataset.version}
-    records.put(edit, "items", [{"position": at, "hidden": True, "stamps": stamps} for at in created.values()])
+    created, hidden = edit.find("items", list(names)), []
+    for key, position in created.items():
+        reasons = [records.NON_PRODUCT, records.UNSOLD] if names[key] == STOCK_CORRECTION else [records.NON_PRODUCT]
+        hidden.append({"position": position, "hidden": True, "stamps": dict.fromkeys(reasons, edit.dataset.version)})
+    records.put(edit, "items", hidden)
     return created
+
+
+def _still_hidden(connection: Connection, dataset: Dataset, reason: str, *conditions: Any) -> dict[str, int]:
+    """By id, the positions of the items that `hide_non_products` gave this stamp, and whose `hidden` nobody has set."""
+    items = tables.items.c
+    query = select(items.key, items.position, items.stamps).where(items.dataset == dataset.id, items.hidden)
+    found = connection.execute(query.where(items.stamps.is_not(None), *conditions))
+    return {key: position for key, position, stamps in found if reason in stamps and "hidden" not in stamps}
+
+
+def hidden_as_unsold(connection: Connection, dataset: Dataset, keys: Sequence[str]) -> dict[str, int]:
+    """By id, the positions of those of these items that are hidden since they had only stock corrections."""
+    items, found = tables.items.c, dict[str, int]()
+    for batch in batches(keys):
+        found |= _still_hidden(connection, dataset, records.UNSOLD, items.key.in_(batch), ~items.deleted)
+    return found
 
 
 def show_non_products(edit: Edit, rows: RecordRows) -> dict[str, str]:
@@ -87,16 +107,13 @@ def show_non_products(edit: Edit, rows: RecordRows) -> dict[str, str]:
 
     An item stays hidden if anyone has written its `hidden` since, or if the file does.
     """
-    items = tables.items.c
-    query = select(items.key, items.position, items.stamps).where(items.dataset == edit.dataset.id, items.hidden)
     positions = [
         position
-        for key, position, stamps in edit.connection.execute(query.where(items.stamps.is_not(None)))
-        if records.NON_PRODUCT in stamps and "hidden" not in stamps
+        for key, position in _still_hidden(edit.connection, edit.dataset, records.NON_PRODUCT).items()
         if key in rows.attributes and "hidden" not in rows.states.get(key, {})
     ]
-    batches = scans.chosen(edit.connection, edit.dataset, "items", positions)
-    names = {item.key: str(item.attributes.get("title", item.key)) for batch in batches for item in batch}
+    chosen = scans.chosen(edit.connection, edit.dataset, "items", positions)
+    names = {item.key: str(item.attributes.get("title", item.key)) for batch in chosen for item in batch}
     records.set_state(edit, positions, hidden=False)
     return names
 

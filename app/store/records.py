@@ -19,6 +19,8 @@ from app.values import Attributes, Side
 ATTRIBUTE, NAMED = ".", ""
 # An item has this stamp if the import of orders that created it hid it, as a line that is no product.
 NON_PRODUCT = "non_product"
+# It has this one too if the reason was that it had only stock corrections, so that a sale shows it.
+UNSOLD = "unsold"
 
 
 def unknown(side: Side, key: str) -> NotFound:

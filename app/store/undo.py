@@ -147,7 +147,7 @@ class Undoing:
         if side == "items":
             record |= {field: value for field, value in BLANK_STATE.items() if field not in stamps}
         # That a snapshot has left an item out is no reason to keep it.
-        if is_unused and stamps.keys() <= {"withdrawn", records.NON_PRODUCT}:
+        if is_unused and stamps.keys() <= {"withdrawn", records.NON_PRODUCT, records.UNSOLD}:
             gone = {"key": None, "basket": None} if side == "users" else {"deleted": True, "removed": True}
             record |= gone | {"stamps": None}
             self.removed_users += [record["position"]] if side == "users" else []

@@ -129,3 +129,38 @@ def test_an_item_that_was_hidden_for_its_id_is_shown_though_it_has_got_a_title_s
     assert data.load("events", "order_id,user,item\n1,ann,shipping")["hidden"] == {"shipping": "shipping"}
     data.load("events", ORDERS + "2,shipping,Ships of the World,1,2024-05-06,7")
     assert data.load("items", FEED + "shipping,Ships of the World,9")["unhidden"] == {"shipping": "Ships of the World"}
+
+
+PRICED = "order_id,customer_id,sku,product name,quantity,price,date\n" + "".join(
+    f"{k},ann,A{k},Lamp {k},1,5,2024-06-01\n" for k in range(8)
+)
+
+
+@pytest.mark.parametrize("large_from", [1, 5000])
+def test_a_later_import_shows_an_item_of_stock_corrections_that_it_sells(data, monkeypatch, large_from):
+    def hidden():
+        return [item for item in ("B1", "B2", "B3", "P") if data.get(f"/items/{item}")["hidden"]]
+
+    monkeypatch.setattr(imports, "SNAPSHOT_FROM_ROWS", large_from)
+    corrections = "".join(f"9{k},,B{k},check,-4,0,2024-01-05\n" for k in (1, 2, 3))
+    data.load("events", PRICED + corrections + "1,ann,P,Postage,1,5,2024-06-01", event_type="purchase")
+    assert hidden() == ["B1", "B2", "B3", "P"]
+    data.call("PATCH", "/items/B3", {"hidden": True})
+    later = PRICED + (
+        "20,bob,B1,Vase,1,5,2024-06-02\n"
+        "94,,B2,found,4,0,2024-06-02\n"
+        "21,bob,B2,Bowl,-1,5,2024-06-02\n"
+        "20,bob,B3,Jug,1,5,2024-06-02\n"
+        "20,bob,P,Parcel,1,5,2024-06-02\n"
+    )
+    assert "unhidden" not in data.load("events", later, event_type="view", dry_run=True)
+    assert data.load("events", later, event_type="purchase", dry_run=True)["unhidden"] == {"B1": "Vase"}
+    assert hidden() == ["B1", "B2", "B3", "P"]
+    assert data.load("events", later, event_type="purchase")["unhidden"] == {"B1": "Vase"}
+    assert hidden() == ["B2", "B3", "P"]
+
+    second, first = data.ids("/imports")
+    data.call("DELETE", f"/imports/{second}")
+    assert hidden() == ["B1", "B2", "B3", "P"]
+    data.call("DELETE", f"/imports/{first}")
+    assert not {"B1", "B2", "P"} & set(data.ids("/items", n=100))

@@ -6,12 +6,11 @@ Such a line has no customer and a price of 0, and its text is a note such as "da
 import numpy as np
 from numpy.typing import NDArray
 
-from app.formats.rows import ABSENT, InteractionRows
+from app.formats.rows import ABSENT, STOCK_CORRECTION, InteractionRows
 from app.values import DAY, LATEST, UNDATED, now
 
 # New stock may be booked in, or written off, before its first sale. An item is given this long to sell.
 TIME_TO_SELL = 30 * DAY
-NAME = "stock correction"
 
 
 class StockCorrections:
@@ -44,7 +43,7 @@ class StockCorrections:
         np.minimum.at(first, rows.item.codes[dated], rows.time[dated])
         had_time = first + TIME_TO_SELL <= rows.time.max(where=rows.time <= now(), initial=UNDATED)
         has_nothing_else = self._count(self._lines) == np.bincount(rows.item.codes, minlength=len(first))
-        return dict.fromkeys(sorted(self._ids(had_time & has_nothing_else)), NAME)
+        return dict.fromkeys(sorted(self._ids(had_time & has_nothing_else)), STOCK_CORRECTION)
 
     def _count(self, lines: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.bincount(self._rows.item.codes[lines], minlength=len(self._rows.item.names))

@@ -20,7 +20,7 @@ ITEM_WARNINGS = {
     'To have one listed, send {{"hidden": false}} to PATCH /v1/datasets/DATASET/items/ID, or import a file of items '
     "that has it.",
     "unhidden": "These were hidden as order lines that are no products, and are shown again since this file has "
-    "them: {}. To keep one hidden, give the file a `hidden` column.",
+    'them: {}. To hide one for good, send {{"hidden": true}} to PATCH /v1/datasets/DATASET/items/ID.',
 }
 ITEMS_NAMED = 100
 LEFT_OUT_IF_NONE = (*WARNINGS, *ITEM_WARNINGS, "new_event_types")
@@ -46,7 +46,7 @@ class ImportResult(TypedDict):
     hidden: NotRequired[dict[str, str]]
     """By id, the names of the new items that came in hidden, since they are postage, fees or the like."""
     unhidden: NotRequired[dict[str, str]]
-    """By id, the names of such items that a file of items has made available."""
+    """By id, the names of such items that this file has made available, by listing or by selling them."""
     titled: NotRequired[int]
     withdrawn: NotRequired[int]
     restored: NotRequired[int]

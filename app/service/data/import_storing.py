@@ -13,7 +13,7 @@ from app.progress import Progress
 from app.service.data import refunded_lines, shop_files
 from app.service.data.events import how_counted
 from app.service.data.import_reports import Result
-from app.store import attributes, erasures, event_ids, event_types, feeds, interactions
+from app.store import attributes, erasures, event_ids, event_types, feeds, interactions, records
 from app.store.datasets import Dataset
 from app.store.edit import Edit
 from app.store.interactions import Newcomers
@@ -47,6 +47,8 @@ class Storing:
             non_products = _new_non_products(edit.connection, dataset, report)
             rows = refunded_lines.less_known_refunds(edit.connection, dataset, rows, report, self._options)
             self.refunds += refunded_lines.void_undone(edit, report, self._options.event_type)
+            sold = shop_files.sold_at_last(edit.connection, dataset, rows, report)
+            records.set_state(edit, list(sold.values()), hidden=False)
             stored = interactions.store(edit, rows, progress, whole_orders=True)
             self._newcomers = stored.newcomers
             return {
@@ -57,6 +59,7 @@ class Storing:
                 "erased": int(stored.erased.sum()),
                 "new_event_types": how_counted(dataset, stored.new_types),
                 "hidden": self._hide(non_products),
+                "unhidden": {key: rows.titles.get(key, key) for key in sold},
             } | ({"titled": feeds.give_titles(edit, rows.titles)} if rows.titles else {})
         side: Side = "items" if kind == "items" else "users"
         counts: Result = {}
@@ -77,7 +80,7 @@ class Storing:
 
     def _hide(self, non_products: dict[str, str]) -> dict[str, str]:
         """Returns those that were hidden. One that only erased users had ordered was never created."""
-        created = feeds.hide_non_products(self._edit, list(non_products))
+        created = feeds.hide_non_products(self._edit, non_products)
         return {key: name for key, name in non_products.items() if key in created}
 
     def withdraw_newcomers(self, results: list[Result]) -> None:
@@ -106,6 +109,7 @@ def foreseen(
         stored = len(replace(kept, time=sifted.time, id=None).where(~sifted.duplicates).merged())
     names = dict.fromkeys(event_types.spelled_as_known(dataset.event_types, rows.type.names))
     new_types = how_counted(dataset, (name for name in names if name not in dataset.event_types))
+    sold = shop_files.sold_at_last(connection, dataset, rows, report)
     return {
         "stored": stored,
         "replaced": None,
@@ -113,4 +117,5 @@ def foreseen(
         "erased": int(erased.sum()),
         "new_event_types": new_types,
         "hidden": _new_non_products(connection, dataset, report),
+        "unhidden": {key: rows.titles.get(key, key) for key in sold},
     }

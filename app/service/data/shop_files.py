@@ -1,14 +1,15 @@
-"""What a file says about the dataset beyond its own rows: variants, and types and ids that do not fit."""
+"""What a file says about the dataset beyond its own rows: variants, first sales, and types and ids that do not fit."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import compress, islice
 
+import numpy as np
 from sqlalchemy import Connection, select
 
 from app.errors import Conflict
 from app.event_types import FREE_SLOT, is_buying, is_refund
-from app.formats.rows import InteractionRows, Kind, RecordRows, Report
-from app.store import datasets, event_types, tables
+from app.formats.rows import ABSENT, InteractionRows, Kind, RecordRows, Report
+from app.store import datasets, event_types, feeds, tables
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
 from app.values import DEFAULT_EVENT, RATING
@@ -32,6 +33,23 @@ def group_variants(edit: Edit, report: Report) -> None:
         report.warnings.append(f"The file's variants share {name!r}, but product_attribute stays {current!r}.")
 
 
+def _is_sale(event_type: str) -> bool:
+    return event_type == DEFAULT_EVENT or (is_buying(event_type) and not is_refund(event_type))
+
+
+def sold_at_last(connection: Connection, dataset: Dataset, rows: InteractionRows, report: Report) -> dict[str, int]:
+    """By id, the positions of the items that these rows sell, and that are hidden for having only stock corrections."""
+    if not dataset.items:
+        return {}
+    is_sale = np.array(list(map(_is_sale, rows.type.names)), bool)[rows.type.codes] & (rows.value > 0)
+    if rows.price is not None:
+        # A line with no customer and a price of 0 may be one more correction.
+        is_sale &= (rows.user.codes != ABSENT) | (rows.price != 0)
+    sales = np.bincount(rows.item.codes[is_sale], minlength=len(rows.item.names))
+    sold = [key for key in compress(rows.item.names, sales.tolist()) if key not in report.non_products]
+    return feeds.hidden_as_unsold(connection, dataset, sold)
+
+
 def check_type_of_orders(
     connection: Connection, dataset: Dataset, rows: InteractionRows | RecordRows, report: Report
 ) -> None:
@@ -42,7 +60,7 @@ def check_type_of_orders(
     old = set(dataset.event_types) - {RATING, FREE_SLOT}
     if not old or new & old or DEFAULT_EVENT not in new | old:
         return
-    buying = {name for name in new | old if name == DEFAULT_EVENT or (is_buying(name) and not is_refund(name))}
+    buying = set(filter(_is_sale, new | old))
     if len(new) == 1 and new <= buying and old & buying:
         stored, orders = tables.interactions.c, set(rows.order.names)
         types = [dataset.event_types.index(name) for name in old & buying]
