@@ -146,7 +146,8 @@ class Caller:
 
         first = self.timed(call, None, 1)
         is_job = any(parameter["name"] == "wait" for parameter in operation["parameters"])
-        if math.isnan(first) or is_job or operation["method"] == "delete" or operation["path"].endswith("/finish"):
+        is_once = operation["method"] == "delete" or operation["path"].endswith(("/finish", "/rollback"))
+        if math.isnan(first) or is_job or is_once:
             return [first]
         return [first, self.timed(call, None, REPEATS), self.timed(call, self.write, REPEATS)]
 
@@ -155,6 +156,8 @@ def routes(home: Path, rows: int, only: list[str]) -> Iterator[tuple[str, list[f
     with serving(home) as server:
         caller, data = Caller(server), Dataset(server, DEMO)
         data.call("PUT", "/users/newcomer", {"attributes": {"favorite_genres": ["c1", "c2"]}})
+        # So that there is a version to roll back to.
+        data.define("svd", "svd")
         for operation in caller.operations():
             name = operation["operationId"]
             for other in [None, *OTHER_CALLS.get(name, [])] if not only or any(word in name for word in only) else []:

@@ -105,7 +105,7 @@ class Files:
     def _checked_manifest(self, name: str) -> Any:
         manifest = orjson.loads((self.root / name / MANIFEST).read_bytes())
         if (format_ := manifest.pop("format")) != FORMAT:
-            raise Damaged(f"{name} is of format {format_}")
+            raise Damaged(f"{name} was written by another version of Likewise, in format {format_}")
         if manifest.pop("checksum") != zlib.crc32(orjson.dumps(manifest)):
             raise Damaged(f"{name}/{MANIFEST} does not match its checksum")
         verified = self._verified.setdefault(name, {})

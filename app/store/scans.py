@@ -1,13 +1,13 @@
 """Reads many items or users without holding all of their attributes in memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from sqlalchemy import Connection, Table, Text, cast, func, select
 
 from app.formats.batching import bounded
-from app.store import bulk, journal
+from app.store import bulk, journal, tables
 from app.store.datasets import Dataset
 from app.store.edit import TABLES, batches
 from app.values import Side
@@ -23,6 +23,14 @@ def listed_items(connection: Connection, dataset: Dataset) -> Iterator[Any]:
     """The position, the key and the version of each item that is not deleted, and whether it is withdrawn."""
     query = "SELECT position, key, version, withdrawn FROM items WHERE dataset = ? AND NOT deleted"
     return bulk.rows(connection, query, dataset.id)
+
+
+def first_line_of(connection: Connection, dataset: Dataset, orders: Set[str], types: list[int]) -> Any:
+    """The order and the type of one stored line of these orders that has one of these types, or None."""
+    stored = tables.interactions.c
+    query = select(stored.order, stored.type).where(stored.dataset == dataset.id, stored.type.in_(types))
+    with connection.execute(query.where(stored.order != ""), execution_options={"yield_per": 10_000}) as lines:
+        return next((line for line in lines if line[0] in orders), None)
 
 
 def sizes(

@@ -76,6 +76,9 @@ def test_orders_that_come_again_under_another_type_are_refused(data):
     assert data.load("events", orders)["warnings"] == data.load("events", orders)["warnings"] == []
     refusal = data.refusal(409, "POST", "/imports", orders, kind="events", event_type="purchase", wait=True)
     assert "Set event_type to 'interaction'" in refusal
+    heading, *lines = orders.splitlines()
+    typed = "\n".join([f"{heading},type", *(f"{line},{type_}" for line in lines for type_ in ("view", "purchase"))])
+    assert "would count again" in data.refusal(409, "POST", "/imports", typed, kind="events", wait=True)
     assert "counts twice" in data.load("events", orders.replace("1", "2"), event_type="purchase")["warnings"][0]
 
 

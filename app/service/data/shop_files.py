@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from itertools import compress, islice
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from app.errors import Conflict
 from app.event_types import FREE_SLOT, is_buying, is_refund
 from app.formats.rows import ABSENT, InteractionRows, Kind, RecordRows, Report
-from app.store import datasets, event_types, feeds, tables
+from app.store import datasets, event_types, feeds, scans
 from app.store.datasets import Dataset
 from app.store.edit import Edit, batches
 from app.values import DEFAULT_EVENT, RATING
@@ -60,19 +60,15 @@ def check_type_of_orders(
     old = set(dataset.event_types) - {RATING, FREE_SLOT}
     if not old or new & old or DEFAULT_EVENT not in new | old:
         return
-    buying = set(filter(_is_sale, new | old))
-    if len(new) == 1 and new <= buying and old & buying:
-        stored, orders = tables.interactions.c, set(rows.order.names)
-        types = [dataset.event_types.index(name) for name in old & buying]
-        query = select(stored.order, stored.type).where(stored.dataset == dataset.id, stored.type.in_(types))
-        with connection.execute(query.where(stored.order != ""), execution_options={"yield_per": 10_000}) as lines:
-            twice = next((line for line in lines if line[0] in orders), None)
-        if twice:
-            type_ = dataset.event_types[twice[1]]
-            raise Conflict(
-                f"The order {twice[0]!r} is stored with the type {type_!r}, and would count again as {new.pop()!r}. "
-                f"Nothing was stored. Set event_type to {type_!r}, or delete the events of that type first."
-            )
+    is_sale = np.array(list(map(_is_sale, rows.type.names)))[rows.type.codes]
+    orders = {rows.order.names[code] for code in np.unique(rows.order.codes[is_sale]).tolist() if code != ABSENT}
+    types = [dataset.event_types.index(name) for name in filter(_is_sale, old)]
+    if orders and types and (twice := scans.first_line_of(connection, dataset, orders, types)):
+        type_ = dataset.event_types[twice[1]]
+        raise Conflict(
+            f"The order {twice[0]!r} is stored with the type {type_!r}, and would count again under another. "
+            f"Nothing was stored. Set event_type to {type_!r}, or delete the events of that type first."
+        )
     report.warnings.append(
         f"These orders have the type {', '.join(sorted(new))}, and the stored events {', '.join(sorted(old))}. "
         "A line that is stored under two types counts twice: give every export the same event_type."
