@@ -83,6 +83,12 @@ def serve(run: Run) -> Iterator[Row]:
         yield run.row("p99 of filtered lists, one connection", f"{p99:.1f} ms", "p99")
 
 
+def retrain(run: Run) -> Iterator[Row]:
+    more = sets.synthetic_parts(run.rows // 50, run.users // 50, run.items, seed=1)
+    command(run.home, "import", "set", "--events", sets.write_events(run.folder / "more.csv", more))
+    yield run.row("retraining after 2% more rows", f"{command(run.home, 'train', 'set')[0]:,.1f} s")
+
+
 def under_load(run: Run) -> Iterator[Row]:
     with serving(run.home, "--workers", "2") as server:
         wrk(server, "GET", FILTERED, run.users, seconds=15)
@@ -100,6 +106,7 @@ STAGES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "import": import_files,
     "train": train,
     "serve": serve,
+    "retrain": retrain,
     "load": under_load,
 }
 USUAL_STAGES = ("generate", "import", "train", "serve")
