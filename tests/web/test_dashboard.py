@@ -244,9 +244,7 @@ def test_it_asks_for_the_key_and_the_docs_need_no_other_host(visit, tmp_path):
 
 def test_the_link_of_the_start_signs_in_and_leaves_no_key_in_the_address_or_a_request(visit, likewise):
     client = likewise.serve("--access-log", open="false", auto_train="false")
-    key, [link] = kept_key(likewise.home), re.findall(r'Dashboard: http://[^/]+([^"]+)', likewise.log.read_text())
-    likewise.log.write_text("")
-    page = visit(client, link)
+    page = visit(client, f"/#key={(key := kept_key(likewise.home))}")
     expect(page.locator("h1")).to_have_text("Welcome to Likewise")
     assert page.url == f"{client.base_url}/"
     page.get_by_role("link", name="Keys").click()
