@@ -12,6 +12,7 @@ from tests.support.servers import Commands, running
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+SLOW_FOLDERS, SLOW_FILES = ("faults", "releases", "replicas", "web"), ("test_limits.py", "test_evaluations.py")
 _names = (f"d{number}" for number in itertools.count())
 
 
@@ -30,7 +31,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name in ("faults", "replicas", "web"):
+        if item.path.parent.name in SLOW_FOLDERS or item.path.name in SLOW_FILES:
             item.add_marker("slow")
 
 
