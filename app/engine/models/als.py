@@ -16,10 +16,9 @@ from app.engine.data.state import DatasetState
 from app.engine.fitting import FitContext, Fitted, Params, Size, require_history
 from app.engine.models.calibrated import Calibrated
 from app.engine.reasons import Explanation, Terms
-from app.engine.runtime.cache import DERIVED
 from app.engine.scoring import Scorer
 from app.engine.shortlists import ShortlistScorer, Wanted
-from app.engine.solvers.inner_products import InnerProducts
+from app.engine.solvers.inner_products import kept_search
 from app.engine.solvers.least_squares import RowSolver, normal_matrix, solve_positive, solve_rows
 from app.settings import Settings
 
@@ -188,9 +187,7 @@ class Als(Calibrated):
             yield from super().scorers(queries, state, wanted)
             return
         factors = self.fold_in(Evidence.of(Interactions.stacked([query.events for query in queries]), state.policy))
-        search = DERIVED.peek(self, InnerProducts)
-        if search is None or not np.array_equal(search.eligible, wanted.eligible):
-            DERIVED.put(self, InnerProducts, search := InnerProducts(self.items, wanted.eligible), self.items.nbytes)
+        search = kept_search(self, self.items, wanted.eligible)
         known = np.flatnonzero(factors.any(axis=1)).tolist()
         items, scores = search.best(factors[known], [wanted.left_out[k] for k in known], wanted.k, self.against_below)
         rows = {k: row for row, k in enumerate(known)}

@@ -20,12 +20,11 @@ from app.engine.data.subsets import LARGE_ROWS, sampled
 from app.engine.fitting import CannotTrain, FitContext, Fitted, SampledParams, Size, require_history
 from app.engine.models.als import FEWEST_AT_ONCE
 from app.engine.models.factors import Center, FactorModel, centered
-from app.engine.runtime.cache import DERIVED
 from app.engine.scoring import Scorer
 from app.engine.shortlists import ShortlistScorer, Wanted
 from app.engine.similarity.similarities import Similarities
 from app.engine.solvers.decomposition import best_rank, core, decompose, decompose_roughly
-from app.engine.solvers.inner_products import InnerProducts
+from app.engine.solvers.inner_products import kept_search
 
 ITEM_SHRINKAGE = 10
 
@@ -76,9 +75,7 @@ class Svd(FactorModel):
             return
         factors = self.folded_in(Evidence.of(Interactions.stacked([query.events for query in queries]), state.policy))
         weights = (factors * self.sigma).astype(self.items.dtype)
-        search = DERIVED.peek(self, InnerProducts)
-        if search is None or not np.array_equal(search.eligible, wanted.eligible):
-            DERIVED.put(self, InnerProducts, search := InnerProducts(self.items, wanted.eligible), self.items.nbytes)
+        search = kept_search(self, self.items, wanted.eligible)
         found, products = search.best(weights, wanted.left_out, wanted.k, 0.0)
         # The search passes over scores of 0 and less, so a list that needs those is made by itself.
         is_full = (products[:, -1] > 0) & (np.abs(factors).max(axis=1) > 1e-12)

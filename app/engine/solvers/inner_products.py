@@ -10,6 +10,7 @@ import numpy as np
 
 from app.engine.arrays import NO_INDICES, Floats, Ints, Mask, kept_offsets, offsets, padded, pair_codes, row_ids
 from app.engine.kernels.inner_products import TILE, largest_products
+from app.engine.runtime.cache import DERIVED
 from app.engine.runtime.threads import in_parts
 from app.engine.solvers.least_squares import in_cache_lines
 
@@ -54,3 +55,11 @@ class InnerProducts:
 
         in_parts(len(users), USERS_AT_ONCE, search)
         return items, values
+
+
+def kept_search(model: object, items: Floats, eligible: Mask) -> InnerProducts:
+    """The search of a model's eligible items. It is kept for the next call, until other items are eligible."""
+    search: InnerProducts | None = DERIVED.peek(model, InnerProducts)
+    if search is None or not np.array_equal(search.eligible, eligible):
+        DERIVED.put(model, InnerProducts, search := InnerProducts(items, eligible), items.nbytes)
+    return search
